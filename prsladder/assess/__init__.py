@@ -1,0 +1,1 @@
+"""One evaluation engine (apparent, corrected, external) and the measures that it runs."""

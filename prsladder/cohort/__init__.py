@@ -1,0 +1,1 @@
+"""From a table of persons to a cohort: rules, exclusions, summary and the simulator."""

@@ -1,0 +1,1 @@
+"""Disclosure control: what may leave a biobank."""

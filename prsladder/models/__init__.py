@@ -1,0 +1,1 @@
+"""The ladder of Cox models, its tests, its predictions and its export."""

@@ -1,0 +1,64 @@
+"""What every result shares: elements by attribute or by name, a printed form and a notebook display."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from html import escape
+from typing import Any, TypeVar, dataclass_transform
+
+import pandas as pd
+
+T = TypeVar("T")
+PRINTED_ROWS = 20
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def result(cls: type[T]) -> type[T]:
+    """Make a frozen dataclass that keeps the printed form of `Result`."""
+    return dataclass(frozen=True, repr=False, eq=False)(cls)
+
+
+@result
+class Result:
+    """Base of results. A subclass overrides `_blocks` to choose what is printed."""
+
+    def _blocks(self) -> Iterator[str | pd.DataFrame]:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, pd.DataFrame) and len(value):
+                yield f"{field.name}:"
+                yield value
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            block
+            if isinstance(block, str)
+            else block.to_string(index=False, max_rows=PRINTED_ROWS, float_format="{:.4g}".format)
+            for block in self._blocks()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<div>{escape(block)}</div>"
+            if isinstance(block, str)
+            else block.to_html(index=False, max_rows=PRINTED_ROWS, float_format="{:.4g}".format)
+            for block in self._blocks()
+        )
+
+
+@result
+class Record(Mapping[str, Any]):
+    """Base of settings and rules, which read both as ``x.name`` and as ``x["name"]``."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in list(self):
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (field.name for field in fields(self))
+
+    def __len__(self) -> int:
+        return len(fields(self))
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

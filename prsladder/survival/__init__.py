@@ -1,0 +1,1 @@
+"""Survival estimators: arrays in, arrays out."""
