@@ -5,3 +5,6 @@ from .errors import PrsladderError as PrsladderError
 from .errors import PrsladderWarning as PrsladderWarning
 
 __version__: str
+from .cohort.build import prs_cohort as prs_cohort
+from .cohort.prediction import prediction_data as prediction_data
+from .cohort.simulate import simulate_prs_data as simulate_prs_data

@@ -1,0 +1,163 @@
+"""The rules that turn a table of persons into a cohort, and the checks of the arguments that state them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.arguments import listed, quoted
+from prsladder.errors import InputError
+from prsladder.results import Record, result
+
+DERIVED_COLUMNS = ("id", "start", "stop", "status", "competing", "age_t1", "t1_status", "t1_duration")
+ROLES = ("censored", "event", "competing")
+T1_STATUSES = ("incident", "prevalent")
+
+
+@result
+class Rules(Record):
+    """All that is needed to prepare other persons as the development persons were. It holds no person."""
+
+    columns: dict[str, str]
+    status_codes: dict[str, list[Any]]
+    event_labels: dict[str, str] | None
+    scores: pd.DataFrame  # name, column, sign, mean, sd
+    covariates: list[str]
+    levels: dict[str, list[str] | None]  # None for a numeric covariate
+    index: str
+    entry_lag: float
+    prevalent: str
+
+    @property
+    def has_competing(self) -> bool:
+        return "competing" in self.status_codes
+
+    @property
+    def score_names(self) -> list[str]:
+        return list(self.scores["name"])
+
+
+def _repeated(values: list[Any]) -> list[Any]:
+    return [value for value, count in Counter(values).items() if count > 1]
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"`{name}` must be a name, given as text, not {value!r}.")
+    return value
+
+
+def _status_codes(given: Any) -> dict[str, list[Any]]:
+    given = arguments.mapping("status_codes", given, ROLES)
+    codes = {role: listed(given.get(role)) for role in ROLES if role != "competing" or role in given}
+    for role, values in codes.items():
+        if not values:
+            raise InputError(f"`status_codes` needs at least one code for the role '{role}'.")
+    every = [code for values in codes.values() for code in values]
+    if not all(isinstance(code, str) for code in every) and not all(
+        pd.api.types.is_number(code) and pd.notna(code) for code in every
+    ):
+        raise InputError(f"`status_codes` must be all numbers or all text, with none missing, not {every}.")
+    codes = {role: list(dict.fromkeys(values)) for role, values in codes.items()}
+    if shared := _repeated([code for values in codes.values() for code in values]):
+        raise InputError(f"`status_codes` gives the code {quoted(shared)} two roles. Keep it under one.")
+    return codes
+
+
+def _event_labels(given: Any, has_competing: bool) -> dict[str, str] | None:
+    given = arguments.mapping("event_labels", given, ROLES[1:])
+    labels = {role: _text(f"event_labels['{role}']", given[role]) for role in ROLES if role in given}
+    if "competing" in labels and not has_competing:
+        raise InputError(
+            "`event_labels` names a competing event, but `status_codes` has no role 'competing'."
+        )
+    if _repeated(list(labels.values())):
+        raise InputError("The two `event_labels` must differ.")
+    return labels or None
+
+
+def _scores(given: Any, signs: Any) -> pd.DataFrame:
+    pairs = (
+        list(given.items()) if isinstance(given, Mapping) else [(column, column) for column in listed(given)]
+    )
+    names = [_text("scores", name) for name, _ in pairs]
+    if not names:
+        raise InputError("`scores` needs at least one score column.")
+    for name in names:
+        if name in ("base", *DERIVED_COLUMNS) or "+" in name:
+            raise InputError(
+                f"'{name}' cannot name a score: a name holds no '+' and is none of "
+                f"{quoted(('base', *DERIVED_COLUMNS))}. Give the score another name, as in {{name: column}}."
+            )
+    signs = arguments.mapping("signs", signs, names)
+    for name, sign in signs.items():
+        if not arguments.is_number(sign) or sign not in (1, -1):
+            raise InputError(f"`signs` must be 1 or -1, not {sign!r} for '{name}'.")
+    return pd.DataFrame(
+        {
+            "name": names,
+            "column": [_text("scores", column) for _, column in pairs],
+            "sign": [int(signs.get(name, 1)) for name in names],
+        }
+    )
+
+
+def _entry(index: Any, age_at_recruitment: Any, prevalent: Any) -> None:
+    arguments.choice("index", index, ("diagnosis", "recruitment"))
+    arguments.choice("prevalent", prevalent, ("keep", "drop"))
+    if index == "recruitment" and age_at_recruitment is None:
+        raise InputError("`index` 'recruitment' needs the column `age_at_recruitment`.")
+    if index == "diagnosis" and (age_at_recruitment is not None or prevalent == "drop"):
+        used = "`prevalent` 'drop'" if prevalent == "drop" else "`age_at_recruitment`"
+        raise InputError(f"{used} needs `index` 'recruitment'. Set that index, or leave it out.")
+
+
+def state_rules(
+    columns: dict[str, Any],
+    scores: Any,
+    covariates: Any,
+    status_codes: Any,
+    event_labels: Any,
+    signs: Any,
+    index: Any,
+    entry_lag: Any,
+    prevalent: Any,
+) -> Rules:
+    """Check the arguments of `prs_cohort`. The scores' scales and the levels are left for the data to give."""
+    _entry(index, columns.get("age_at_recruitment"), prevalent)
+    columns = {
+        role: _text(role, column)
+        for role, column in columns.items()
+        if role != "age_at_recruitment" or index == "recruitment"
+    }
+    table, codes = _scores(scores, signs), _status_codes(status_codes)
+    covariates = [_text("covariates", name) for name in listed(covariates)]
+    if twice := _repeated([*columns.values(), *table["column"], *covariates]):
+        raise InputError(f"The column {quoted(twice)} has two roles. Name each column once.")
+    if taken := [name for name in covariates if name in (*DERIVED_COLUMNS, *table["name"])]:
+        raise InputError(
+            f"The covariate {quoted(taken)} has the name of a score or a derived column. Rename it."
+        )
+    return Rules(
+        columns=columns,
+        status_codes=codes,
+        event_labels=_event_labels(event_labels, "competing" in codes),
+        scores=table,
+        covariates=covariates,
+        levels={},
+        index=index,
+        entry_lag=arguments.number("entry_lag", entry_lag, ends="[)"),
+        prevalent=prevalent,
+    )
+
+
+def rules_of(name: str, source: Any) -> Rules:
+    rules = getattr(source, "rules", None)
+    if not isinstance(rules, Rules):
+        raise InputError(
+            f"`{name}` must be a cohort from prs_cohort() or an export from export_ladder(), "
+            f"not {type(source).__name__}."
+        )
+    return rules

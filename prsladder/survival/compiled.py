@@ -1,0 +1,126 @@
+"""How the numerical kernels are compiled, and the small pieces that they share.
+
+Kernels release the GIL and are cached on disk. They spell out their loops, because array expressions
+multiply numba's compile time. numba's cache does not see a change to a kernel in another file: after editing
+this one, delete the ``__pycache__`` folders.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Kernel = Callable[..., Any]
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ALIASED = 1e-10  # share of a column's spread that the columns before it must leave unexplained
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile with sums in their written order, so that equal rows give equal results."""
+    return njit(cache=True, fastmath={"contract"}, **_OPTIONS)(function)
+
+
+def reducing_kernel(function: Kernel) -> Kernel:
+    """Compile with leave to reorder sums, which lets them use vector instructions."""
+    return njit(cache=True, fastmath={"contract", "reassoc"}, **_OPTIONS)(function)
+
+
+def inlined(function: Kernel) -> Kernel:
+    """Compile a helper of one person's arithmetic into the loops that call it."""
+    return njit(forceinline=True, no_cpython_wrapper=True, fastmath={"contract"}, **_OPTIONS)(function)
+
+
+@intrinsic
+def _low_bits_as_exponent(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], context.get_value_type(types.int64))
+        return builder.bitcast(builder.shl(bits, bits.type(52)), arguments[0].type)
+
+    return types.float64(types.float64), generate
+
+
+@inlined
+def exp(x: float) -> float:
+    """exp to the last digit or two, for x within +-700. A call of libm's would keep its loop scalar."""
+    x = -700.0 if x < -700.0 else x
+    x = 700.0 if x > 700.0 else x
+    rounder = 1.5 * 2.0**52 + 1023  # adding it leaves the biased exponent in the low bits
+    biased = x * 1.4426950408889634 + rounder
+    whole = biased - rounder
+    r = x - whole * 0.6931471803691238 - whole * 1.9082149292705877e-10  # ln 2, in two parts
+    high = 1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800 + r * (1 / 479001600))))
+    middle = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
+    r4 = (r * r) * (r * r)
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6))) + r4 * (middle + r4 * high)
+    return series * _low_bits_as_exponent(biased)
+
+
+@reducing_kernel
+def dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@kernel
+def combine(matrix: Floats, columns: Integers, coefficients: Floats, out: Floats) -> None:
+    """out = the chosen rows of `matrix` (terms by persons) times the coefficients, in a fixed order."""
+    for i in range(len(out)):
+        out[i] = 0.0
+    for j in range(len(columns)):
+        column, coefficient = matrix[columns[j]], coefficients[j]
+        for i in range(len(out)):
+            out[i] += coefficient * column[i]
+
+
+@kernel
+def gram(matrix: Floats, columns: Integers, weights: Floats) -> Floats:
+    """The weighted cross-products of the chosen rows of `matrix`, in tiles that stay in the cache."""
+    p, n = len(columns), len(weights)
+    products, weighted = np.zeros((p, p)), np.empty(512)
+    for first in range(0, n, 512):
+        last = first + 512 if first + 512 < n else n
+        tile = weights[first:last]
+        for j in range(p):
+            column = matrix[columns[j]][first:last]
+            for i in range(len(tile)):
+                weighted[i] = tile[i] * column[i]
+            for k in range(j + 1):
+                products[j, k] += dot(matrix[columns[k]][first:last], weighted)
+                products[k, j] = products[j, k]
+    return products
+
+
+@kernel
+def factorize(matrix: Floats, scale: Floats) -> int:
+    """LDL' in place. Gives the first column whose pivot vanishes beside the diagonal of `scale`, or -1."""
+    for j in range(len(matrix)):
+        if not matrix[j, j] > _ALIASED * scale[j, j]:
+            return j
+        for i in range(j + 1, len(matrix)):
+            ratio = matrix[j, i] / matrix[j, j]
+            for k in range(i, len(matrix)):
+                matrix[i, k] -= ratio * matrix[j, k]
+            matrix[i, j] = ratio
+    return -1
+
+
+@kernel
+def solve(factor: Floats, right: Floats, out: Floats) -> None:
+    """Solve the system that `factorize` left."""
+    for i in range(len(right)):
+        out[i] = right[i]
+        for j in range(i):
+            out[i] -= factor[i, j] * out[j]
+    for i in range(len(right) - 1, -1, -1):
+        out[i] /= factor[i, i]
+        for j in range(i + 1, len(right)):
+            out[i] -= factor[j, i] * out[j]
