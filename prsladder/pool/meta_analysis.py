@@ -9,7 +9,8 @@ from math import nan
 import numpy as np
 from scipy import optimize, special
 
-Z = float(special.ndtri(0.975))
+from prsladder.survival.intervals import Z
+
 SITES_FOR_PREDICTION = 3
 
 

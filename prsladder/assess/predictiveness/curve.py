@@ -1,0 +1,151 @@
+"""The predictiveness curve of a weighted sample: a logistic risk model over the marker's distribution."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from prsladder.survival.compiled import dot, kernel
+from prsladder.survival.logistic import expit, fit_logistic
+
+PERCENTILES = np.arange(1, 100) / 100
+# Running sums of weights miss a percentile that they equal by a few last digits.
+SLACK = 1e-11
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Persons merged into blocks of equal marker, so that no result depends on the order of ties."""
+
+    marker: np.ndarray  # increasing
+    weight: np.ndarray  # positive, sums to 1
+    rate: np.ndarray  # weighted share of events in the block
+
+    @classmethod
+    def of(cls, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray) -> Self:
+        """`outcome` is boolean, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
+        return cls(*_merge_ties(marker, outcome, weights, order))
+
+    def turned(self) -> Self:
+        """The sample of minus the marker."""
+        return type(self)(-self.marker[::-1], self.weight[::-1].copy(), self.rate[::-1].copy())
+
+    @cached_property
+    def prevalence(self) -> float:
+        return dot(self.weight, self.rate)
+
+    @cached_property
+    def cumulative(self) -> np.ndarray:
+        return np.cumsum(self.weight)
+
+    def block_at(self, percentiles: np.ndarray) -> np.ndarray:
+        """The block that holds each quantile: the inverse of the empirical distribution function."""
+        return np.searchsorted(self.cumulative[:-1], percentiles - SLACK)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Fitted risks of a sample's blocks. The slope is infinite when the marker separates the outcomes."""
+
+    sample: Sample
+    risk: np.ndarray
+    intercept: float
+    slope: float
+
+    @property
+    def flagged(self) -> bool:
+        return not self.slope > 0
+
+    @property
+    def start(self) -> tuple[float, float] | None:
+        """Where the fit of a similar sample should begin."""
+        return (self.intercept, self.slope) if 0 < self.slope < np.inf else None
+
+    def at(self, percentiles: np.ndarray) -> np.ndarray:
+        return self.risk[self.sample.block_at(percentiles)]
+
+
+def fit_curve(sample: Sample, start: tuple[float, float] | None = None) -> Curve:
+    """Fit the risk model. Without a positive slope the curve is flat: one block, at the prevalence."""
+    events, nonevents = sample.rate > 0, sample.rate < 1
+    if len(events) == 1 or not events.any() or not nonevents.any():
+        return _flat_curve(sample, np.nan, np.nan)
+    if _all_before(nonevents, events):
+        return Curve(sample, sample.rate, np.nan, np.inf)
+    if _all_before(events, nonevents):
+        return _flat_curve(sample, np.nan, -np.inf)
+    return _logistic_curve(sample, start)
+
+
+def _logistic_curve(sample: Sample, start: tuple[float, float] | None) -> Curve:
+    centre, matrix = sample.marker[len(sample.marker) // 2], np.ones((2, len(sample.marker)))
+    centred = np.subtract(sample.marker, centre, out=matrix[1])
+    guess = None if start is None else np.array([start[0] + start[1] * centre, start[1]])
+    fit = fit_logistic(matrix, sample.rate, sample.weight, guess)
+    level, slope = fit.coefficients if fit and fit.converged else _bracketed_fit(sample, centred)
+    risk = expit(level + slope * centred)
+    scores = (sample.rate - risk) * centred
+    # With two blocks the fit is exact, and its scores are only rounding.
+    if len(risk) > 2 and abs(dot(sample.weight, scores)) > 1e-7 * dot(sample.weight, np.abs(scores)):
+        level, slope = _bracketed_fit(sample, centred)
+        risk = expit(level + slope * centred)
+    if slope > 0:
+        return Curve(sample, risk, level - slope * centre, slope)
+    return _flat_curve(sample, level - slope * centre, slope)
+
+
+def _bracketed_fit(sample: Sample, centred: np.ndarray) -> tuple[float, float]:
+    """Slow but sure, for markers with far outliers, on which Newton's steps overshoot or stall."""
+    from scipy.optimize import brentq
+
+    unit = np.median(np.abs(centred))
+
+    def residuals(level: float, slope: float) -> np.ndarray:
+        return sample.weight * (sample.rate - expit(level + slope * centred))
+
+    def root(falling: Callable[[float], float]) -> float:
+        near, far = 0.0, 1.0 if falling(0.0) > 0 else -1.0
+        while falling(far) * far > 0:
+            near, far = far, 4 * far
+        return brentq(falling, near, far, xtol=1e-20, maxiter=500)
+
+    def level_at(slope: float) -> float:
+        return root(lambda level: residuals(level, slope).sum())
+
+    slope = root(lambda step: dot(residuals(level_at(step / unit), step / unit), centred)) / unit
+    return level_at(slope), slope
+
+
+def _flat_curve(sample: Sample, intercept: float, slope: float) -> Curve:
+    prevalence = np.array([sample.prevalence])
+    return Curve(Sample(np.zeros(1), np.ones(1), prevalence), prevalence, intercept, slope)
+
+
+def _all_before(first: np.ndarray, second: np.ndarray) -> bool:
+    return not first[second.argmax() + 1 :].any()
+
+
+@kernel
+def _merge_ties(
+    marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # Dropping persons without a branch matters: in a resample, who drops out is a coin toss.
+    kept, n = np.empty(len(order), np.int64), 0
+    for i in order:
+        kept[n] = i
+        n += weights[i] > 0
+    value, weight, rate = np.empty(n), np.empty(n), np.empty(n)
+    last, total = -1, 0.0
+    for i in kept[:n]:
+        if last < 0 or marker[i] != value[last]:
+            last += 1
+            value[last], weight[last], rate[last] = marker[i], 0.0, 0.0
+        weight[last] += weights[i]
+        rate[last] += weights[i] * outcome[i]
+        total += weights[i]
+    for block in range(last + 1):
+        rate[block] /= weight[block]
+        weight[block] /= total
+    return value[: last + 1], weight[: last + 1], rate[: last + 1]
