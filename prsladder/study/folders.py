@@ -1,0 +1,131 @@
+"""Changing a folder of outputs all at once, without touching anybody else's files.
+
+New files are drafted beside the folder, with a manifest of their hashes. One rename commits the
+draft; its files are then moved in, the manifest last. A commit cut short by a kill is finished by the
+next command that opens the folder, and a draft is thrown away.
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from prsladder.errors import InputError, warn
+
+MANIFEST = "manifest.json"
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def json_text(content: Any) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Turn a full disk or a refused write into one message."""
+    try:
+        yield
+    except OSError as error:
+        if not error.strerror:
+            raise
+        raise InputError(
+            f"Cannot write to '{folder}' ({error.strerror}). "
+            "Free some space, or choose a folder that you can write to. Earlier results are unchanged."
+        ) from error
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until nobody else is changing `folder`."""
+    with writing_to(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(folder, "lock"), is_singleton=True):
+            yield
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """An empty folder whose files go into `folder` if the block ends well and has written a manifest."""
+    draft = _beside(folder, "draft")
+    with locked(folder):
+        finish_commit(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            for name in files_in(draft):  # a folder that cannot take them must fail before the commit
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            draft.rename(_beside(folder, "commit"))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        finish_commit(folder)
+
+
+def finish_commit(folder: Path) -> None:
+    commit = _beside(folder, "commit")
+    if not commit.exists():
+        return
+    with locked(folder):
+        if (commit / MANIFEST).exists():
+            _move_in(commit, folder)
+        shutil.rmtree(commit, ignore_errors=True)
+
+
+def _move_in(commit: Path, folder: Path) -> None:
+    old, new = _listed(folder), _listed(commit) or {}
+    if old is None:
+        _remove(folder, MANIFEST, None)
+    for name in (old or {}).keys() - new.keys():
+        _remove(folder, name, (old or {})[name])
+    for name in new:
+        if (commit / name).exists():
+            _remove(folder, name, (old or {}).get(name), new[name])
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (commit / name).replace(folder / name)
+    (commit / MANIFEST).replace(folder / MANIFEST)
+    for parent in {(folder / name).parent for name in old or {}} - {folder}:
+        with suppress(OSError):  # only an emptied folder goes
+            parent.rmdir()
+
+
+def _remove(folder: Path, name: str, *our_hashes: str | None) -> None:
+    """Delete a file that prsladder wrote. One that somebody wrote or edited is moved aside."""
+    path = folder / name
+    if not path.exists():
+        return
+    found = file_hash(path) if path.is_file() else "folder"
+    if found in our_hashes:
+        path.unlink()
+        return
+    kept = folder.with_name(f"{folder.name}-kept") / f"{found[:8]}-{path.name}"
+    kept.parent.mkdir(exist_ok=True)
+    path.replace(kept)
+    warn(f"'{name}' was not as prsladder wrote it. It is kept as '{kept.parent.name}/{kept.name}'.")
+
+
+def _listed(folder: Path) -> dict[str, str] | None:
+    """The hashes in a folder's manifest, of the files that lie inside it. None if it has no sound one."""
+    try:
+        files = json.loads((folder / MANIFEST).read_bytes())["files"]
+        return {
+            name: digest for name, digest in files.items() if (folder / name).resolve().is_relative_to(folder)
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def _beside(folder: Path, purpose: str) -> Path:
+    return folder.with_name(f".{folder.name}.{purpose}")

@@ -1,0 +1,221 @@
+"""The parameters of one site's study. Keys are the argument names of the functions they go to."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema, model_validator
+
+from prsladder.study import limits
+from prsladder.study.fields import (
+    SWITCHED_OFF,
+    Columns,
+    Grid,
+    LocalPath,
+    Many,
+    Name,
+    Positive,
+    Probability,
+    Section,
+    Text,
+    also,
+)
+from prsladder.study.mapping import CohortKeys, DataFiles, Filters, require_known
+from prsladder.study.reporting import Reporting
+
+FORMAT_VERSION = 1
+Count = Annotated[int, Field(ge=1)]
+Groups = Annotated[int, Field(ge=2, le=limits.GROUPS)]
+
+
+def _is_off(value: Any) -> bool:
+    return str(value).lower() in SWITCHED_OFF
+
+
+class Ladder(Section):
+    """The arguments of `fit_ladder` and `check_design`."""
+
+    null_is_a_value = ("spline_df",)
+
+    spline_df: Annotated[
+        dict[Name, Annotated[int, Field(ge=1, le=8)]],
+        BeforeValidator(lambda value: {} if _is_off(value) else value),
+        also({"enum": [None, "none"]}),
+    ] = {"age_t1": 3}
+    """Degrees of freedom of `age_t1` and of numeric covariates. Others are linear."""
+    design: Literal["auto", "t1", "t1_entry", "index"] = "auto"
+    """`auto` is t1 for hazard ratios, and the pick of `check_design` for risks."""
+    entry_cuts: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)] = [1.0, 2.0, 4.0, 7.0]
+
+
+class Validation(Section):
+    """The arguments of `bootstrap_plan`."""
+
+    n_boot: Annotated[int, Field(ge=2, le=limits.REPLICATES)] = 200
+    seed: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 1
+    interval: Literal["analytic", "two-stage", "none"] = "analytic"
+    n_inner: Annotated[int, Field(ge=2, le=limits.INNER_REPLICATES)] = 50
+
+
+class Guards(Section):
+    """What a horizon needs to be evaluated, as in `horizon_support`."""
+
+    min_events: Count = 10
+    min_at_risk: Count = 50
+    min_censoring_survival: Annotated[float, Field(ge=0, lt=1)] = 0.02
+
+
+class Calibration(Section):
+    """The arguments of `assess_calibration`."""
+
+    groups: Groups = 10
+    """The most groups of predicted risk. The disclosure policy may allow fewer."""
+
+
+class Risk(Section):
+    """The arguments of `cumulative_risk` and `standardized_risk`."""
+
+    times: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)] | None = None
+    """Default: the horizons."""
+    groups: Groups = 5
+    reference: Count = 1
+    cut_probs: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] = [0.8, 0.9, 0.95, 0.99]
+    """The top percentiles of each score."""
+    probs: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] = [0.1, 0.5, 0.9]
+    """The percentiles at which risks are standardized."""
+    n_boot: Annotated[int, Field(ge=0, le=limits.REPLICATES)] | None = None
+    """Replicates of the standardized risks. Default: those of `validation`."""
+
+    @model_validator(mode="after")
+    def _reference_is_a_group(self) -> Self:
+        if self.reference > self.groups:
+            raise ValueError(f"has `reference: {self.reference}` but only {self.groups} groups")
+        return self
+
+
+Tail = Annotated[
+    Probability | Literal["auto"] | None,
+    BeforeValidator(lambda value: None if _is_off(value) else value),
+    also({"const": "none"}),
+]
+
+
+class Predictiveness(Section):
+    """The tails of `assess_predictiveness`. Each is a cut-off, or `none` for no such tail."""
+
+    null_is_a_value = ("low", "high")
+
+    low: Tail = "auto"
+    high: Tail = "auto"
+    scale: Literal["percentile", "risk"] = "percentile"
+
+
+def _policy(value: Any) -> Any:
+    """A preset's name, or rules whose numbers and switches are typed."""
+    if isinstance(value, Mapping):
+        return {key: _typed(rule) for key, rule in value.items()}
+    # Only the word itself switches protection off: `no` or `none` could as well mean "disclose nothing".
+    if value is False or (_is_off(value) and value.lower() != "off"):
+        raise ValueError("is unclear; name a policy, or write `off` to release unprotected results")
+    return value
+
+
+def _typed(rule: Any) -> Any:
+    if not isinstance(rule, str):
+        return rule
+    with suppress(ValueError):
+        return int(rule)
+    return {"true": True, "yes": True, "false": False, "no": False}.get(rule.lower(), rule)
+
+
+class Parameters(Section):
+    """A prsladder study."""
+
+    null_is_a_value = ("validation",)
+    _site: str | None = PrivateAttr(None)
+
+    format_version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
+    title: Name = "Polygenic scores and time to disease progression"
+    authors: Many[Text] = []
+    data: DataFiles
+    """One path, or files that are joined on the id."""
+    missing: dict[Name, Many[Text]] = {}
+    """Codes that mean a missing value, by column."""
+    levels: dict[Name, dict[Text, Text | None]] = {}
+    """The level that each code stands for, by column. The first level is the reference."""
+    categories: Many[Name] = []
+    """Columns whose numbers are codes of categories."""
+    filters: Filters = {}
+    """The persons to keep, by column."""
+    cohort: CohortKeys
+    ladder: Ladder = Ladder()
+    horizons: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)]
+    """Times since entry at which risks are evaluated."""
+    thresholds: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] | None = None
+    """Risks at which a decision would change."""
+    decision_thresholds: Annotated[Grid[Probability], Field(max_length=limits.DECISION_THRESHOLDS)] | None = (
+        None
+    )
+    """The grid of the decision curve."""
+    pairs: list[tuple[Name, Name]] | None = None
+    """Pre-specified comparisons, each as [full model, reduced model]."""
+    validation: Annotated[
+        Validation | None,
+        BeforeValidator(lambda value: None if _is_off(value) else value),
+        also({"enum": [*sorted(SWITCHED_OFF), False]}),
+    ] = Validation()
+    """The bootstrap that corrects for optimism, or `none`."""
+    subgroups: Annotated[Columns, Field(max_length=limits.SUBGROUPS)] = {}
+    """Columns whose groups are also analysed apart, as a list or as `name: column`."""
+    guards: Guards = Guards()
+    calibration: Calibration = Calibration()
+    risk: Risk = Risk()
+    predictiveness: Predictiveness = Predictiveness()
+    time_unit: Name = "years"
+    """The unit of the ages and horizons."""
+    labels: dict[Name, Text] = {}
+    """Names of scores, covariates and subgroups in the report."""
+    disclosure: Annotated[
+        Any, BeforeValidator(_policy), WithJsonSchema({"type": ["string", "boolean", "object"]})
+    ] = None
+    """A preset such as all-of-us, rules such as {min_count: 10, round_to: 5}, or `off`."""
+    reporting: Reporting = Reporting()
+    template: LocalPath | None = None
+    """Your own copy of a report template."""
+    model: Name | None = None
+    """A site, or a model.json, to validate on these persons."""
+    standardize_locally: bool = False
+    """With `model`: standardize the scores with this site's mean and SD."""
+    local_covariates: Many[Name] = []
+    """Covariates that mean something else at each site, such as principal components."""
+
+    @property
+    def site(self) -> str | None:
+        return self._site
+
+    @property
+    def seed(self) -> int:
+        return (self.validation or Validation()).seed
+
+    def model_post_init(self, context: Any) -> None:
+        self._site = (context or {}).get("site")
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        scores, covariates = self.cohort.scores, self.cohort.covariates
+        require_known("ladder.spline_df", self.ladder.spline_df, ["age_t1", *covariates], "a covariate")
+        require_known("reporting.scores", self.reporting.scores, scores, "a score")
+        if not self.model:
+            require_known("local_covariates", self.local_covariates, covariates, "a covariate")
+        for pair in self.pairs or []:
+            for model in pair:
+                require_known("pairs", model.split("+"), ["base", *scores], "a score")
+        return self
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.standardize_locally and not self.model:
+            raise ValueError("has `standardize_locally` without a `model` to validate")
+        if (self.cohort.dates or self.cohort.time_to_exit_unit) and self.time_unit != "years":
+            raise ValueError("derives its ages in years; remove `time_unit`")
+        return self

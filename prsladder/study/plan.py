@@ -1,0 +1,63 @@
+"""The scientific plan of a study, apart from one site's files, columns and codes."""
+
+import hashlib
+import json
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from prsladder.study.parameters import Parameters
+
+SETTINGS = {
+    "time_unit",
+    "ladder",
+    "horizons",
+    "thresholds",
+    "decision_thresholds",
+    "pairs",
+    "validation",
+    "guards",
+    "calibration",
+    "risk",
+    "predictiveness",
+}
+
+
+def plan_of(parameters: "Parameters") -> dict[str, Any]:
+    """What must be the same at every site for their results to be pooled."""
+    cohort = parameters.cohort
+    return {
+        "scores": list(cohort.scores),
+        "signs": {name: cohort.signs.get(name, 1) for name in cohort.scores},
+        "covariates": [name for name in cohort.covariates if name not in parameters.local_covariates],
+        "local_covariates": parameters.local_covariates,
+        "competing": cohort.has_competing,
+        "index": cohort.index,
+        "entry_lag": cohort.entry_lag,
+        "prevalent": cohort.prevalent,
+        "subgroups": list(parameters.subgroups),
+        **parameters.model_dump(mode="json", include=SETTINGS),
+    }
+
+
+def mapping_of(parameters: "Parameters") -> dict[str, Any]:
+    """How one site's columns and codes meet the plan. It can hold raw values, so it stays private."""
+    local = {"data", "missing", "levels", "categories", "filters", "cohort", "subgroups"}
+    return parameters.model_dump(mode="json", include=local, exclude={"data": {"__all__": {"file"}}})
+
+
+def content_hash(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def plan_differences(first: Any, second: Any, key: str = "") -> list[str]:
+    """Each setting in which two plans differ, with its two values."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return [
+            difference
+            for name in first | second
+            for difference in plan_differences(first.get(name), second.get(name), f"{key}.{name}".lstrip("."))
+        ]
+    if first == second:
+        return []
+    one, other = (json.dumps(value, ensure_ascii=False) for value in (first, second))
+    return [f"`{key}` is {one} against {other}"]

@@ -1,0 +1,157 @@
+"""The release folder: protected results, and a manifest that vouches for every file."""
+
+import json
+import platform
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from prsladder import __version__
+from prsladder.errors import InputError
+from prsladder.results import Result, result
+from prsladder.study.folders import MANIFEST, drafting, file_hash, files_in, finish_commit, json_text
+from prsladder.study.result_files import column_types, csv_text, read_result
+
+if TYPE_CHECKING:
+    from prsladder.disclosure.policy import Policy
+
+FORMAT_VERSION = 1
+MODEL = "model.json"
+LIBRARIES = ("numpy", "scipy", "pandas", "numba", "lifelines", "matplotlib", "great-tables")
+REMEDY = "Copy the whole folder again, or run the study again."
+
+
+@result
+class Release(Result):
+    """A release folder as read from disk. `results` has one protected table per file of `results/`."""
+
+    folder: Path
+    manifest: dict[str, Any]
+    results: dict[str, pd.DataFrame]
+
+    @property
+    def policy(self) -> "Policy":
+        return _policy(self.manifest)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.manifest.get("facts", {})
+
+    def _blocks(self) -> Iterator[str]:
+        yield f"Release ({self.manifest['kind']}) in {self.folder}, with {len(self.results)} tables"
+
+
+def read_release(folder: str | PathLike[str]) -> Release:
+    """Read a release folder, or the output folder that holds one. Changed results are refused."""
+    folder = _release_folder(folder)
+    manifest = read_manifest(folder)
+    tables = {name: f"results/{name}.csv" for name in manifest["tables"]}
+    for name in [*tables.values(), *([MODEL] if MODEL in manifest["files"] else [])]:
+        if not (folder / name).is_file():
+            raise InputError(f"The release in '{folder}' lacks '{name}'. {REMEDY}")
+        if file_hash(folder / name) != manifest["files"].get(name):
+            raise InputError(f"'{name}' in '{folder}' was changed after it was written. {REMEDY}")
+    try:
+        results = {
+            name: read_result(folder / file, manifest["tables"][name]) for name, file in tables.items()
+        }
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{MANIFEST} in '{folder}' does not describe its results. {REMEDY}") from error
+    return Release(folder, manifest, results)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    damaged = InputError(f"{MANIFEST} in '{folder}' is damaged. {REMEDY}")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"'{folder}' is not a release folder: its {MANIFEST} cannot be read ({error.strerror}). "
+            "Give the `release` folder that `prsladder run` wrote."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise damaged from error
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format_version"), int):
+        raise damaged
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"The release in '{folder}' is from a later prsladder. Upgrade prsladder to read it."
+        )
+    needed = {"kind": str, "policy": dict, "tables": dict, "files": dict}
+    if not all(isinstance(manifest.get(key), kind) for key, kind in needed.items()):
+        raise damaged
+    return manifest
+
+
+def write_release(
+    folder: str | PathLike[str],
+    manifest: Mapping[str, Any],
+    results: Mapping[str, pd.DataFrame],
+    files: Mapping[str, str] | None = None,
+) -> Release:
+    """Replace the release in `folder` with protected `results` and further text `files`."""
+    folder = Path(folder).resolve()
+    texts = {f"results/{name}.csv": csv_text(frame) for name, frame in results.items()} | dict(files or {})
+    versions = {"prsladder": __version__, "python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in LIBRARIES}
+    tables = {name: column_types(frame) for name, frame in results.items()}
+    with drafting(folder) as draft:
+        for name, text in texts.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(text.encode())
+        _seal(
+            draft, {"format_version": FORMAT_VERSION, **manifest, "versions": versions, "tables": tables}, {}
+        )
+    return read_release(folder)
+
+
+@contextmanager
+def extend_release(folder: str | PathLike[str]) -> Iterator[Path]:
+    """An empty folder whose files join the release when the block ends well."""
+    folder = _release_folder(folder)
+    read_manifest(folder)  # nothing is made beside a folder that holds no release
+    with drafting(folder) as draft:
+        manifest = read_manifest(folder)
+        yield draft
+        _seal(
+            draft, manifest, {name: h for name, h in manifest["files"].items() if (folder / name).is_file()}
+        )
+
+
+def copy_release(source: Path, folder: Path) -> None:
+    """Replace the release in `folder` with the one in `source`."""
+    with drafting(folder.resolve()) as draft:
+        shutil.copytree(source, draft, dirs_exist_ok=True)
+
+
+def _release_folder(given: str | PathLike[str]) -> Path:
+    folder = Path(given).resolve()
+    if (folder / "release").is_dir() and not (folder / MANIFEST).exists():
+        folder = (folder / "release").resolve()
+    if folder.name:
+        finish_commit(folder)
+    return folder
+
+
+def _policy(manifest: Mapping[str, Any]) -> "Policy":
+    from prsladder.disclosure.policy import policy_from_dict
+
+    return policy_from_dict(manifest["policy"])
+
+
+def _seal(draft: Path, manifest: Mapping[str, Any], kept: Mapping[str, str]) -> None:
+    """Drop the file types that the policy bars, and write the manifest with every file's hash."""
+    policy = _policy(manifest)
+    for name in files_in(draft):
+        # The results and the model are the release itself, whatever else a policy bars.
+        essential = name == MODEL or name.startswith("results/")
+        if not essential and not policy.allows(name):
+            (draft / name).unlink()
+    hashes = {**kept, **{name: file_hash(draft / name) for name in files_in(draft)}}
+    (draft / MANIFEST).write_bytes(json_text({**manifest, "files": dict(sorted(hashes.items()))}).encode())

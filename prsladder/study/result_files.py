@@ -1,0 +1,55 @@
+"""Result tables as CSV files that open safely in a spreadsheet and read back unchanged."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+# What a spreadsheet would run. A leading apostrophe is marked too, so that reading can take one off.
+FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?\Z)\s*[=+\-@']", re.IGNORECASE)
+TYPES = {
+    "boolean": "boolean",
+    "integer": "integer",
+    "floating": "number",
+    "mixed-integer-float": "number",
+}
+
+
+def column_types(frame: pd.DataFrame) -> dict[str, str]:
+    return {name: TYPES.get(infer_dtype(column), "text") for name, column in frame.items()}
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    cells = frame.astype(object).map(_cell).rename(columns=_cell)
+    return cells.to_csv(index=False, lineterminator="\n")
+
+
+def read_result(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+    text = pd.read_csv(path, dtype=object, keep_default_na=False, skip_blank_lines=False, encoding="utf-8")
+    columns = zip(types.items(), text.to_numpy().T, strict=True)
+    return pd.DataFrame({name: _column(name, kind, cells) for (name, kind), cells in columns})
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        value = "+".join(map(str, value))
+    if pd.isna(value):
+        return ""
+    if isinstance(value, str):
+        return f"'{value}" if FORMULA.match(value) else value
+    return str(value).removesuffix(".0")
+
+
+def _column(name: str, kind: str, cells: Any) -> pd.Series:
+    complete = all(cells)
+    if kind == "text":
+        empty = "" if name == "suppressed" else None
+        return pd.Series([cell.removeprefix("'") if cell else empty for cell in cells], dtype=object)
+    if kind == "boolean":
+        values = [cell == "True" if cell else None for cell in cells]
+        return pd.Series(values, dtype=bool if complete else "boolean")
+    numbers = pd.Series([float(cell or "nan") for cell in cells], dtype=float)
+    return numbers.astype("int64") if kind == "integer" and complete else numbers
