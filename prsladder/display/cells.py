@@ -69,29 +69,32 @@ def values(frame: pd.DataFrame, column: str) -> np.ndarray:
     return np.where(hidden(frame, column), np.nan, frame[column].to_numpy(dtype=float, na_value=np.nan))
 
 
-def _cells(frame: pd.DataFrame, column: str, show: Callable[..., str], *others: Iterable[Any]) -> list[Cell]:
+def formatted(
+    frame: pd.DataFrame, column: str, show: Callable[..., str], *others: Iterable[Any]
+) -> list[Cell]:
+    """Each value as `show` words it, given also that row's entry of each of `others`."""
     rows = zip(hidden(frame, column), frame[column], *others, strict=True)
     return [HIDDEN if is_hidden else Cell(show(*row)) for is_hidden, *row in rows]
 
 
 def text(frame: pd.DataFrame, column: str) -> list[Cell]:
-    return _cells(frame, column, lambda value: MISSING if pd.isna(value) else str(value))
+    return formatted(frame, column, lambda value: MISSING if pd.isna(value) else str(value))
 
 
 def count(frame: pd.DataFrame, column: str) -> list[Cell]:
-    return _cells(frame, column, format_count)
+    return formatted(frame, column, format_count)
 
 
 def number(frame: pd.DataFrame, column: str, digits: int = 2, signed: bool = False) -> list[Cell]:
-    return _cells(frame, column, lambda value: format_number(value, digits, signed))
+    return formatted(frame, column, lambda value: format_number(value, digits, signed))
 
 
 def percent(frame: pd.DataFrame, column: str, digits: int = 1, signed: bool = False) -> list[Cell]:
-    return _cells(frame, column, lambda value: format_percent(value, digits, signed))
+    return formatted(frame, column, lambda value: format_percent(value, digits, signed))
 
 
 def p_value(frame: pd.DataFrame, column: str = "p_value") -> list[Cell]:
-    return _cells(frame, column, format_p)
+    return formatted(frame, column, format_p)
 
 
 def interval(
@@ -104,7 +107,7 @@ def interval(
     signed: bool = False,
 ) -> list[Cell]:
     """Estimates with their limits, which are by default the columns ending in `_lower` and `_upper`."""
-    return _cells(
+    return formatted(
         frame,
         column,
         lambda *row: format_interval(row[0], row[1], row[2], digits, percent, signed),
@@ -121,6 +124,6 @@ def count_percent(frame: pd.DataFrame, column: str, total: str | float | None) -
             return format_count(part)
         return f"{format_count(part)} ({format_percent(part / whole)})"
 
-    return _cells(
+    return formatted(
         frame, column, show, values(frame, total) if isinstance(total, str) else [total] * len(frame)
     )

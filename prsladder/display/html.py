@@ -13,19 +13,15 @@ _FONTS = ["Helvetica Neue", "Helvetica", "Arial", "sans-serif"]
 _SHORT_CELL = 28
 
 
-def to_gt(
-    table: Table, id: str | None = None, title: bool = True, *, font: str | None = None, typst: bool = False
-) -> GT:
-    """The table in a journal's style, with three rules and no vertical lines.
+def _markup(text: str, mark: str = "") -> str:
+    return escape(text) + (f"<sup>{mark}</sup>" if mark else "")
 
-    A fixed `id` makes the HTML reproducible. With `typst`, no cell can start a heading or a list.
-    """
 
-    def markup(text: str, mark: str = "") -> str:
-        return (WORD_JOINER if typst else "") + escape(text) + (f"<sup>{mark}</sup>" if mark else "")
+def to_gt(table: Table, id: str | None = None, title: bool = True) -> GT:
+    """The table in a journal's style, with three rules. A fixed `id` makes its HTML reproducible."""
 
     def body(cell: Cell, indent: bool) -> str:
-        return ("\u2003" if indent else "") + markup(cell.text, cell.mark)
+        return ("\u2003" if indent else "") + _markup(cell.text, cell.mark)
 
     names = [f"column_{i}" for i in range(len(table.labels))]
     data = pd.DataFrame(
@@ -35,26 +31,26 @@ def to_gt(
     )
     grouped = any(row.group for row in table.body)
     if grouped:
-        data["group"] = _headings(table, WORD_JOINER if typst else "")
+        data["group"] = _headings(table)
     gt = GT(data, groupname_col="group" if grouped else None, id=id, auto_align=False)
     # The cells are escaped above, and great-tables passes a formatter's output on as it is.
     gt = gt.fmt(str, columns=names)
-    gt = gt.cols_label({n: html(markup(c.text, c.mark)) for n, c in zip(names, table.labels, strict=True)})
+    gt = gt.cols_label({n: html(_markup(c.text, c.mark)) for n, c in zip(names, table.labels, strict=True)})
     for spanner, first, width in table.spans:
         if spanner:
-            gt = gt.tab_spanner(html(markup(spanner)), names[first : first + width], id=f"spanner_{first}")
+            gt = gt.tab_spanner(html(_markup(spanner)), names[first : first + width], id=f"spanner_{first}")
     if title:
-        gt = gt.tab_header(html(markup(table.title)))
+        gt = gt.tab_header(html(_markup(table.title)))
     for mark, note in table.footnotes:
-        gt = gt.tab_source_note(html((f"<sup>{mark}</sup> " if mark else "") + markup(note)))
-    return _ruled(_styled_cells(gt, table, names), font)
+        gt = gt.tab_source_note(html((f"<sup>{mark}</sup> " if mark else "") + _markup(note)))
+    return _ruled(_styled_cells(gt, table, names))
 
 
-def _headings(table: Table, prefix: str) -> list[str]:
+def _headings(table: Table) -> list[str]:
     """Each row's heading, made unique: great-tables would gather the rows of a heading that comes back."""
     headings: list[str] = []
     for group, rows in groupby(row.group for row in table.body):
-        heading = prefix + group or WORD_JOINER
+        heading = group or WORD_JOINER
         while heading in headings:
             heading += WORD_JOINER
         headings += [heading] * len(list(rows))
@@ -76,14 +72,14 @@ def _styled_cells(gt: GT, table: Table, names: list[str]) -> GT:
     return gt
 
 
-def _ruled(gt: GT, font: str | None) -> GT:
+def _ruled(gt: GT) -> GT:
     rules = ["column_labels_border_top", "column_labels_border_bottom", "table_body_border_bottom"]
     unruled = ["table_border_top", "table_border_bottom", "heading_border_bottom", "table_body_hlines"]
     unruled += ["table_body_border_top", "row_group_border_top", "row_group_border_bottom"]
     options: dict = {f"{line}_style": "none" for line in unruled}
     options |= {f"{line}_color": _RULE for line in rules} | {f"{line}_width": "1px" for line in rules}
     return gt.tab_options(
-        table_font_names=[font] if font else _FONTS,
+        table_font_names=_FONTS,
         table_font_size="14px",
         table_font_color=_RULE,
         heading_align="left",
@@ -99,6 +95,5 @@ def _ruled(gt: GT, font: str | None) -> GT:
         source_notes_font_size="12px",
         source_notes_padding="2px",
         source_notes_padding_horizontal="8px",
-        quarto_use_bootstrap=False,
         **options,
     )

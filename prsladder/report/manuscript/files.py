@@ -3,10 +3,14 @@
 from collections.abc import Callable, Collection, Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from prsladder.disclosure.policy import policy_from_dict
 from prsladder.display.html import to_gt
 from prsladder.display.table import Table
+from prsladder.report.manuscript.catalog import catalog_tables
 from prsladder.report.manuscript.latex import to_latex
 from prsladder.report.manuscript.sheets import to_csv, to_workbook
 from prsladder.report.manuscript.word import WordFiles
@@ -44,7 +48,7 @@ def write_tables(
         "docx": lambda table, _: word(table),
         "tex": lambda table, name: to_latex(table, name).encode(),
         "html": lambda table, name: _page(table, name).encode(),
-        "csv": lambda table, _: to_csv(table).encode("utf-8-sig"),  # Excel needs the mark to read UTF-8
+        "csv": lambda table, _: to_csv(table),
     }
     written = []
     for suffix, render in formats.items():
@@ -55,6 +59,23 @@ def write_tables(
     if tables and (suffixes is None or "xlsx" in suffixes):
         written.append(_path(folder, "tables.xlsx"))
         written[-1].write_bytes(to_workbook(tables))
+    return written
+
+
+def write_catalog(
+    results: Mapping[str, pd.DataFrame],
+    manifest: Mapping[str, Any],
+    folder: str | Path,
+    suffixes: Collection[str] | None = None,
+) -> list[Path]:
+    """Write the sheets of a PGS Catalog submission under `pgs_catalog/`, as CSV files and as one workbook."""
+    sheets = catalog_tables(results, manifest, stamp=not policy_from_dict(manifest["policy"]).enabled)
+    files = {f"{name}.csv": to_csv(sheet) for name, sheet in sheets.items()}
+    written = []
+    for name, content in (files | {"submission.xlsx": to_workbook(sheets)}).items():
+        if suffixes is None or name.partition(".")[2] in suffixes:
+            written.append(_path(folder, "pgs_catalog", name))
+            written[-1].write_bytes(content)
     return written
 
 

@@ -19,7 +19,7 @@ _WIDEST_COLUMN = 60
 _BOLD, _RULE, _FILL = Font(name="Calibri", bold=True), Side("thin"), PatternFill("solid", fgColor=SHADE)
 
 
-def to_csv(table: Table) -> str:
+def to_csv(table: Table) -> bytes:
     """One header row, and a `suppressed` column that names the hidden cells of a row, which are empty."""
     names = [
         ": ".join(filter(None, (spanner, label.text)))
@@ -32,7 +32,7 @@ def to_csv(table: Table) -> str:
         lines.append([row.group] * grouped + ["" if c.hidden else c.text for c in row.cells] + [hidden])
     file = StringIO()
     csv.writer(file).writerows([WORD_JOINER + t if _FORMULA.match(t) else t for t in line] for line in lines)
-    return file.getvalue()
+    return file.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
 
 
 def _put(sheet: Any, row: int, column: int, text: str, bold: bool = False) -> Any:

@@ -1,0 +1,73 @@
+"""Forest plots of the AUC, the Brier score and Harrell's C, and of their differences between models."""
+
+from typing import Any
+
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.display import selection
+from prsladder.display.figures.forest import HIDDEN_NOTE, Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.sheet import Sheet, StyledFigure, evaluation_title
+from prsladder.display.figures.style import COLUMN_AND_A_HALF, PAGE, styled
+from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.errors import InputError
+
+MEASURES = {
+    "auc": "Time-dependent AUC",
+    "brier": "Brier score",
+    "scaled_brier": "Scaled Brier score",
+    "concordance": "Harrell's C",
+    "delta_auc": "Difference in AUC",
+    "delta_brier": "Difference in Brier score",
+    "delta_concordance": "Difference in Harrell's C",
+}
+_PANELS_IN_A_ROW = 4
+_TEST = "the likelihood-ratio test of the added scores"
+
+
+def _advice(measure: str, evaluation: str) -> str:
+    if measure in ("delta_auc", "delta_concordance") and evaluation == "apparent":
+        return (
+            "On the development persons, the comparison of nested models is conservative when the added "
+            "scores have little effect: an interval that includes 0 is weak evidence of no gain. "
+            f"See {_TEST}."
+        )
+    return f"For a test, see {_TEST}." * (measure.startswith("delta_") and evaluation == "optimism-corrected")
+
+
+@styled()
+def draw_discrimination(
+    frame: pd.DataFrame, measure: str = "auc", model: Any = None, look: Look = DEFAULT_LOOK
+) -> StyledFigure:
+    """A panel per horizon. `frame` holds the models, or the pairs for a measure that starts with `delta_`."""
+    paired = arguments.choice("measure", measure, MEASURES).startswith("delta_")
+    if frame.empty:
+        raise (
+            InputError("The result has no pair of models at any horizon.")
+            if paired
+            else selection.no_horizon()
+        )
+    if paired:
+        frame = frame.assign(model=list(zip(frame["full"], frame["reduced"], strict=True)))
+        keys = list(dict.fromkeys(frame["model"]))
+        labels = [f"{look.model(full)} vs {look.model(reduced)}" for full, reduced in keys]
+    else:
+        keys = selection.models(frame, model)
+        labels = [look.model(name) for name in keys]
+    panels = [
+        Panel.of(f"At {look.time(horizon)}", selection.aligned(rows, "model", keys), measure)
+        for horizon, rows in frame.groupby("horizon", sort=False)
+    ]
+    with_limits = any(pd.notna(panel.lower + panel.upper).any() for panel in panels)
+    scale = Scale(
+        MEASURES[measure] + " (95% CI)" * with_limits,
+        reference=0 if paired else None,
+        digits=4 if measure in ("brier", "delta_brier") else 3,
+        shared=measure != "brier",  # a Brier score grows with the risk at the horizon
+    )
+    sheet = Sheet(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, evaluation_title(frame), look.stamp)
+    for first in range(0, len(panels), _PANELS_IN_A_ROW):
+        limits = scale.limits(panels) if scale.shared else None
+        draw_forest(sheet, Rows(labels), panels[first : first + _PANELS_IN_A_ROW], scale, limits)
+    notes = [_advice(measure, frame["evaluation"].iloc[0]), HIDDEN_NOTE * any(p.hidden.any() for p in panels)]
+    return sheet.finish(notes, look.caption)

@@ -1,0 +1,194 @@
+"""Forest plots: named rows, and panels of estimates with their intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from prsladder.display import cells
+from prsladder.display.figures import scales
+from prsladder.display.figures.sheet import MARGIN, TICKS, Sheet
+from prsladder.display.figures.style import BLUE, GREY, INK, REFERENCE, height_of, width_of, wrap
+from prsladder.display.table import HIDDEN, SHADE, plain
+
+HIDDEN_NOTE = "Values marked hidden are withheld by disclosure control."
+_GAP = 0.14
+_ROW_PADDING = 0.055
+_NARROWEST_PANEL = 1.0
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One value per row of the forest. A row with none is blank, or says that it is hidden."""
+
+    title: str
+    estimate: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    hidden: np.ndarray
+    colour: str = BLUE
+    remarks: Mapping[int, str] = field(default_factory=dict)  # text for rows that have no value
+
+    @classmethod
+    def of(cls, title: str, frame: pd.DataFrame, column: str, **options: Any) -> "Panel":
+        """From a frame with one row per row of the forest, and the limits in `_lower` and `_upper`."""
+        estimate, lower, upper = (cells.values(frame, column + end) for end in ("", "_lower", "_upper"))
+        return cls(title, estimate, lower, upper, cells.hidden(frame, column), **options)
+
+
+@dataclass(frozen=True)
+class Scale:
+    label: str
+    log: bool = False
+    reference: float | None = None
+    digits: int = 2
+    shared: bool = True
+
+    def limits(self, panels: Sequence[Panel]) -> tuple[float, float]:
+        values = [array for panel in panels for array in (panel.estimate, panel.lower, panel.upper)]
+        if self.log:
+            return scales.ratio_limits(*values)
+        shown = scales.finite([*values, [] if self.reference is None else [self.reference]])
+        padding = 0.03 * np.ptp(shown) if len(shown) else 0
+        return scales.round_limits(shown - padding, shown + padding, ticks=4)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows' names, and columns of text beside them. Some rows are headings, some are summaries."""
+
+    labels: Sequence[str]
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    headings: Sequence[int] = ()
+    diamonds: Sequence[int] = ()
+    ranges: Sequence[int] = ()  # an interval with no estimate of its own
+    weights: np.ndarray | None = None  # in percent; they size the markers
+
+
+def draw_forest(
+    sheet: Sheet, rows: Rows, panels: Sequence[Panel], scale: Scale, limits: tuple[float, float] | None = None
+) -> list[Axes]:
+    """Draw the panels side by side, each with its numbers as text where the width allows."""
+    indent = 0.1 * bool(rows.headings)
+    longest = max(
+        1.3, min(2.7, sheet.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP)) - len(rows.columns) * 0.4
+    )
+    labels = [wrap(plain(label), longest) for label in rows.labels]
+    heights = np.array([max(height_of(label), height_of("-")) + _ROW_PADDING for label in labels])
+    depths = heights.cumsum() - heights / 2 + 0.03
+    height = heights.sum() + 0.06
+
+    left = MARGIN + indent + max(map(width_of, labels))
+    edges = []
+    for name, texts in rows.columns.items():
+        left += _GAP + max(map(width_of, [name, *texts]))
+        edges.append(left)
+    left += _GAP
+    slot = (sheet.width - left - MARGIN + _GAP) / len(panels)
+    numbers = [_numbers(panel, rows, scale) for panel in panels]
+    beside = max(width_of(text) for texts in numbers for text in texts) + 0.08
+    with_numbers = slot - beside - _GAP >= _NARROWEST_PANEL
+    width = slot - _GAP - (beside if with_numbers else 0.08)
+
+    sheet.y += 0.1 * bool(rows.columns and not any(panel.title for panel in panels))
+    drawn = sheet.row([panel.title for panel in panels], left, width, height, slot - width)
+    top = sheet.y - height
+    for i, (label, depth) in enumerate(zip(labels, depths, strict=True)):
+        sheet.text(
+            MARGIN + indent * (i not in rows.headings),
+            top + depth,
+            label,
+            va="center_baseline" if "\n" not in label else "center",
+        )
+    for edge, (name, texts) in zip(edges, rows.columns.items(), strict=True):
+        sheet.text(edge, top - 0.055, name, ha="right", va="baseline")
+        _column(sheet, edge, top + depths, texts)
+    for i, (axes, panel) in enumerate(zip(drawn, panels, strict=True)):
+        _frame(axes, scale, limits or scale.limits(panels if scale.shared else [panel]), width, height)
+        _marks(axes, panel, rows, depths, heights)
+        if with_numbers:
+            _column(sheet, left + (i + 1) * slot - _GAP, top + depths, numbers[i])
+    sheet.y += TICKS
+    sheet.axis_title(drawn, scale.label, left, left + (len(panels) - 1) * slot + width)
+    return drawn
+
+
+def _numbers(panel: Panel, rows: Rows, scale: Scale) -> list[str]:
+    texts = []
+    for i, (estimate, lower, upper) in enumerate(zip(panel.estimate, panel.lower, panel.upper, strict=True)):
+        if i in rows.ranges and not np.isnan(lower + upper):
+            texts.append(
+                f"({cells.format_number(lower, scale.digits)} to {cells.format_number(upper, scale.digits)})"
+            )
+        else:
+            texts.append(
+                "" if np.isnan(estimate) else cells.format_interval(estimate, lower, upper, scale.digits)
+            )
+    return texts
+
+
+def _column(sheet: Sheet, right: float, depths: np.ndarray, texts: Sequence[str]) -> None:
+    for depth, text in zip(depths, texts, strict=True):
+        if text:
+            sheet.text(right, depth, text, ha="right", va="center_baseline", **hidden_box(text))
+
+
+def hidden_box(text: str) -> dict:
+    """The options that shade the text of a hidden value, as in the tables."""
+    return {"bbox": {"facecolor": f"#{SHADE}", "edgecolor": "none", "pad": 1}} if text == HIDDEN.text else {}
+
+
+def _frame(axes: Axes, scale: Scale, limits: tuple[float, float], width: float, height: float) -> None:
+    axes.set_ylim(height, 0)
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    if scale.log:
+        scales.log_x(axes, limits, width)
+    else:
+        axes.set_xlim(limits)
+        scales.linear(axes.xaxis, max(2, int(width / 0.48)))
+    axes.grid(axis="x")
+    if scale.reference is not None:
+        axes.axvline(scale.reference, **REFERENCE)
+
+
+def _marks(axes: Axes, panel: Panel, rows: Rows, depths: np.ndarray, heights: np.ndarray) -> None:
+    low, high = axes.get_xlim()
+    lower, upper = panel.lower.clip(low, high), panel.upper.clip(low, high)
+    places = np.arange(len(depths))
+    diamond, spread = np.isin(places, rows.diamonds), np.isin(places, rows.ranges)
+    bounded = ~np.isnan(panel.lower) & ~np.isnan(panel.upper) & (spread | ~np.isnan(panel.estimate))
+    colours = np.where(spread, INK, panel.colour)
+    bars = bounded & ~diamond
+    axes.hlines(depths[bars], lower[bars], upper[bars], colors=colours[bars].tolist(), linewidth=1)
+    for marker, edge, beyond in (("<", low, panel.lower < low), (">", high, panel.upper > high)):
+        if (cut := bounded & beyond).any():
+            axes.plot([edge] * cut.sum(), depths[cut], marker, color=GREY, markersize=3, clip_on=False)
+    points = (panel.estimate >= low) & (panel.estimate <= high) & ~(diamond & bounded) & ~spread
+    areas = np.full(len(depths), 13.0) if rows.weights is None else 7 + 0.6 * np.nan_to_num(rows.weights)
+    axes.scatter(
+        panel.estimate[points],
+        depths[points],
+        areas[points],
+        panel.colour,
+        marker="s",
+        linewidths=0,
+        zorder=3,
+    )
+    for i in places[diamond & bounded]:
+        x = [lower[i], panel.estimate[i], upper[i], panel.estimate[i]]
+        axes.fill(x, depths[i] + np.array([0, 0.05, 0, -0.05]), color=INK, linewidth=0, zorder=3)
+    across = axes.get_yaxis_transform()
+    for i in places[panel.hidden]:
+        axes.axhspan(
+            depths[i] - 0.42 * heights[i], depths[i] + 0.42 * heights[i], color=f"#{SHADE}", lw=0, zorder=2.5
+        )
+        axes.text(0.5, depths[i], HIDDEN.text, transform=across, ha="center", va="center_baseline")
+    for i, remark in panel.remarks.items():
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        axes.text(
+            1, depths[i], remark, transform=across, ha="right", va="center_baseline", color=GREY, bbox=backing
+        )

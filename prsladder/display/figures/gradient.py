@@ -1,0 +1,83 @@
+"""The risk of each score group at one time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder.display import cells, score_groups, selection
+from prsladder.display.figures import scales
+from prsladder.display.figures.forest import HIDDEN_NOTE, Panel
+from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.style import (
+    BLUE,
+    COLUMN,
+    COLUMN_AND_A_HALF,
+    LINE,
+    PAGE,
+    TEXT,
+    styled,
+    width_of,
+)
+from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.table import HIDDEN, SHADE
+from prsladder.errors import InputError
+
+
+@styled()
+def draw_gradient(
+    risks: pd.DataFrame,
+    settings: Mapping[str, Any],
+    time: float,
+    event: str = "event",
+    look: Look = DEFAULT_LOOK,
+) -> StyledFigure:
+    if settings.get("score") is None:
+        raise InputError("The whole cohort has no gradient. Give cumulative_risk() the name of a score.")
+    (event,) = selection.events(event, score_groups.has_competing(risks), both=False)
+    rows = selection.at(risks, "time", time)
+    labels = list(score_groups.group_labels(rows).values())
+    ticks = [label.replace(" (", "\n(") for label in labels]
+    widths = np.array([width_of(tick) for tick in ticks])
+    needed = 0.7 + len(ticks) * ((widths[1:] + widths[:-1]).max(initial=0) / 2 + 0.02)
+    sheet = Sheet(next((w for w in (COLUMN, COLUMN_AND_A_HALF) if w >= needed), PAGE), stamp=look.stamp)
+    by_rank = settings.get("cut_probs") is None
+    (axes,) = sheet.grid(
+        [""],
+        1,
+        2.2 / (sheet.width - 0.7),
+        score_groups.group_title(settings, look)
+        + " (1 = highest raw scores)" * (by_rank and settings.get("sign") == -1),
+        f"{score_groups.risk_name(risks, event, look)} at {look.time(time)} (%)",
+    )
+    sheet.y += TEXT * LINE * any("\n" in tick for tick in ticks)
+    risk = Panel.of("", rows, score_groups.RISK_COLUMN[event])
+    x = np.arange(1, len(rows) + 1)
+    shown = ~np.isnan(risk.estimate)
+    axes.vlines(x[shown], risk.lower[shown], risk.upper[shown], color=BLUE, linewidth=1)
+    axes.plot(x[shown], risk.estimate[shown], "o", color=BLUE, clip_on=False)
+    for place in x[risk.hidden]:
+        axes.axvspan(place - 0.42, place + 0.42, color=f"#{SHADE}", linewidth=0)
+        axes.text(
+            place,
+            0.5,
+            HIDDEN.text,
+            transform=axes.get_xaxis_transform(),
+            rotation=90,
+            ha="center",
+            va="center",
+        )
+    step = int(np.ceil(needed / sheet.width))
+    axes.set_xticks(x[::step], ticks[::step])
+    axes.set_xlim(0.4, len(x) + 0.6)
+    scales.risk_y(axes, scales.round_limits(0, risk.estimate, risk.upper)[1])
+    unsupported = np.array(labels)[~shown & ~cells.hidden(rows, score_groups.RISK_COLUMN[event])]
+    notes = [
+        f"{score_groups.estimator(risks)} estimates with 95% intervals.",
+        f"No estimate for {score_groups.named_groups(unsupported)}: too few events or persons at risk."
+        * bool(len(unsupported)),
+        score_groups.sign_note(settings) * (not by_rank),
+        HIDDEN_NOTE * int(risk.hidden.any()),
+    ]
+    return sheet.finish(notes, look.caption)

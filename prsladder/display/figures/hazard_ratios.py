@@ -1,0 +1,107 @@
+"""Forest plots of the scores' hazard ratios, across the ladder and across subgroups."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from prsladder.display import cells, selection
+from prsladder.display.figures.forest import HIDDEN_NOTE, Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.style import BLUE, COLUMN_AND_A_HALF, PAGE, TITLE, VERMILION, styled
+from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.table import plain
+from prsladder.errors import InputError
+
+HAZARD_RATIO = Scale("Hazard ratio per SD (95% CI)", log=True, reference=1)
+
+
+@styled()
+def draw_ladder(
+    coefficients: pd.DataFrame,
+    competing_coefficients: pd.DataFrame | None,
+    scores: Sequence[str],
+    event: str = "event",
+    model: Any = None,
+    look: Look = DEFAULT_LOOK,
+) -> StyledFigure:
+    """A column of panels per score and a row of panels per event, all on one axis."""
+    competing = competing_coefficients is not None
+    events = selection.events(event, competing)
+    models = selection.models(coefficients[coefficients["term"].isin(scores)], model)
+    blocks = {}
+    for name in events:
+        frame = coefficients if competing_coefficients is None or name == "event" else competing_coefficients
+        colour = BLUE if name == "event" else VERMILION
+        blocks[name] = [
+            Panel.of(
+                look.name(score),
+                selection.aligned(frame[frame["term"] == score], "model", models),
+                "hr",
+                colour=colour,
+            )
+            for score in scores
+        ]
+    panels = [panel for block in blocks.values() for panel in block]
+    sheet = Sheet(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, stamp=look.stamp)
+    for name, block in blocks.items():
+        sheet.paragraph(look.event(name) + " (cause-specific hazard ratios)" * competing, TITLE)
+        draw_forest(
+            sheet, Rows([look.model(m) for m in models]), block, HAZARD_RATIO, HAZARD_RATIO.limits(panels)
+        )
+    notes = [
+        "Each row is a model and each panel a score, with Wald intervals.",
+        HIDDEN_NOTE * any(panel.hidden.any() for panel in panels),
+    ]
+    return sheet.finish(notes, look.caption)
+
+
+@styled()
+def draw_subgroups(
+    coefficients: pd.DataFrame, tests: pd.DataFrame | None = None, look: Look = DEFAULT_LOOK
+) -> StyledFigure:
+    """A panel per score, and a row per subgroup under a heading for each `variable`."""
+    if coefficients.empty:
+        raise InputError("There is no subgroup to draw.")
+    frame = coefficients if "variable" in coefficients else coefficients.assign(variable="")
+    keys: list[tuple[str, Any]] = []
+    for variable, rows in frame.groupby("variable", sort=False):
+        keys += [(variable, None)] * bool(variable) + [(variable, s) for s in rows["subgroup"].unique()]
+    frame = frame.assign(
+        row=[keys.index(key) for key in zip(frame["variable"], frame["subgroup"], strict=True)]
+    )
+    places = range(len(keys))
+    headings = [i for i in places if keys[i][1] is None]
+    counts = selection.aligned(frame.drop_duplicates("row"), "row", places)
+    columns = {
+        label: ["" if i in headings else cell.text for i, cell in enumerate(cells.count(counts, column))]
+        for label, column in {"Persons": "n", "Events": "n_events"}.items()
+        if column in frame
+    }
+    panels = []
+    for term, rows in frame.groupby("term", sort=False):
+        remarks = {i: _interaction(tests, keys[i][0], term) for i in headings}
+        panels.append(
+            Panel.of(look.name(term), selection.aligned(rows, "row", places), "hr", remarks=remarks)
+        )
+    labels = [look.name(variable) if subgroup is None else plain(subgroup) for variable, subgroup in keys]
+    sheet = Sheet(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, stamp=look.stamp)
+    draw_forest(sheet, Rows(labels, columns, headings), panels, HAZARD_RATIO)
+    blank = (frame["hr"].isna() & ~cells.hidden(frame, "hr")).any()
+    notes = [
+        "The p-values test whether a hazard ratio differs between the subgroups."
+        * any(any(panel.remarks.values()) for panel in panels),
+        "A subgroup with no estimate is too small to fit." * int(blank),
+        HIDDEN_NOTE * any(cells.hidden(frame, column).any() for column in ("hr", "n", "n_events")),
+    ]
+    return sheet.finish(notes, look.caption)
+
+
+def _interaction(tests: pd.DataFrame | None, variable: str, term: str) -> str:
+    if tests is None:
+        return ""
+    rows = selection.where(tests, {"term": term} | ({"variable": variable} if "variable" in tests else {}))
+    if rows.empty or pd.isna(p := cells.values(rows, "p_value")[0]):
+        return ""
+    text = cells.format_p(p)
+    return f"p = {text}" if text[0].isdigit() else f"p {text[0]} {text[1:]}"

@@ -1,0 +1,88 @@
+"""Decision curves."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from prsladder.display import cells, selection
+from prsladder.display.figures import scales
+from prsladder.display.figures.forest import Panel
+from prsladder.display.figures.sheet import Sheet, StyledFigure, evaluation_title
+from prsladder.display.figures.style import COLUMN_AND_A_HALF, INK, PAGE, series_style, styled
+from prsladder.display.look import DEFAULT_LOOK, Look
+
+_TREAT_ALL = {"color": "#8C8C8C", "linestyle": "-"}
+
+
+def _strategy(axes: Axes, rows: pd.DataFrame, column: str, label: str, bands: bool, style: dict) -> Line2D:
+    rows = rows.sort_values("threshold")
+    x, benefit = rows["threshold"].to_numpy(float), Panel.of("", rows, column)
+    known = np.pad(~np.isnan(benefit.estimate), 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]  # no line would show such a value
+    if bands:
+        bounded = np.isfinite(benefit.lower + benefit.upper)
+        axes.fill_between(
+            x, benefit.lower, benefit.upper, where=bounded, color=style["color"], alpha=0.1, lw=0
+        )
+        axes.vlines(x[alone], benefit.lower[alone], benefit.upper[alone], color=style["color"], linewidth=0.8)
+    marks = {"marker": "o", "markevery": alone} if alone.any() else {}
+    return axes.plot(x, benefit.estimate, label=label, **style, **marks)[0]
+
+
+@styled()
+def draw_net_benefit(
+    models: pd.DataFrame,
+    treat_all: pd.DataFrame,
+    horizon: float,
+    model: Any = None,
+    standardized: bool = False,
+    conf_int: bool = True,
+    look: Look = DEFAULT_LOOK,
+) -> StyledFigure:
+    """The net benefit of each model, of treating all and of treating nobody, against the threshold."""
+    models, treat_all = (
+        selection.at(models, "horizon", horizon),
+        selection.near(treat_all, "horizon", horizon),
+    )
+    names = selection.models(models, model)
+    models = models[models["model"].isin(names)]
+    standardized, conf_int = (
+        selection.flag("standardized", standardized),
+        selection.flag("conf_int", conf_int),
+    )
+    column = "standardized_net_benefit" if standardized else "net_benefit"
+
+    sheet = Sheet(COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, evaluation_title(models), look.stamp)
+    xlabel = f"Threshold of the risk by {look.time(horizon)} since entry (%)"
+    (axes,) = sheet.grid([""], 1, 0.58, xlabel, column.replace("_", " ").capitalize(), left=0.65)
+    references = [
+        _strategy(axes, treat_all, column, "Treat all", conf_int, _TREAT_ALL),
+        axes.axhline(0, color=INK, linewidth=0.7, label="Treat none"),
+    ]
+    lines = [
+        _strategy(axes, models[models["model"] == name], column, look.model(name), conf_int, series_style(i))
+        for i, name in enumerate(names)
+    ]
+    # No strategy can gain more than the prevalence. Where that is hidden, the curves set the range.
+    prevalence = scales.finite([cells.values(treat_all, "prevalence")])
+    top = (
+        prevalence[0]
+        if len(prevalence) and prevalence[0] > 0
+        else scales.round_limits(0, cells.values(models, column))[1]
+    )
+    top = 1 if standardized else top
+    axes.set(xlim=scales.round_limits(models["threshold"]), ylim=(-0.1 * top, top))
+    scales.linear(axes.xaxis, 8, percent=True)
+    scales.linear(axes.yaxis, 7)
+    axes.grid(axis="y")
+    sheet.legend((line, str(line.get_label())) for line in lines + references)
+    notes = [
+        "A model is useful at the thresholds where it lies above both treating all and treating none.",
+        "Bands are pointwise 95% intervals." * conf_int,
+        "Gaps are hidden by disclosure control."
+        * any(cells.hidden(f, column).any() for f in (models, treat_all)),
+    ]
+    return sheet.finish(notes, look.caption)

@@ -1,0 +1,105 @@
+"""The forest plot of a meta-analysis across biobanks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from prsladder.display import cells, selection
+from prsladder.display.figures.forest import HIDDEN_NOTE, Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.hazard_ratios import HAZARD_RATIO
+from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.style import PAGE, styled
+from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.table import plain
+from prsladder.errors import InputError
+
+_SCALES = {
+    "auc": Scale("Time-dependent AUC (95% CI)", digits=3),
+    "concordance": Scale("Harrell's C (95% CI)", digits=3),
+    "oe_ratio": Scale("Observed / expected events (95% CI)", log=True, reference=1),
+    "slope": Scale("Calibration slope (95% CI)", reference=1),
+}
+_KEYS = ("measure", "model", "term", "horizon", "evaluation", "design", "source")
+
+
+def _heading(row: pd.Series, look: Look) -> str:
+    if "term" in row:
+        alone = row["model"] == row["term"]
+        return look.name(row["term"]) + (" as the only score" if alone else f" in {look.model(row['model'])}")
+    source = f" of the model from {source}" if (source := plain(row["source"])) else ""
+    return (
+        f"{look.model(row['model'])} at {look.time(row['horizon'])}: {row['evaluation']} evaluation{source}"
+    )
+
+
+def _block(row: pd.Series, sites: pd.DataFrame, value: str, look: Look) -> list[dict]:
+    """The rows of one pooled estimate: its heading, its sites, and its summaries."""
+    own = selection.where(sites, {key: row[key] for key in _KEYS if key in sites})
+    lines = [{"kind": "heading", "label": _heading(row, look)}]
+    lines += [site | {"kind": "site", "label": site["site"]} for site in own.to_dict("records")]
+    if row["n_sites"] < 2:
+        return lines
+
+    def summary(kind: str, label: str, infix: str) -> dict:
+        limits = {value + end: row.get(value + infix + end) for end in ("", "_lower", "_upper")}
+        return limits | {"kind": kind, "label": label}
+
+    heterogeneity = f" (I² = {row['i_squared']:.0f}%)" if pd.notna(row["i_squared"]) else ""
+    lines += [
+        summary("pooled", "Fixed effect", "_fixed"),
+        summary("pooled", f"Random effects{heterogeneity}", ""),
+    ]
+    if pd.notna(row[f"{value}_prediction_lower"]):
+        lines.append(summary("range", "Prediction interval", "_prediction"))
+    return lines
+
+
+@styled()
+def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_LOOK) -> StyledFigure:
+    """A block for each row of `pooled`, which holds hazard ratios or one measure of performance."""
+    if pooled.empty or ("measure" in pooled and pooled["measure"].nunique() > 1):
+        raise InputError("A pooled forest plot needs one or more pooled estimates, all of one measure.")
+    value, scale = ("hr", HAZARD_RATIO) if "hr" in pooled else ("value", _SCALES[pooled["measure"].iloc[0]])
+    frame = pd.DataFrame([line for _, row in pooled.iterrows() for line in _block(row, sites, value, look)])
+    kinds = frame["kind"].to_numpy()
+    is_site = kinds == "site"
+    weights = cells.values(frame, "weight")
+    texts = {
+        "Persons": [cell.text for cell in cells.count(frame, "n")],
+        "Events": [cell.text for cell in cells.count(frame, "n_events")],
+        "Weight": [cells.format_percent(weight / 100) for weight in weights],
+    }
+    rows = Rows(
+        frame["label"].tolist(),
+        {name: np.where(is_site, column, "").tolist() for name, column in texts.items()},
+        *(np.flatnonzero(kinds == kind).tolist() for kind in ("heading", "pooled", "range")),
+        weights=weights,
+    )
+    panel = Panel.of("", frame, value)
+    # With few sites the random-effects limits can be huge; they get arrows rather than squeeze the sites.
+    fitted = is_site | frame["label"].eq("Fixed effect").to_numpy()
+    core = replace(panel, lower=panel.lower[fitted], upper=panel.upper[fitted])
+    limits = scale.limits([_within_reach(panel, *scale.limits([core]), scale.log)])
+    sheet = Sheet(PAGE, stamp=look.stamp)
+    draw_forest(sheet, rows, [panel], scale, limits)
+    notes = [
+        "Squares are sites, sized by their random-effects weight. Diamonds are pooled estimates; the "
+        "random-effects one is by REML, with a Hartung–Knapp interval.",
+        "An arrow marks an interval that runs past the axis."
+        * int(((panel.lower < limits[0]) | (panel.upper > limits[1])).any()),
+        "A site without a weight was left out of the pooled estimate."
+        * int(np.isnan(weights[is_site]).any()),
+        HIDDEN_NOTE * any(cells.hidden(frame, column).any() for column in (value, "n", "n_events")),
+    ]
+    return sheet.finish(notes, look.caption)
+
+
+def _within_reach(panel: Panel, low: float, high: float, log: bool) -> Panel:
+    """The panel without the limits that lie over half of the range beyond `low` and `high`."""
+    if log:
+        reach = np.sqrt(high / low)
+        low, high = low / reach, high * reach
+    else:
+        low, high = low - (high - low) / 2, high + (high - low) / 2
+    return replace(panel, lower=panel.lower[panel.lower >= low], upper=panel.upper[panel.upper <= high])

@@ -1,0 +1,191 @@
+"""A figure laid out in inches from the top down, whose height follows from its content.
+
+Placing things by measured text costs nothing at drawing time. Matplotlib's layout engines would draw each
+figure twice for every file.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from typing import Any
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from prsladder.display.figures.style import (
+    COLUMN,
+    COLUMN_AND_A_HALF,
+    GREY,
+    LINE,
+    PAGE,
+    SMALL,
+    TEXT,
+    TITLE,
+    VERMILION,
+    height_of,
+    styled,
+    width_of,
+    wrap,
+)
+from prsladder.display.table import STAMP, plain
+
+MARGIN = 0.06
+TICKS = 0.19  # room for the tick labels under a panel
+LEFT_AXIS = 0.55  # room for the tick labels and the title beside a panel
+_HANDLE = 2.4  # length of a legend's sample line, in ems
+
+
+class StyledFigure(Figure):
+    """A figure that keeps its style whenever it is drawn, and shows in a notebook without pyplot."""
+
+    caption = ""  # the small print, whether or not it is drawn
+
+    def draw(self, renderer: Any) -> None:
+        with styled():
+            super().draw(renderer)
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with styled():
+            super().savefig(*args, **kwargs)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        file = BytesIO()
+        self.savefig(file, format="png", dpi=240)
+        return file.getvalue(), {"width": round(120 * self.get_figwidth())}
+
+
+class Sheet:
+    """Builds one figure; use it inside `styled`. `y` is the depth that the content has reached."""
+
+    def __init__(self, width: float, subtitle: str = "", stamp: bool = False) -> None:
+        self.figure = StyledFigure((width, 1), dpi=100, facecolor="white", layout="none")
+        self.width = width
+        self.y = MARGIN
+        self._panels: list[tuple[Axes, float, float, float, float]] = []
+        self._placed: list[tuple[Any, float, float]] = []
+        if stamp:
+            self.paragraph(STAMP, TITLE, color=VERMILION)
+        self.paragraph(subtitle, TITLE)
+
+    def text(self, x: float, y: float, text: str, size: float = TEXT, **options: Any) -> Text:
+        artist = self.figure.text(0, 0, text, size=size, **{"va": "top", "linespacing": 1.25} | options)
+        self._placed.append((artist.set_position, x, y))
+        return artist
+
+    def paragraph(self, text: str, size: float = TEXT, left: float = MARGIN, **options: Any) -> None:
+        if text:
+            text = wrap(plain(text), self.width - left - MARGIN, size)
+            self.text(left, self.y, text, size, **options)
+            self.y += height_of(text, size) + 0.06
+
+    def place(self, axes: Axes, left: float, width: float, height: float) -> None:
+        """Give a panel its place, with its upper edge at `y`."""
+        self._panels.append((axes, left, self.y, width, height))
+
+    def extent(self, axes: Axes) -> tuple[float, float]:
+        """The left edge and the width of a panel."""
+        return next((left, width) for panel, left, _, width, _ in self._panels if panel is axes)
+
+    def row(self, titles: Sequence[str], left: float, width: float, height: float, gap: float) -> list[Axes]:
+        """Titled panels of one size side by side; `y` moves to their lower edge."""
+        titles = [wrap(title, width + gap - 0.08) for title in titles]
+        self.y += max(map(height_of, titles)) + 0.05
+        panels = [self.figure.add_axes((0, 0, 1, 1)) for _ in titles]
+        for i, (axes, title) in enumerate(zip(panels, titles, strict=True)):
+            self.place(axes, left + i * (width + gap), width, height)
+            axes.set_title(title)
+        self.y += height
+        return panels
+
+    def grid(
+        self,
+        titles: Sequence[str],
+        columns: int,
+        aspect: float,
+        xlabel: str,
+        ylabel: str,
+        left: float = LEFT_AXIS,
+        gap: float = 0.24,
+        right: float = 0.14,
+    ) -> list[Axes]:
+        """Rows of panels that fill the width, with one title for each axis. `aspect` is height / width."""
+        width = (self.width - left - right - gap * (columns - 1)) / columns
+        panels: list[Axes] = []
+        for first in range(0, len(titles), columns):
+            panels += self.row(titles[first : first + columns], left, width, aspect * width, gap)
+            self.y += TICKS
+        for i, axes in enumerate(panels):
+            axes.tick_params(labelleft=i % columns == 0)
+        top, bottom = self._panels[-len(panels)][2], self.y - TICKS
+        ylabel = wrap(ylabel, max(bottom - top + 0.2, 0.56 * width_of(ylabel)))
+        if len(panels) <= columns:
+            panels[0].set_ylabel(ylabel, labelpad=3)
+        else:
+            self.text(left - 0.38, (top + bottom) / 2, ylabel, rotation=90, ha="center", va="center")
+        self.axis_title(panels, xlabel, left, self.width - right)
+        return panels
+
+    def axis_title(self, panels: Sequence[Axes], label: str, left: float, right: float) -> None:
+        """The title of the horizontal axis: a lone panel's own, or one under several panels."""
+        middle = (left + right) / 2
+        label = wrap(label, 2 * min(middle, self.width - middle) - 2 * MARGIN)
+        if len(panels) == 1:
+            panels[0].set_xlabel(label, labelpad=3)
+        else:
+            self.text(middle, self.y, label, ha="center")
+        self.y += height_of(label) + 0.08
+
+    def legend(self, entries: Iterable[tuple[Artist, str]], title: str = "") -> None:
+        """A key under the content, in as many columns as fit, read down each column."""
+        handles, labels = zip(*entries, strict=True)
+        room, sample = self.width - 2 * MARGIN, (_HANDLE + 1.9) * TEXT / 72
+        texts = [wrap(label, room - sample) for label in labels]
+        rows = math.ceil(len(texts) / max(1, int(room / (max(map(width_of, texts)) + sample))))
+        if title:
+            self.paragraph(title)
+            self.y -= 0.04
+        legend = self.figure.legend(
+            handles,
+            ["-"] * len(texts),  # matplotlib would drop a name that starts with an underscore
+            ncols=math.ceil(len(texts) / rows),
+            loc="upper left",
+            handlelength=_HANDLE,
+            handletextpad=0.5,
+            columnspacing=1.4,
+            labelspacing=0.35,
+            borderpad=0,
+            borderaxespad=0,
+        )
+        for artist, text in zip(legend.get_texts(), texts, strict=True):
+            artist.set_text(text)
+        self._placed.append((legend.set_bbox_to_anchor, MARGIN, self.y))
+        heights = sorted(height_of(text) + 0.2 * TEXT * LINE for text in texts)
+        self.y += sum(heights[-rows:]) + 0.06
+
+    def finish(self, notes: Iterable[str], caption: bool) -> StyledFigure:
+        """Add the small print, fix the height, and move everything to its place."""
+        self.figure.caption = " ".join(dict.fromkeys(filter(None, notes)))
+        if caption:
+            self.paragraph(self.figure.caption, SMALL, color=GREY)
+        width, height = self.width, math.ceil(100 * self.y) / 100
+        self.figure.set_size_inches(width, height)
+        for axes, left, top, wide, high in self._panels:
+            axes.set_position((left / width, 1 - (top + high) / height, wide / width, high / height))
+        for move, x, y in self._placed:
+            move((x / width, 1 - y / height))
+        return self.figure
+
+
+def panel_layout(panels: int) -> tuple[float, int]:
+    """The figure width and the number of columns for so many square panels."""
+    if panels == 1:
+        return COLUMN, 1
+    return (COLUMN_AND_A_HALF, 2) if panels in (2, 4) else (PAGE, 3 if panels in (3, 5, 6, 9) else 4)
+
+
+def evaluation_title(frame: pd.DataFrame) -> str:
+    """The line above a figure that says whether it is apparent, optimism-corrected or external."""
+    return f"{frame['evaluation'].iloc[0].capitalize()} evaluation"

@@ -1,0 +1,130 @@
+"""The one style of all figures, and the measuring and wrapping of text in it."""
+
+import re
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.ft2font import LoadFlags
+
+COLUMN, COLUMN_AND_A_HALF, PAGE = 3.5, 5.0, 7.0  # a journal's figure widths, in inches
+TITLE, TEXT, SMALL = 8.0, 7.0, 6.5  # type sizes, in points
+LINE = 1.3 / 72  # inches from one line to the next, per point of type size
+
+INK, GREY, FAINT = "#1A1A1A", "#5F5F5F", "#EDEDED"
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness, less their yellow.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "linestyle": (0, (4, 2))}
+_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
+_ORDERED = {
+    1: (BLUE,),
+    2: (BLUE, VERMILION),
+    3: (BLUE, GREEN, VERMILION),
+    4: (BLUE, SKY, ORANGE, VERMILION),
+    5: (BLUE, SKY, GREEN, ORANGE, VERMILION),
+}
+_DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))
+
+_FONT = "DejaVu Sans"  # comes with matplotlib, so figures look the same on every machine
+_EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+
+
+@cache
+def _settings() -> dict[Any, Any]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    drawing = (
+        "axes.",
+        "font.",
+        "text.",
+        "lines.",
+        "patch.",
+        "hatch.",
+        "legend.",
+        "grid.",
+        "xtick.",
+        "ytick.",
+    )
+    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key.startswith(drawing)}
+    return (
+        defaults
+        | {
+            "font.family": [_FONT, *(name for name in _EAST_ASIAN_FONTS if name in installed)],
+            "font.size": TEXT,
+            "text.color": INK,
+            "text.parse_math": False,
+            "axes.edgecolor": INK,
+            "axes.labelcolor": INK,
+            "axes.linewidth": 0.6,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.axisbelow": True,
+            "axes.titlesize": TEXT,
+            "axes.titlelocation": "left",
+            "axes.titlepad": 4,
+            "axes.titley": 1.0,
+            "grid.color": FAINT,
+            "grid.linewidth": 0.5,
+            "lines.linewidth": 1.1,
+            "lines.markersize": 3.5,
+            "legend.frameon": False,
+            "savefig.dpi": 300,
+            "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
+            "ps.fonttype": 42,
+            "svg.hashsalt": "prsladder",
+        }
+        | {
+            f"{axis}tick.{key}": value
+            for axis in "xy"
+            for key, value in {"color": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}.items()
+        }
+    )
+
+
+def styled() -> AbstractContextManager[None]:
+    """Our settings for the length of a block or a call; the user's come back after it."""
+    return mpl.rc_context(_settings())
+
+
+def ordered_colours(n: int) -> list[Any]:
+    """Cool to warm for the lowest to the highest of `n` groups."""
+    return list(_ORDERED.get(n) or [mpl.colormaps["cividis"](0.9 * i / (n - 1)) for i in range(n)])
+
+
+def series_style(i: int) -> dict[str, Any]:
+    """Colour and dashes of the i-th line; the dashes tell lines apart in grey print."""
+    lap, place = divmod(i, len(_COLOURS))
+    return {"color": _COLOURS[place], "linestyle": _DASHES[(place + lap) % len(_DASHES)]}
+
+
+@cache
+def _advance(character: str) -> float:
+    """A character's width in ems; one em for those that come from another font."""
+    font = font_manager.get_font(font_manager.findfont(_FONT))
+    if not font.get_char_index(ord(character)):
+        return 1.0
+    font.set_size(100, 72)
+    return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
+
+
+def width_of(text: str, size: float = TEXT) -> float:
+    """The width of a text's longest line, in inches."""
+    return max(sum(map(_advance, line)) for line in text.split("\n")) * size / 72
+
+
+def height_of(text: str, size: float = TEXT) -> float:
+    return (text.count("\n") + 1) * size * LINE if text else 0.0
+
+
+def wrap(text: str, inches: float, size: float = TEXT) -> str:
+    """Break lines at spaces and after + and _, and inside a word only when it is longer than a line."""
+    lines: list[str] = []
+    for paragraph in text.split("\n"):
+        lines.append("")
+        for word in re.split(r"(?<=[ +_])(?=[^ \d])|(?<= )", paragraph):
+            for piece in word if width_of(word.rstrip(), size) > inches else [word]:
+                if lines[-1] and width_of((lines[-1] + piece).rstrip(), size) > inches:
+                    lines.append("")
+                lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,50 @@
+"""The names, units and markings that tables and figures share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from prsladder.disclosure.policy import resolve_policy
+from prsladder.display.table import plain
+
+_EVENTS = {"event": ("T2", "T2"), "competing": ("Competing event", "the competing event")}
+
+
+@dataclass(frozen=True)
+class Look:
+    """`stamp` says that disclosure control is off; without `caption`, a figure's small print is not drawn."""
+
+    stamp: bool = False
+    caption: bool = True
+    time_unit: str | None = None
+    event_labels: Mapping[str, str] | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def name(self, name: Any) -> str:
+        return plain(self.labels.get(name, name))
+
+    def model(self, model: str) -> str:
+        scores = model.split("+")
+        return (" + " if any(s in self.labels for s in scores) else "+").join(map(self.name, scores))
+
+    def event(self, event: str, in_phrase: bool = False) -> str:
+        return plain((self.event_labels or {}).get(event) or _EVENTS[event][in_phrase])
+
+    def time(self, time: float) -> str:
+        """A time as in "risk at 10 years", or "risk at time 10" when the unit is unknown."""
+        if not self.time_unit:
+            return f"time {time:g}"
+        return f"{time:g} {plain(self.time_unit).removesuffix('s' if time == 1 else '')}"
+
+    def since_t1(self) -> str:
+        return f"Time since first diagnosis ({plain(self.time_unit or 'T1')})"
+
+
+DEFAULT_LOOK = Look()
+
+
+def look_for(
+    disclosure: Any, event_labels: Mapping[str, str] | None = None, labels: Mapping[str, str] | None = None
+) -> Look:
+    """The look of a table or figure made from Python under the user's `disclosure`."""
+    return Look(stamp=not resolve_policy(disclosure).enabled, event_labels=event_labels, labels=labels or {})

@@ -1,0 +1,218 @@
+"""The Performance Metrics and Sample Descriptions sheets of a PGS Catalog submission.
+
+The columns and the syntax of the cells follow the Catalog's submission template.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder.display import cells, selection
+from prsladder.display.look import Look
+from prsladder.display.table import HIDDEN, STAMP, Cell, Column, Table
+
+Line = dict[str, str | Cell]
+_PERFORMANCE = (
+    "Score Name/ID",
+    "Sample Set ID",
+    "Predicted Trait",
+    "Hazard Ratio (HR)",
+    "Odds Ratio (OR)",
+    "Beta",
+    "AUROC",
+    "C-index",
+    "R²",
+    "Other Metrics",
+    "Covariates",
+    "Other Information",
+)
+_SAMPLES = (
+    "Associated Score Name(s)",
+    "Study Stage",
+    "Sample Set ID",
+    "GWAS Catalog Study ID",
+    "PubMed ID or DOI",
+    "Number of Individuals",
+    "Number of Cases",
+    "Number of Controls",
+    "Percent Male",
+    "Sample Age",
+    "Broad Ancestral Category",
+    "Ancestry",
+    "Country of Recruitment",
+    "Additional Ancestry Description",
+    "Phenotype Definitions and Methods",
+    "Follow-up Time",
+    "Cohort(s)",
+    "Additional Sample/Cohort Information",
+)
+_MALE = ("m", "male", "man", "men")
+
+
+def _estimate(rows: pd.DataFrame, column: str, digits: int = 3) -> Cell:
+    """The first row's value, as `1.25 [1.10 - 1.42]` when it has an interval."""
+    if rows.empty:
+        return Cell("")
+    if cells.hidden(rows, column)[0]:
+        return HIDDEN
+    value, lower, upper = (cells.values(rows, column + end)[0] for end in ("", "_lower", "_upper"))
+    interval = f" [{lower:.{digits}f} - {upper:.{digits}f}]" if np.isfinite(lower + upper) else ""
+    return Cell(f"{value:.{digits}f}{interval}" if np.isfinite(value) else "")
+
+
+def _named(values: Mapping[str, Cell], unit: str = "") -> str:
+    shown = {name: cell.text for name, cell in values.items() if cell.text and not cell.hidden}
+    return "; ".join(f"{name} = {text} {unit}".strip() for name, text in shown.items())
+
+
+@dataclass(frozen=True)
+class _SampleSet:
+    """The whole cohort, or the one subgroup that `keys` picks."""
+
+    results: Mapping[str, pd.DataFrame]
+    name: str
+    keys: Mapping[str, Any]
+
+    def rows(self, whole: str, part: str | None = None, **keys: Any) -> pd.DataFrame:
+        frame = self.results.get(part or "") if self.keys else self.results.get(whole)
+        return pd.DataFrame() if frame is None else selection.where(frame, {**self.keys, **keys})
+
+
+class _Submission:
+    def __init__(self, results: Mapping[str, pd.DataFrame], manifest: Mapping[str, Any]) -> None:
+        self.results, self.facts = results, manifest["facts"]
+        self.reporting = manifest.get("reporting") or {}
+        self.look = Look(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
+        self.cohort = self.reporting.get("cohort_name") or manifest.get("site") or ""
+
+    def sample_sets(self) -> Iterator[_SampleSet]:
+        name = self.cohort or "cohort"
+        yield _SampleSet(self.results, name, {})
+        for row in self.results.get("subgroup_counts", pd.DataFrame()).to_dict("records"):
+            if row["analysed"]:
+                keys = {"variable": row["variable"], "subgroup": row["subgroup"]}
+                yield _SampleSet(self.results, f"{name}_{row['variable']}_{row['subgroup']}", keys)
+
+    def score_id(self, score: str) -> str:
+        given = self.reporting.get("scores", {}).get(score, {})
+        return given.get("pgs_id") or given.get("header", {}).get("pgs_id") or score
+
+    def covariates(self, score: str, model: str) -> str:
+        terms = [self.look.labels.get("age_t1", "age at first diagnosis")]
+        terms += ["prevalent or incident diagnosis"] * (self.facts["index"] == "recruitment")
+        terms += map(self.look.name, self.facts["covariates"])
+        return ", ".join(terms + [self.score_id(other) for other in model.split("+") if other != score])
+
+    def performance(self, sample: _SampleSet, score: str, model: str) -> Line:
+        ratio = sample.rows("ladder_coefficients", "subgroup_coefficients", model=model, term=score)
+        comments = ["Cause-specific Cox model" if self.facts["competing"] else "Cox model"]
+        comments += [
+            "hazard ratio per SD of the score" + " times -1" * (self.facts["signs"][score] < 0)
+        ] * len(ratio)
+        line: Line = {"Hazard Ratio (HR)": _estimate(ratio, "hr")}
+        others = {}
+        for horizon in self.facts["horizons"]:
+            at = f"at {self.look.time(horizon)}"
+            discrimination, concordance, calibration = (
+                sample.rows(f"{topic}_models", f"subgroup_{topic}", model=model, horizon=horizon)
+                for topic in ("discrimination", "concordance", "calibration")
+            )
+            if horizon < max(self.facts["horizons"]):
+                others[f"AUROC {at}"] = _estimate(discrimination, "auc")
+            elif len(discrimination):
+                line |= {
+                    "AUROC": _estimate(discrimination, "auc"),
+                    "C-index": _estimate(concordance, "concordance"),
+                }
+                evaluation = discrimination["evaluation"].iloc[0]
+                comments.append(f"time-dependent AUROC and Harrell's C {at}, {evaluation} evaluation")
+            others[f"Brier score {at}"] = _estimate(discrimination, "brier", 4)
+            if len(calibration) and calibration["evaluation"].iloc[0] != "apparent":
+                others[f"Observed/expected events {at}"] = _estimate(calibration, "oe_ratio")
+                others[f"Calibration slope {at}"] = _estimate(calibration, "slope")
+        line["Other Metrics"] = _named(others)
+        if all(value in ("", Cell("")) for value in line.values()):
+            return {}
+        return line | {
+            "Score Name/ID": self.score_id(score),
+            "Sample Set ID": sample.name,
+            "Predicted Trait": self.facts["event_labels"]["event"],
+            "Covariates": self.covariates(score, model),
+            "Other Information": "; ".join(comments),
+        }
+
+    def percent_male(self, sample: _SampleSet) -> Cell:
+        """Only where a level is spelt as male: a numeric code could mean either sex."""
+        rows = sample.rows("cohort_table", column="all")
+        if len(rows):
+            is_sex = rows["variable"].astype(str).str.lower().isin(["sex", "gender"])
+            rows = rows[is_sex & rows["level"].astype(str).str.lower().isin(_MALE)]
+        return _estimate(rows, "percent", 1)
+
+    def sample(self, sample: _SampleSet) -> Line:
+        counts = sample.rows("cohort_counts", "subgroup_counts", **({} if sample.keys else {"group": "all"}))
+        persons, cases = _estimate(counts, "n", 0), _estimate(counts, "n_events", 0)
+        known = persons.text.isdigit() and cases.text.isdigit()
+        age = sample.rows("cohort_table", role="age", column="all")
+        unit, level = self.look.time_unit or "", sample.keys.get("subgroup")
+        ancestry = self.reporting.get("ancestry_labels", {}).get(level)
+        outcome = self.reporting.get("outcome", {})
+        about = [f"Subgroup: {self.look.name(sample.keys['variable'])} {level}" if sample.keys else ""]
+        about += [
+            "Age is at the first diagnosis" * len(age),
+            "Controls include competing events" * self.facts["competing"],
+        ]
+        return {
+            "Associated Score Name(s)": ", ".join(map(self.score_id, self.facts["scores"])),
+            "Study Stage": "Testing",
+            "Sample Set ID": sample.name,
+            "Number of Individuals": persons,
+            "Number of Cases": cases,
+            "Number of Controls": str(int(persons.text) - int(cases.text)) if known else HIDDEN,
+            "Percent Male": self.percent_male(sample),
+            "Sample Age": _named({name: _estimate(age, name, 1) for name in ("mean", "sd")}, unit),
+            "Broad Ancestral Category": ancestry or self.reporting.get("ancestry_broad", ""),
+            "Ancestry": str(level) if ancestry else "",
+            "Country of Recruitment": self.reporting.get("country", ""),
+            "Additional Ancestry Description": self.reporting.get("ancestry_method", ""),
+            "Phenotype Definitions and Methods": "; ".join(
+                filter(None, map(outcome.get, ("definition", "codes")))
+            ),
+            "Follow-up Time": _named({"median": _estimate(counts, "median_followup", 1)}, unit),
+            "Cohort(s)": self.cohort,
+            "Additional Sample/Cohort Information": ". ".join(filter(None, about)),
+        }
+
+
+def catalog_tables(
+    results: Mapping[str, pd.DataFrame], manifest: Mapping[str, Any], stamp: bool = False
+) -> dict[str, Table]:
+    """Both sheets from a release's protected results. What only the authors know and left out stays blank.
+
+    The cohort and each analysed subgroup is a sample set. A score has a row as the only score of its model,
+    and one beside all the other scores.
+    """
+    submission = _Submission(results, manifest)
+    samples = list(submission.sample_sets())
+    performance = [
+        submission.performance(sample, score, model)
+        for sample in samples
+        for score in submission.facts["scores"]
+        for model in dict.fromkeys([score, submission.facts["full_model"]])
+    ]
+
+    def sheet(title: str, names: tuple[str, ...], lines: list[Line]) -> Table:
+        columns = [
+            Column(name, [line.get(name, "") for line in lines if line], align="left") for name in names
+        ]
+        return Table(title, columns, notes=[STAMP * stamp])
+
+    return {
+        "performance_metrics": sheet("PGS Catalog: Performance Metrics", _PERFORMANCE, performance),
+        "sample_descriptions": sheet(
+            "PGS Catalog: Sample Descriptions", _SAMPLES, list(map(submission.sample, samples))
+        ),
+    }
