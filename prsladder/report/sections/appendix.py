@@ -1,0 +1,151 @@
+"""The appendix: every model of a large ladder, all coefficients, and the detail behind the main tables."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from prsladder.display import draw
+from prsladder.display.table import Column
+from prsladder.report.exhibits import Block
+from prsladder.report.findings import Findings, each_row
+from prsladder.report.prose import heading, see, sentences, series
+from prsladder.report.sections import accuracy, ladder, risk
+from prsladder.report.sections.common import aligned, by_horizon, counts, estimates, p_values, table
+
+_MEASURES = {
+    "auc": "AUC",
+    "concordance": "Harrell’s C",
+    "brier": "Brier score",
+    "log_oe_ratio": "Log O/E",
+    "slope": "Calibration slope",
+}
+_FAILURES = {
+    "failed_refit": "Refit",
+    "failed_spline": "Spline",
+    "failed_guard": "Support",
+    "failed_risk": "Prediction",
+}
+
+
+def appendix(f: Findings) -> Iterator[Block]:
+    parts = (_every_model, _coefficients, _both_events, _calibration_groups, _optimism)
+    yield from [block for part in parts for block in part(f)] or ["The main text holds all the results."]
+
+
+def _every_model(f: Findings) -> Iterator[Block]:
+    if len(f.main_models) == len(f.models):
+        return
+    tables = []
+    if f.kind == "study":
+        tests = ladder.tests(f, f.rows("ladder_tests"), "-all")
+        tables += [ladder.hazard_ratios(f, f.models, "-all"), tests, ladder.fit(f, f.models, "-all")]
+    if "discrimination_models" in f.results:
+        tables.append(accuracy.discrimination_table(f, f.models, "-all"))
+    if "calibration_models" in f.results:
+        tables.append(accuracy.calibration_table(f, f.models, "-all"))
+    if tables:
+        yield heading("Every model of the ladder", "every-model")
+        yield (
+            f"The main tables are repeated for all {len(f.models)} models in "
+            f"{series(see(f'tbl-{exhibit.id}') for exhibit in tables)}. The folder results/ has the other "
+            "measures."
+        )
+        yield from tables
+
+
+def _coefficients(f: Findings) -> Iterator[Block]:
+    rows = f.rows("ladder_coefficients", model=f.full_model)
+    if rows.empty:
+        return
+    yield heading("The full model", "coefficients")
+    yield (
+        f"{see('tbl-coefficients')} lists every term of the full model. A score’s hazard ratio is per SD, a "
+        "numeric covariate’s per unit, and a level’s against the first level. The columns of a spline mean "
+        "nothing alone."
+    )
+    event, competing = f.event_labels["event"], f.event_labels["competing"]
+    columns = [
+        Column("Term", map(f.label, rows["term"])),
+        estimates("Log HR", rows, "estimate", 3, spanner=event),
+        estimates("SE", rows, "se", 3, spanner=event),
+        estimates("HR", rows, "hr", spanner=event),
+        p_values(rows, event),
+    ]
+    if f.competing:
+        other = aligned(rows, f.rows("ladder_competing_coefficients"), ["model", "term"])
+        columns += [estimates("HR", other, "hr", spanner=competing), p_values(other, competing)]
+    yield table(
+        "coefficients",
+        "Coefficients of the full model",
+        columns,
+        notes=["HR: hazard ratio. SE: standard error."],
+    )
+
+
+def _both_events(f: Findings) -> Iterator[Block]:
+    scores = [score for score in f.scores if f.competing and risk.has_curves(f, score, "competing_risk")]
+    if not scores:
+        return
+    yield heading("Both events together", "both-events")
+    yield (
+        f"A group can have a low risk of {f.event()} because {f.event('competing')} comes first, so the two "
+        f"are stacked in {series(see(f'fig-stacked-{f.score_id(score)}') for score in scores)}."
+    )
+    for score in scores:
+        caption = f"Cumulative incidence of both events by group of {f.label(score)}."
+        yield f.figure(f"stacked-{f.score_id(score)}", caption, draw.draw_stacked, *risk.drawn_from(f, score))
+
+
+def _calibration_groups(f: Findings) -> Iterator[Block]:
+    rows = f.rows("calibration_groups", model=f.full_model)
+    if rows.empty:
+        return
+    yield heading("Calibration by group", "calibration-groups")
+    yield (
+        f"{see('tbl-calibration-groups')} has the numbers behind the full model’s points in the calibration "
+        "plots."
+    )
+    columns = [
+        Column("Group of predicted risk", [f"{group:g}" for group in rows["group"]]),
+        counts("Persons", rows, "n"),
+        counts("Events", rows, "n_events"),
+        estimates("Predicted", rows, "expected_risk", 1, percent=True, spanner="Risk, %"),
+        estimates("Observed", rows, "observed_risk", 1, percent=True, spanner="Risk, %"),
+        estimates("Standard error", rows, "observed_risk_se", 1, percent=True, spanner="Risk, %"),
+    ]
+    title = f"Calibration of the full model by group, {rows['evaluation'][0]}"
+    yield table("calibration-groups", title, columns, groups=by_horizon(f, rows))
+
+
+def _optimism(f: Findings) -> Iterator[Block]:
+    topics = ("discrimination", "concordance", "calibration")
+    frames = [
+        f.rows(f"{t}_optimism", model=f.full_model, measure=list(_MEASURES), horizon=f.horizons)
+        for t in topics
+    ]
+    if not any(map(len, frames)):
+        return
+    rows = pd.concat([frame for frame in frames if len(frame)]).sort_values("horizon", kind="stable")
+    yield heading("Optimism", "optimism")
+    failures = [
+        f"At {f.span(row['horizon'])}, {row.count('n_boot_used')} replicates were used; the others failed "
+        "at: "
+        + ", ".join(
+            f"{cause.lower()} ({row.count(column)})" for column, cause in _FAILURES.items() if row[column] > 0
+        )
+        + "."
+        for row in each_row(f.rows("validation_replicates"))
+        if any(row[column] > 0 for column in _FAILURES)
+    ]
+    yield sentences(
+        f"{see('tbl-optimism')} shows how much the bootstrap took off the full model’s apparent performance.",
+        *failures,
+    )
+    columns = [
+        Column("Measure", [_MEASURES[measure] for measure in rows["measure"]]),
+        estimates("Apparent", rows, "apparent", 4),
+        estimates("Optimism", rows, "optimism", 4, signed=True),
+        estimates("Monte Carlo error", rows, "optimism_mcse", 4),
+        counts("Replicates", rows, "n_boot_used"),
+    ]
+    yield table("optimism", "Optimism of the full model", columns, groups=by_horizon(f, rows))

@@ -1,0 +1,123 @@
+"""The parts of the methods that only the authors can write, and the scores' provenance."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from prsladder.display.table import Column
+from prsladder.report.exhibits import Block
+from prsladder.report.findings import Findings
+from prsladder.report.prose import heading, link, paragraphs, see
+from prsladder.report.sections.common import table, words
+
+_PROVENANCE = {
+    "pgs_id": "PGS Catalog ID",
+    "pgs_name": "Name",
+    "trait_reported": "Reported trait",
+    "trait_mapped": "Mapped trait",
+    "trait_efo": "Ontology terms",
+    "variants_number": "Variants",
+    "variants_matched": "Variants matched",
+    "weight_type": "Weight type",
+    "genome_build": "Genome build",
+    "HmPOS_build": "Harmonized to",
+    "method": "Method",
+    "method_params": "Parameters",
+    "source_gwas": "Source GWAS",
+    "gwas_ancestry": "GWAS ancestry",
+    "tuning_sample": "Tuning sample",
+    "sample_overlap": "Overlap with this cohort",
+    "pgp_id": "Publication ID",
+    "citation": "Citation",
+    "license": "Licence",
+}
+
+
+def supplied(text: dict[str, Any], **leads: str) -> list[str]:
+    """The authors' paragraphs for those keys that they filled, each after its lead."""
+    return [
+        p for key, lead in leads.items() if (text.get(key) or "").strip() for p in paragraphs(text[key], lead)
+    ]
+
+
+def not_supplied(what: str) -> list[str]:
+    return [f"The authors have not described {what} (see the {link('checklist', 'sec-checklist')})."]
+
+
+def aims(f: Findings) -> Iterator[Block]:
+    yield heading("Aims", "aims")
+    yield from supplied(
+        f.reporting,
+        study_type="Type of study",
+        purpose="Purpose",
+        target_population="Target population",
+        existing_models="Existing models",
+    ) or not_supplied("the purpose of the study")
+
+
+def population(f: Findings) -> Iterator[Block]:
+    yield heading("Study population", "population")
+    labels = f.reporting.get("ancestry_labels") or {}
+    text = f.reporting | {"ancestry_labels": "; ".join(f"{level}: {name}" for level, name in labels.items())}
+    yield from supplied(
+        text,
+        cohort_name="Cohort",
+        country="Country",
+        design="Design",
+        recruitment="Recruitment",
+        eligibility="Eligibility",
+        data_release="Data release",
+        ancestry_broad="Ancestry",
+        ancestry_labels="Ancestry groups",
+        ancestry_method="Assignment of ancestry",
+    ) or not_supplied("recruitment, eligibility or ancestry")
+
+
+def genetics(f: Findings) -> Iterator[Block]:
+    yield heading("Genetic data and scores", "genetics")
+    yield from supplied(
+        f.reporting,
+        genotyping="Genotyping",
+        genome_build="Genome build",
+        imputation="Imputation",
+        genetic_qc="Quality control",
+        missing_genotypes="Missing genotypes",
+    ) or not_supplied("the genetic data")
+    lines = []
+    for score in f.scores:
+        typed = (f.reporting.get("scores") or {}).get(score) or {}
+        known = (typed.get("header") or {}) | typed
+        lines += [
+            (score, name, known[key], key not in typed) for key, name in _PROVENANCE.items() if known.get(key)
+        ]
+    if not lines:
+        yield from not_supplied("how the scores were built")
+        return
+    scores, names, values, from_header = zip(*lines, strict=True)
+    yield f"{see('tbl-provenance')} says where the scores come from."
+    sources = words("Source", ["Scoring file" if read else "Authors" for read in from_header])
+    columns = [Column("Item", names), words("Description", values), sources if any(from_header) else None]
+    yield table(
+        "provenance", "Provenance of the scores", columns, groups=[f"Score: {f.label(s)}" for s in scores]
+    )
+
+
+def variables(f: Findings) -> Iterator[Block]:
+    yield heading("Outcome and covariates", "variables")
+    yield from supplied(
+        f.reporting.get("outcome") or {},
+        definition="Outcome",
+        codes="Codes",
+        time_origin="Time origin",
+        competing="Competing event",
+    ) or not_supplied("how the outcome was defined")
+    # Covariates that share a definition, as principal components do, share a row.
+    definitions: dict[str, list[str]] = {}
+    for name, definition in (f.reporting.get("covariates") or {}).items():
+        definitions.setdefault(definition, []).append(f.label(name))
+    if definitions:
+        yield f"{see('tbl-covariates')} defines the covariates."
+        columns = [
+            Column("Covariate", [", ".join(names) for names in definitions.values()]),
+            words("Definition", definitions),
+        ]
+        yield table("covariates", "Definitions of the covariates", columns)

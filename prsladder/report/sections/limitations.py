@@ -1,0 +1,63 @@
+"""What the results cannot say: biases, the weak points and warnings of this run, and the authors' view."""
+
+from collections.abc import Iterator
+
+from prsladder.report.exhibits import Block
+from prsladder.report.findings import Findings
+from prsladder.report.prose import bullet, heading, sentences, strong
+from prsladder.report.sections import authors, ladder, transport
+from prsladder.report.sources import cite
+
+_REACH = {
+    "study": "The models have not been tested in another cohort. The bootstrap, where it was used, "
+    "corrects for overfitting, but not for a change of population, nor for choices made after seeing the "
+    "data.",
+    "external": "One validation speaks for cohorts like this one. A score’s performance varies with "
+    "ancestry, age and the way the diagnoses are recorded.",
+    "pooled": "With few sites the variance between them is poorly estimated, so the intervals are wide and "
+    "I² is uncertain. A pooled hazard ratio is per SD at each site, and those SDs can differ.",
+}
+
+
+def limitations(f: Findings) -> Iterator[Block]:
+    yield heading("Limitations", "biases")
+    yield bullet(
+        f"{strong('Index event bias.')} Everyone here has had a first diagnosis. Among such persons, a "
+        "score that raises the risk of that diagnosis becomes inversely related to its other causes. If "
+        f"those also affect {f.event()}, the score’s hazard ratio is distorted, usually towards or past 1 "
+        f"{cite('dudbridge')}. No correction was made. The estimates describe prediction in diagnosed "
+        "persons, and not causes."
+    )
+    yield bullet(f"{strong('Other populations.')} {_REACH[f.kind]}")
+    yield bullet(
+        f"{strong('Overlap of samples.')} A score looks better than it is in persons who contributed to its "
+        f"GWAS or its tuning {cite('choi')}. The analysis can neither detect nor correct that."
+    )
+    yield bullet(
+        sentences(
+            strong("Censoring and missing data."),
+            "The estimates assume that censoring is unrelated to risk, and that the persons with complete "
+            "data are like those without.",
+            f.facts.get("delayed_entry")
+            and "Delayed entry assumes that those who entered late are like the others.",
+            not f.competing
+            and "No competing event was declared. If one, such as death, was counted as censoring, the "
+            "risks are those of a world without it, and overstate what happens to real persons.",
+        )
+    )
+    if doubts := [*ladder.doubts(f), *transport.adaptations(f)]:
+        yield bullet(sentences(strong("In this study."), *doubts))
+    yield from authors.supplied(f.reporting, limitations="The authors add")
+
+    yield heading("Warnings", "warnings")
+    warnings = f.manifest.get("warnings") or []
+    yield "The analysis raised these warnings:" if warnings else "The analysis raised no warnings."
+    yield from map(bullet, warnings)
+
+    yield heading("Interpretation", "interpretation")
+    yield from authors.supplied(
+        f.reporting,
+        interpretation="Meaning",
+        generalizability="Generalizability",
+        intended_use="Intended use",
+    ) or authors.not_supplied("the meaning, reach or intended use of the results")

@@ -1,0 +1,230 @@
+"""The methods, written from what the analysis records that it did."""
+
+from collections.abc import Iterator
+
+from prsladder.report.exhibits import Block
+from prsladder.report.findings import Findings, percentile
+from prsladder.report.prose import bullet, heading, sentences, series, strong
+from prsladder.report.sections import authors, transport, usefulness
+from prsladder.report.sources import cite
+
+_DESIGNS = {
+    "t1": "The time scale is time since diagnosis.",
+    "t1_entry": "The time scale is time since diagnosis, with added terms for being a prevalent case and "
+    "for the time from diagnosis to entry.",
+    "index": "The time scale is time since entry, with separate baseline hazards for incident and "
+    "prevalent cases, and terms for age at entry and for the time from diagnosis to entry.",
+}
+_INTERVALS = {
+    "analytic": "A corrected measure of one model takes the width of its interval from the apparent "
+    "estimate’s influence function. Differences between models and measures of calibration get no interval "
+    "in this way.",
+    "none": "No intervals were computed for corrected estimates.",
+}
+
+
+def methods(f: Findings) -> Iterator[Block]:
+    yield from authors.aims(f)
+    yield from authors.population(f)
+    yield entry(f)
+    yield from authors.genetics(f)
+    yield from authors.variables(f)
+    yield heading("Models", "models")
+    yield from models(f)
+    yield from _tests(f)
+    yield from _risks(f)
+    yield from _performance(f)
+    yield from disclosure(f)
+
+
+def entry(f: Findings) -> str:
+    lag = f.plan["entry_lag"]
+    if f.plan["index"] == "diagnosis":
+        start = "Follow-up began at the first diagnosis."
+    elif f.plan["prevalent"] == "drop":
+        start = (
+            "Only persons diagnosed after recruitment (incident cases) were analysed, from their diagnosis."
+        )
+    else:
+        start = (
+            "Persons diagnosed after recruitment (incident cases) entered follow-up at diagnosis. Those "
+            f"diagnosed earlier (prevalent cases) entered at recruitment, if still free of {f.event()} "
+            "(delayed entry)."
+        )
+    ends = [f.event(), *[f.event("competing")] * f.competing, "censoring"]
+    return sentences(
+        start,
+        lag > 0 and f"Nobody entered earlier than {f.span(lag)} after diagnosis.",
+        f"Follow-up ended at {series(ends, 'or')}, whichever came first.",
+        f"Persons with {f.event()} at or before diagnosis, with no follow-up after entry, or with a missing "
+        "value were excluded.",
+    )
+
+
+def _terms(f: Findings) -> str:
+    splines = f.facts.get("spline_df") or f.plan["ladder"]["spline_df"] or {}
+    curved = [
+        f"{'age at diagnosis' if name == 'age_t1' else f.label(name)} ({df} degrees of freedom)"
+        for name, df in splines.items()
+        if df > 1
+    ]
+    covariates = f.facts.get("covariates") or [*f.plan["covariates"], *f.plan["local_covariates"]]
+    return sentences(
+        f"Every model held {series(['age at diagnosis', *map(f.label, covariates)])}.",
+        "Natural cubic splines, with outer knots at the 5th and 95th percentiles, were used for "
+        f"{series(curved)}; other numeric terms were linear."
+        if curved
+        else "Numeric terms were linear.",
+    )
+
+
+def models(f: Findings) -> Iterator[Block]:
+    where = {
+        "study": "We fitted",
+        "external": "The developers fitted",
+        "pooled": "Each development site fitted",
+    }
+    yield sentences(
+        f"{where[f.kind]} a Cox proportional-hazards model {cite('cox')} for each subset of the scores, on "
+        f"the same persons and with Efron’s method for ties {cite('efron')}.",
+        _terms(f),
+        "Each score was standardized to mean 0 and SD 1 among those persons. No term was selected from the "
+        "data.",
+        f.competing
+        and f"A second model with the same terms was fitted for {f.event('competing')}; each cause-specific "
+        f"model treats the other event as censoring {cite('putter')}.",
+    )
+    if f.kind == "external":
+        yield sentences(
+            _DESIGNS[f.facts["design"]["risks"]], "Nothing was refitted here.", *transport.adaptations(f)
+        )
+    elif design := f.facts.get("design"):
+        uses = {design["hazard_ratios"]: "hazard ratios and tests"}
+        uses[design["risks"]] = "absolute risks" if design["risks"] not in uses else "all results"
+        for name, use in uses.items():
+            yield bullet(f"{strong(f'Design ‘{name}’')}, for {use}. {_DESIGNS[name]}")
+    yield from authors.supplied(f.reporting, model_rationale="Choice of terms")
+
+
+def _tests(f: Findings) -> Iterator[Block]:
+    if f.kind == "external":
+        if "case_mix_models" in f.results:
+            yield f"We compared the cohorts by the mean and SD of each linear predictor {cite('debray')}."
+    else:
+        yield sentences(
+            "Nested models were compared by likelihood-ratio tests, which are the tests of added "
+            f"information {cite('pepe')}.",
+            "All tests are two-sided, intervals are at 95%, and nothing is adjusted for multiple testing.",
+            "The detectable hazard ratio is the one that a test at the 5% level would find with 80% power.",
+            f"Proportional hazards were tested with scaled Schoenfeld residuals {cite('grambsch')}, and "
+            f"overfitting was gauged by the heuristic shrinkage factor {cite('houwelingen')}.",
+            "entry_check" in f.results
+            and "Quasi-independence of entry and exit was tested by the conditional Kendall’s tau "
+            f"{cite('tsai')}.",
+        )
+    if "subgroup_counts" in f.results:
+        yield sentences(
+            "subgroup_coefficients" in f.results
+            and "Hazard ratios were estimated within subgroups and compared by a test of interaction.",
+            "subgroup_discrimination" in f.results
+            and "Performance in a subgroup is that of the whole cohort’s models, with no refitting and no "
+            "correction.",
+        )
+
+
+def _risks(f: Findings) -> Iterator[Block]:
+    yield heading("Absolute risks", "methods-risk")
+    standardized = f.facts.get("standardized") if "standardized_risk_risks" in f.results else None
+    yield sentences(
+        f"Observed risks are Aalen–Johansen cumulative incidences {cite('aalen')}, and predicted risks "
+        f"combine the two cause-specific models {cite('benichou')}."
+        if f.competing
+        else f"Observed risks are one minus the Kaplan–Meier estimate {cite('kaplan')}, and predicted risks "
+        "come from each model’s baseline hazard.",
+        f"An observed risk is given only while at least {f.plan['guards']['min_at_risk']} persons are at "
+        "risk.",
+        "cumulative_risk_time_lost" in f.results
+        and f"Time lost is the area under the risk curve {cite('andersen')}.",
+        standardized
+        and f"Standardized risks {cite('gail')} set everyone’s score to its "
+        f"{series(map(percentile, standardized['probs']), 'or')} percentile and average the predictions"
+        + f", with intervals from {standardized['n_boot']} bootstrap samples" * bool(standardized["n_boot"])
+        + ".",
+    )
+
+
+def _performance(f: Findings) -> Iterator[Block]:
+    if "discrimination_models" not in f.results:
+        return
+    yield heading("Performance and validation", "methods-performance")
+    yield sentences(
+        f"We assessed the predicted risks at {series(map(f.span, f.horizons))} after entry.",
+        f"The time-dependent AUC {cite('blanche')} and the Brier score {cite('gerds')} weight each person "
+        "by the inverse of the Kaplan–Meier probability of not being censored"
+        + ", estimated separately for incident and prevalent cases" * bool(f.facts["censoring_strata"])
+        + ".",
+        f.competing and f"A person who had {f.event('competing')} first counts as a non-case.",
+        "concordance_models" in f.results
+        and f"Harrell’s C {cite('harrell')} uses the follow-up to each horizon.",
+        "Calibration was assessed by observed against expected events and the calibration slope "
+        f"{cite('crowson')}",
+        f"and in up to {f.facts['calibration_groups']} groups of predicted risk.",
+        "calibration_curve" in f.results
+        and f"The smooth calibration curve is a Cox model on a spline of the predicted risk {cite('austin')}"
+        + ", fitted for each cause and combined" * f.competing
+        + ".",
+    )
+    yield sentences(
+        "thresholds_pairs" in f.results
+        and f"Net reclassification is categorical, and given apart for events and non-events {cite('kerr')}.",
+        "net_benefit_models" in f.results and f"Decision curves show net benefit {cite('vickers')}.",
+        "predictiveness_models" in f.results
+        and f"Total gain, explained variation and their partial forms {cite('sachs')}, for "
+        f"{usefulness.tails(f)}, were computed after a logistic recalibration, so that an overconfident "
+        "model gains nothing.",
+    )
+    yield from authors.supplied(f.reporting, threshold_rationale="Choice of thresholds")
+    yield _validation(f)
+
+
+def _validation(f: Findings) -> str:
+    plan = f.facts["validation"]
+    if f.kind == "external":
+        return "Standard errors treat the models as fixed, as they are for new persons."
+    if not plan:
+        return "No internal validation was run: all estimates of performance are apparent."
+    return sentences(
+        f"For internal validation, every model was refitted on each of {plan['n_boot']} bootstrap samples. "
+        "The mean excess of its performance in the sample over that in the whole cohort (the optimism) was "
+        f"subtracted from the apparent estimate {cite('harrell')}.",
+        _INTERVALS.get(plan["interval"])
+        or f"Intervals are percentiles of a two-stage bootstrap with {plan['n_inner']} inner samples "
+        f"{cite('noma')}.",
+        "stability_models" in f.results
+        and f"The same refits measure the stability of the risks {cite('riley')}.",
+    )
+
+
+def disclosure(f: Findings) -> Iterator[Block]:
+    yield heading("Disclosure control and software", "disclosure")
+    audit = f.facts.get("audit") or {}
+    if f.kind == "pooled":
+        yield (
+            "Each site applied its own disclosure policy before its results left it, and only those "
+            "results were pooled. A total is hidden when any of its parts is."
+        )
+    else:
+        yield sentences(
+            f.policy.describe(),
+            f.policy.enabled
+            and "Every table, figure and sentence here is drawn from the protected results alone.",
+            f.policy.enabled
+            and audit.get("passed")
+            and "An audit by linear programming found that no hidden count can be worked out from the "
+            "released numbers.",
+            *(f.facts.get("coarsened") or []),
+        )
+    yield (
+        f"The analysis used the Python package prsladder {f.manifest['versions']['prsladder']}, whose "
+        f"statistical design is that of the R package of the same name {cite('klamer')}."
+    )

@@ -1,0 +1,98 @@
+"""What it takes to repeat the analysis, and the check of the fit by another library."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from prsladder.display.table import Column
+from prsladder.report.exhibits import Block
+from prsladder.report.findings import Findings
+from prsladder.report.prose import heading, see, sentences
+from prsladder.report.sections import authors
+from prsladder.report.sections.common import table, words
+from prsladder.report.sources import cite
+
+AGREEMENT = 1e-3  # lifelines stops its iterations sooner, so smaller differences are its own
+_NAMES = {"python": "Python"}
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, dict):
+        given = {key: inner for key, inner in value.items() if inner is not None}
+        parts = (
+            f"{k}: {{{_setting(v)}}}" if isinstance(v, dict) else f"{k}: {_nested(v)}"
+            for k, v in given.items()
+        )
+        return "; ".join(parts) or "default"
+    if isinstance(value, list):
+        return ", ".join(map(_nested, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _nested(value: Any) -> str:
+    return f"[{_setting(value)}]" if isinstance(value, list) else _setting(value)
+
+
+def _independent_check(f: Findings) -> str:
+    check = f.facts.get("independent_check")
+    if not check:
+        return f.omitted("independent_check")
+    difference = check["max_difference"]
+    return sentences(
+        f"As an independent check, the full model was fitted again with {check['library']} "
+        f"{check['version']} "
+        f"{cite('davidson')}" + ", both fits using the same seeded subsample" * check["subsample"] + ".",
+        "The largest difference between the two fits’ coefficients was "
+        f"{f'{difference:.1e}' if difference else '0'}.",
+        difference > AGREEMENT and "That is more than rounding explains, and should be looked into.",
+    )
+
+
+def reproducibility(f: Findings) -> Iterator[Block]:
+    manifest = f.manifest
+    yield heading("Plan, seed and versions", "plan")
+    yield sentences(
+        f"{see('tbl-plan')} records the plan and {see('tbl-versions')} the software and the hashes.",
+        "The same data, plan, seed and versions give identical results files. Each file’s hash is in "
+        "manifest.json, and ‘prsladder render’ rebuilds this report from the release folder alone.",
+    )
+    yield _independent_check(f)
+    columns = [Column("Setting", f.plan), words("Value", map(_setting, f.plan.values()))]
+    yield table("plan", "The analysis plan, in the words of the parameters file", columns)
+
+    model = (manifest.get("adaptations") or {}).get("model") or {}
+    hashes = {
+        "Plan": manifest["plan_hash"],
+        "Local columns and codes": manifest.get("mapping_hash"),
+        "model.json": model.get("sha256") or manifest["files"].get("model.json"),
+    }
+    lines = [
+        ("Run", "Seed", str(manifest["seed"])),
+        ("Run", "Disclosure policy", f.policy.label),
+        *(("Versions", _NAMES.get(name, name), version) for name, version in manifest["versions"].items()),
+        *(("SHA-256 hashes", name, digest) for name, digest in hashes.items() if digest),
+    ]
+    groups, names, values = zip(*lines, strict=True)
+    yield table(
+        "versions",
+        "Seed, software and hashes",
+        [Column("Item", names), words("Value", values)],
+        groups=groups,
+    )
+
+    yield heading("Availability", "availability")
+    if f.kind == "study":
+        export = f.facts["export"]
+        yield (
+            "The file model.json holds every model’s coefficients and baseline hazards, and no person’s "
+            "data. Another biobank can validate the models from it."
+            if export["released"]
+            else sentences("The models were not exported as model.json.", export["reason"])
+        )
+    yield from authors.supplied(
+        f.reporting, data_availability="Data", code_availability="Code"
+    ) or authors.not_supplied("how to obtain the data or the code")
+    yield from authors.supplied(
+        f.reporting, ethics="Ethics", funding="Funding", acknowledgement="Acknowledgement"
+    )

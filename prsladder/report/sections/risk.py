@@ -1,0 +1,223 @@
+"""Absolute risk: of all persons, by score group, at the top of a score, and standardized."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from prsladder.display import cells, draw
+from prsladder.display.table import Cell, Column
+from prsladder.report.exhibits import Block
+from prsladder.report.findings import Findings, each_row, percentile, share
+from prsladder.report.prose import heading, see, sentences, series
+from prsladder.report.sections.common import aligned, counts, estimates, sign_note, table
+
+_MOST_CURVES = 5  # more are hard to tell apart, so the gradient is drawn as well
+
+
+def risk(f: Findings) -> Iterator[Block]:
+    yield from overall(f)
+    if "cumulative_risk_risks" in f.results:
+        yield heading("By score group", "risk-groups")
+        yield (
+            "Persons were divided into groups of equal size by each score. These risks are observed, and not "
+            f"adjusted for age or anything else. {sign_note(f)}"
+        )
+        for score in f.scores:
+            yield from _by_group(f, score)
+        yield from _time_lost(f)
+    yield from _top(f)
+    yield from _standardized(f)
+
+
+def overall(f: Findings) -> Iterator[Block]:
+    rows = f.rows("cumulative_risk_overall_risks")
+    if rows.empty:
+        yield f.omitted("cumulative_risk") or "The follow-up does not support observed risks."
+        return
+    shown = [
+        f"{r.estimate('risk', 1, percent=True)} at {f.span(r['time'])}"
+        for r in each_row(rows)
+        if r.has("risk")
+    ]
+    yield sentences(
+        "Risks in this section run from diagnosis"
+        + f", for persons still free of events {f.span(f.facts['entry_lag'])} later"
+        * bool(f.facts["entry_lag"])
+        + ".",
+        f.competing
+        and f"They are cumulative incidences: the chance of {f.event()} before {f.event('competing')}.",
+        f"Among all persons the risk of {f.event()} was {series(shown)} ({see('tbl-risk-overall')})."
+        if shown
+        else f"No risk of the whole cohort can be shown ({see('tbl-risk-overall')}).",
+    )
+    columns = [
+        Column("Time", f.spans(rows["time"], "diagnosis")),
+        counts("At risk", rows, "n_at_risk"),
+        counts("Events", rows, "n_events", f.event_labels["event"]),
+        estimates("Risk, %", rows, "risk", 1, percent=True, spanner=f.event_labels["event"]),
+        counts("Events", rows, "n_competing", f.event_labels["competing"]),
+        estimates("Risk, %", rows, "competing_risk", 1, percent=True, spanner=f.event_labels["competing"]),
+    ]
+    yield table("risk-overall", "Observed risk among all persons", columns)
+
+
+def _contrast(column: Column | None, is_reference: pd.Series) -> Column | None:
+    """A column of contrasts, with the reference rows named as such."""
+    if column is None:
+        return None
+    marked = [
+        Cell("Reference") if flag else cell for cell, flag in zip(column.cells, is_reference, strict=True)
+    ]
+    return Column(column.label, marked, column.spanner)
+
+
+def _contrasts(rows: pd.DataFrame, is_reference: pd.Series) -> list[Column | None]:
+    return [
+        _contrast(estimates("Difference, points", rows, "difference", 1, percent=True), is_reference),
+        _contrast(estimates("Ratio", rows, "ratio"), is_reference),
+    ]
+
+
+def has_curves(f: Findings, score: str, column: str = "risk") -> bool:
+    """Whether any of a score's curves has a step to draw."""
+    return bool((cells.values(f.rows("cumulative_risk_curves", score=score), column) > 0).any())
+
+
+def drawn_from(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """The risks, curves and settings that the figures of one score take."""
+    settings = {"score": score, "sign": f.facts["signs"][score], "delayed_entry": f.facts["delayed_entry"]}
+    return (
+        f.rows("cumulative_risk_risks", score=score),
+        f.rows("cumulative_risk_curves", score=score),
+        settings,
+    )
+
+
+def _by_group(f: Findings, score: str) -> Iterator[Block]:
+    rows, name, id = f.rows("cumulative_risk_risks", score=score), f.label(score), f.score_id(score)
+    if rows.empty:
+        yield f"There were too few events to compare groups of {name}."
+        return
+    rows = rows.sort_values(["time", "group"])
+    groups, test = int(rows["group"].max()), f.row("cumulative_risk_test", score=score)
+    ends = [
+        [f.row("cumulative_risk_risks", score=score, time=t, group=g) for g in (1, groups)]
+        for t in rows["time"]
+    ]
+    low, high = next((pair for pair in reversed(ends) if all(end.has("risk") for end in pair)), (None, None))
+    drawn, graded = has_curves(f, score), groups > _MOST_CURVES and low is not None
+    places = series(
+        [*[see(f"fig-risk-{id}")] * drawn, see(f"tbl-risk-{id}"), *[see(f"fig-gradient-{id}")] * graded]
+    )
+    yield sentences(
+        f"For {name}, the risk at {f.span(low['time'])} was {low.percent('risk')} in the lowest of {groups} "
+        f"groups and {high.percent('risk')} in the highest ({places})."
+        if low and high
+        else f"The {groups} groups of {name} are compared in {places}.",
+        test.has("p_value") and f"The test of equal risk in all groups gives {test.p()}.",
+    )
+    risks, curves, settings = drawn_from(f, score)
+    if drawn:
+        caption = f"Observed risk of {f.event()} by group of {name}."
+        yield f.figure(f"risk-{id}", caption, draw.draw_risk, risks, curves, settings)
+    columns = [
+        Column("Group", rows["label"]),
+        counts("Persons", rows, "n"),
+        counts("Events", rows, "n_events"),
+        estimates("Risk, %", rows, "risk", 1, percent=True),
+        *_contrasts(rows, rows["group"] == f.facts["risk"]["reference"][score]),
+        estimates("Share of cases, %", rows, "case_share", 0, percent=True),
+    ]
+    title = f"Observed risk of {f.event()} by group of {name}"
+    yield table(f"risk-{id}", title, columns, groups=f.spans(rows["time"], "diagnosis"))
+    if graded and low:
+        caption = f"Risk of {f.event()} at {f.span(low['time'])} by group of {name}."
+        yield f.figure(f"gradient-{id}", caption, draw.draw_gradient, risks, settings, low["time"])
+
+
+def _last_shown(f: Findings, name: str, column: str) -> pd.DataFrame:
+    """A result's rows at the latest time that shows the most values."""
+    rows = f.rows(name)
+    if not f.shows(name, column):
+        return rows.iloc[:0]
+    shown = rows[column].notna().groupby(rows["time"]).sum()
+    return f.rows(name, time=shown[::-1].idxmax())
+
+
+def _time_lost(f: Findings) -> Iterator[Block]:
+    rows = _last_shown(f, "cumulative_risk_time_lost", "rmtl")
+    if rows.empty:
+        return
+    within = f"within {f.span(rows['time'][0])} of diagnosis"
+    yield heading("Time lost", "time-lost")
+    yield (
+        f"{see('tbl-time-lost')} turns the risks into time: the mean number of {f.unit} that a person loses "
+        f"to {f.event()} {within}, which is the area under the risk curve."
+    )
+    event = f.event_labels["event"]
+    is_reference = rows["group"] == rows["score"].map(f.facts["risk"]["reference"])
+    columns = [
+        Column("Group", rows["label"]),
+        estimates("Time lost", rows, "rmtl", spanner=event),
+        _contrast(estimates("Difference", rows, "rmtl_difference", spanner=event), is_reference),
+        estimates("Time lost", rows, "competing_rmtl", spanner=f.event_labels["competing"]),
+    ]
+    title = f"Restricted mean time lost {within}, in {f.unit}"
+    yield table("time-lost", title, columns, groups=[f"Score: {f.label(score)}" for score in rows["score"]])
+
+
+def _top(f: Findings) -> Iterator[Block]:
+    yield heading("At the top of each score", "top")
+    rows = _last_shown(f, "cumulative_risk_top", "risk")
+    if rows.empty:
+        yield "There were too few events to compare the top percentiles of a score with the rest."
+        return
+    top = rows[rows["group"] == 2]
+    rest = aligned(top, rows[rows["group"] == 1], ["score", "cut_prob"])
+    yield (
+        f"{see('tbl-top')} compares the persons with the highest scores with everyone else. A top group that "
+        "holds no more than its own share of the cases is no better than a random choice."
+    )
+    columns = [
+        Column("Group", [f"Top {share(1 - cut)}" for cut in top["cut_prob"]]),
+        counts("Events", top, "n_events"),
+        estimates("Risk, %", top, "risk", 1, percent=True),
+        estimates("Risk of the rest, %", rest.filter(["risk", "suppressed"]), "risk", 1, percent=True),
+        estimates("Difference, points", top, "difference", 1, percent=True),
+        estimates("Ratio", top, "ratio"),
+        estimates("Share of cases, %", top, "case_share", 1, percent=True),
+    ]
+    title = (
+        f"Observed risk of {f.event()} at {f.span(rows['time'][0])} after diagnosis in the top percentiles"
+    )
+    yield table("top", title, columns, groups=[f"Score: {f.label(score)}" for score in top["score"]])
+
+
+def _standardized(f: Findings) -> Iterator[Block]:
+    yield heading("Standardized risks", "standardized")
+    rows = f.rows("standardized_risk_risks")
+    if rows.empty:
+        yield f.omitted("standardized_risk") or "The follow-up does not support standardized risks."
+        return
+    rows = rows.assign(order=rows["score"].map(f.scores.index)).sort_values(["order", "time", "prob"])
+    only = "the model with that score alone" if (rows["model"] == rows["score"]).all() else "the full model"
+    yield (
+        f"{see('tbl-standardized')} gives the mean predicted risk if everyone had the score of one "
+        f"percentile and kept their other characteristics, from {only}. Unlike the observed risks, these "
+        "are adjusted. They describe an association, and not the effect of changing a score."
+    )
+    columns = [
+        Column("Percentile", [percentile(prob) for prob in rows["prob"]]),
+        estimates("Score, SD", rows, "score_value"),
+        estimates("Risk, %", rows, "risk", 1, percent=True),
+        *_contrasts(rows, rows["prob"] == f.facts["standardized"]["reference"]),
+        estimates(f"{f.event_labels['competing']}, %", rows, "competing_risk", 1, percent=True),
+    ]
+    groups = [f"{f.label(row['score'])}, {f.span(row['time'])} after diagnosis" for row in each_row(rows)]
+    yield table(
+        "standardized",
+        f"Standardized risk of {f.event()} at percentiles of each score",
+        columns,
+        groups=groups,
+    )

@@ -1,0 +1,68 @@
+#let accent = rgb("#1f4e79")
+
+#let report(title: none, subtitle: none, body) = {
+  set document(title: title, date: none)
+  // Without ligatures, text that is copied or searched for reads as it was typed.
+  set text(font: "Libertinus Serif", size: 10.5pt, lang: "en", ligatures: false)
+  set smartquote(enabled: false)
+  set par(justify: true, leading: 0.6em, spacing: 0.95em)
+  set list(spacing: 0.7em)
+  set heading(numbering: "1.1")
+  show heading: set text(fill: accent)
+  show heading: set block(above: 1.5em, below: 0.8em)
+  show heading.where(level: 1): set text(size: 14pt)
+  show heading.where(level: 2): set text(size: 11.5pt)
+  show link: set text(fill: accent)
+  show ref: set text(fill: accent)
+  show figure: set block(above: 1.4em, below: 1.4em)
+  // An unbreakable table that is longer than a page overprints its last rows.
+  show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
+  show figure.where(kind: "quarto-float-tbl"): it => layout(page => {
+    let whole = block(width: 100%, { it.caption; it.body })
+    block(breakable: measure(whole, width: page.width).height > 9cm, whole)
+  })
+  show figure.caption: it => block(width: 100%, sticky: it.position == top, below: 0.6em, align(left, {
+    set text(size: 9.5pt)
+    strong[#it.supplement #context it.counter.display(it.numbering).]
+    [ ]
+    it.body
+  }))
+
+  block(below: 0.9em, par(justify: false, text(size: 18pt, weight: "bold", fill: accent, title)))
+  block(text(size: 11pt, fill: luma(80), subtitle))
+  body
+}
+
+#let contents() = {
+  pagebreak(weak: true)
+  outline(title: [Contents], depth: 2)
+  pagebreak(weak: true)
+}
+
+#let sources(body) = {
+  set text(size: 9pt)
+  set par(justify: false, spacing: 0.75em)
+  body
+}
+
+// A table as wide as the text. `draw` takes the column widths. Type shrinks until columns of numbers
+// fit unbroken, and columns of words (`wraps`) share what is left.
+#let exhibit-table(draw, natural, wraps, notes) = layout(page => {
+  set par(justify: false, leading: 0.45em, spacing: 0.5em)
+  set align(left)
+  let widths(size) = natural.map(column => measure(text(size: size, column)).width + 8pt)
+  let least(size) = widths(size).zip(wraps).map(((width, wrap)) => if wrap { calc.min(width, 2.6cm) } else { width })
+  let size = (9pt, 8.5pt, 8pt, 7.5pt, 7pt, 6.5pt).find(size => least(size).sum() <= page.width)
+  if size == none { size = 6pt }
+  let (most, fewest) = (widths(size), least(size))
+  let columns = if most.sum() <= page.width {
+    most.map(width => width + (page.width - most.sum()) / most.len())
+  } else if fewest.sum() >= page.width {
+    fewest.map(width => width * (page.width / fewest.sum()))
+  } else {
+    let wanted = most.zip(fewest).map(((a, b)) => calc.min(a - b, 12cm))
+    fewest.zip(wanted).map(((width, more)) => width + more * ((page.width - fewest.sum()) / wanted.sum()))
+  }
+  block(below: 0.5em, text(size: size, draw(columns)))
+  text(size: 8pt, notes.map(par).join())
+})
