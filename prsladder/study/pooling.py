@@ -129,5 +129,13 @@ def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path) -> Rel
         "sites": list(by_name),
         "policy": (weakest if all(policy.enabled for policy in policies) else OFF).to_dict(),
         "notes": pooled.notes,
+        "reporting": {
+            key: text
+            for key, text in first.manifest["reporting"].items()
+            if all(release.manifest["reporting"].get(key) == text for release in by_name.values())
+        },
+        "warnings": [
+            f"{name}: {text}" for name, release in by_name.items() for text in release.manifest["warnings"]
+        ],
     }
     return write_release(folder, manifest, pooled.tables())

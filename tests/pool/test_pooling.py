@@ -48,6 +48,8 @@ def site(tmp_path):
             "kind": "external" if model else "study",
             "site": name,
             "plan": plan,
+            "reporting": {"purpose": "Prognosis", "recruitment": f"At {name}"},
+            "warnings": ["Few events."] * i,
             "policy": resolve_policy(policy).to_dict(),
             "facts": {"design": {"risks": design}},
             "adaptations": {"model": {"site": "ukb", "sha256": model}} if model else {},
@@ -155,6 +157,8 @@ def test_the_pooled_release_reads_back(site, tmp_path):
     pool_results(releases, tmp_path / "pooled")
     pooled, release = pool_results(releases, tmp_path / "pooled"), read_release(tmp_path / "pooled")
     assert (release.manifest["kind"], release.manifest["sites"]) == ("pooled", ["no", "=b"])
+    assert release.manifest["reporting"] == {"purpose": "Prognosis"}
+    assert release.manifest["warnings"] == ["=b: Few events."]
     assert (release.policy.min_count, release.policy.file_types) == (8, None)
     assert release.results["pooled_coefficients"]["term"].tolist() == ["018"]
     assert release.results["pooled_coefficients"]["se"].tolist() == pooled.coefficients["se"].tolist()
