@@ -9,9 +9,9 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.display import cells, selection
-from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.look import DEFAULT_LOOK, STAMP, Look
 from prsladder.display.risk_table import FIELD, filled
-from prsladder.display.table import HIDDEN, STAMP, Cell, Column, Table, plain
+from prsladder.display.table import HIDDEN, Cell, Column, Table, plain
 from prsladder.errors import InputError
 
 _STATISTICS = {"continuous": "{mean} ({sd})", "categorical": "{n} ({p}%)"}

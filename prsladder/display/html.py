@@ -14,7 +14,8 @@ _SHORT_CELL = 28
 
 
 def _markup(text: str, mark: str = "") -> str:
-    return escape(text) + (f"<sup>{mark}</sup>" if mark else "")
+    # great-tables reads double braces in a label as its notation for units.
+    return escape(text).replace("{", "&#123;") + (f"<sup>{mark}</sup>" if mark else "")
 
 
 def to_gt(table: Table, id: str | None = None, title: bool = True) -> GT:

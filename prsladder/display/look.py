@@ -7,6 +7,7 @@ from typing import Any
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.display.table import plain
 
+STAMP = resolve_policy("off").stamp
 _EVENTS = {"event": ("T2", "T2"), "competing": ("Competing event", "the competing event")}
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.display import cells, score_groups, selection
-from prsladder.display.look import DEFAULT_LOOK, Look
-from prsladder.display.table import HIDDEN, STAMP, Cell, Column, Table
+from prsladder.display.look import DEFAULT_LOOK, STAMP, Look
+from prsladder.display.table import HIDDEN, Cell, Column, Table
 from prsladder.errors import InputError
 
 STATISTIC = "{risk} ({lower}, {upper})"

@@ -13,7 +13,6 @@ Align = Literal["left", "center", "right"]
 SHADE = "E4E4E4"
 # Invisible, and keeps a program from reading the start of a text as a formula, a heading or a list.
 WORD_JOINER = "\u2060"
-STAMP = "Disclosure control is off: not for release"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ufffe\uffff]")
 
 

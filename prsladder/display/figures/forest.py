@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from prsladder.display import cells
 from prsladder.display.figures import scales
 from prsladder.display.figures.sheet import MARGIN, TICKS, Sheet
-from prsladder.display.figures.style import BLUE, GREY, INK, REFERENCE, height_of, width_of, wrap
+from prsladder.display.figures.style import BLUE, FAINT, GREY, INK, REFERENCE, height_of, width_of, wrap
 from prsladder.display.table import HIDDEN, SHADE, plain
 
 HIDDEN_NOTE = "Values marked hidden are withheld by disclosure control."
@@ -108,6 +108,8 @@ def draw_forest(
         _column(sheet, edge, top + depths, texts)
     for i, (axes, panel) in enumerate(zip(drawn, panels, strict=True)):
         _frame(axes, scale, limits or scale.limits(panels if scale.shared else [panel]), width, height)
+        if not with_numbers and len(panels) > 1:  # lines that lead the eye from a name to its far panels
+            axes.hlines(depths, *axes.get_xlim(), color=FAINT, linewidth=0.5, zorder=0)
         _marks(axes, panel, rows, depths, heights)
         if with_numbers:
             _column(sheet, left + (i + 1) * slot - _GAP, top + depths, numbers[i])
@@ -149,7 +151,7 @@ def _frame(axes: Axes, scale: Scale, limits: tuple[float, float], width: float, 
         scales.log_x(axes, limits, width)
     else:
         axes.set_xlim(limits)
-        scales.linear(axes.xaxis, max(2, int(width / 0.48)))
+        scales.linear(axes.xaxis, max(2, int(width / (0.16 + 0.065 * scale.digits))))
     axes.grid(axis="x")
     if scale.reference is not None:
         axes.axvline(scale.reference, **REFERENCE)

@@ -31,6 +31,7 @@ from prsladder.errors import InputError, warn
 
 _EVENT_COUNT = {"event": "n_events", "competing": "n_competing"}
 _COUNTS = ("n_at_risk", "n_events", "n_competing", "n_censored")
+_STEPS: dict[str, Any] = {"drawstyle": "steps-post", "clip_on": False}  # the last step is on the edge
 _TABLE_ROW = 0.115
 _ROUND_TIMES = (
     "Curves step at round times that each gather several events, not at the times of single persons."
@@ -171,7 +172,7 @@ def draw_risk(
                     axes.fill_between(
                         s["time"], s["lower"], s["upper"], step="post", color=colour, alpha=0.14, lw=0
                     )
-                axes.plot(s["time"], s["risk"], drawstyle="steps-post", color=colour, label=labels[group])
+                axes.plot(s["time"], s["risk"], color=colour, label=labels[group], **_STEPS)
         _time_axis(axes, times, 6)
         scales.risk_y(axes, top)
 
@@ -234,6 +235,8 @@ def draw_stacked(
             area = {"step": "post", "linewidth": 0}
             axes.fill_between(stack.index, 0, stack["event"], color=BLUE, **area)
             axes.fill_between(stack.index, stack["event"], stack.sum(axis=1), color=ORANGE, **area)
+            axes.plot(stack.index, stack.sum(axis=1), color=ORANGE, **_STEPS)
+            axes.plot(stack.index, stack["event"], color=BLUE, **_STEPS)
         _time_axis(axes, _times(risks, curves, settings), 6 if columns < 3 else 3)
         scales.risk_y(axes, top)
     sheet.legend([(Patch(color=BLUE), look.event("event")), (Patch(color=ORANGE), look.event("competing"))])

@@ -30,7 +30,8 @@ from prsladder.display.figures.style import (
     width_of,
     wrap,
 )
-from prsladder.display.table import STAMP, plain
+from prsladder.display.look import STAMP
+from prsladder.display.table import plain
 
 MARGIN = 0.06
 TICKS = 0.19  # room for the tick labels under a panel
@@ -91,7 +92,8 @@ class Sheet:
 
     def row(self, titles: Sequence[str], left: float, width: float, height: float, gap: float) -> list[Axes]:
         """Titled panels of one size side by side; `y` moves to their lower edge."""
-        titles = [wrap(title, width + gap - 0.08) for title in titles]
+        room = min(width + gap - 0.08, self.width - MARGIN - left - (len(titles) - 1) * (width + gap))
+        titles = [wrap(title, room) for title in titles]
         self.y += max(map(height_of, titles)) + 0.05
         panels = [self.figure.add_axes((0, 0, 1, 1)) for _ in titles]
         for i, (axes, title) in enumerate(zip(panels, titles, strict=True)):

@@ -27,6 +27,8 @@ _ORDERED = {
 }
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))
 
+_DRAWING = {"axes", "font", "text", "lines", "markers", "scatter", "patch", "path", "legend", "grid"}
+_DRAWING |= {"xtick", "ytick", "figure", "savefig", "pdf"}
 _FONT = "DejaVu Sans"  # comes with matplotlib, so figures look the same on every machine
 _EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 
@@ -34,19 +36,7 @@ _EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", 
 @cache
 def _settings() -> dict[Any, Any]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    drawing = (
-        "axes.",
-        "font.",
-        "text.",
-        "lines.",
-        "patch.",
-        "hatch.",
-        "legend.",
-        "grid.",
-        "xtick.",
-        "ytick.",
-    )
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key.startswith(drawing)}
+    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key.split(".")[0] in _DRAWING}
     return (
         defaults
         | {
@@ -54,6 +44,7 @@ def _settings() -> dict[Any, Any]:
             "font.size": TEXT,
             "text.color": INK,
             "text.parse_math": False,
+            "text.hinting": "no_hinting",  # so that text is as wide as it was measured
             "axes.edgecolor": INK,
             "axes.labelcolor": INK,
             "axes.linewidth": 0.6,

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from prsladder.display import cells, selection
-from prsladder.display.look import Look
-from prsladder.display.table import HIDDEN, STAMP, Cell, Column, Table
+from prsladder.display.look import STAMP, Look
+from prsladder.display.table import HIDDEN, Cell, Column, Table
 
 Line = dict[str, str | Cell]
 _PERFORMANCE = (

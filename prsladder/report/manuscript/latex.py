@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from prsladder.display.table import SHADE, Cell, Table
 from prsladder.report.manuscript.layout import PADDING, fit
 
-_PORTRAIT, _LANDSCAPE = 6.5, 9.9  # inches of text
+_PORTRAIT, _LANDSCAPE = 5.8, 8.8  # inches of text, less a ninth for the wide letters of LaTeX's typeface
 _PACKAGES = r"\usepackage[T1]{fontenc}\usepackage{array,booktabs,longtable,xcolor,colortbl}"
 _ALIGN = {"left": r"\raggedright", "center": r"\centering", "right": r"\raggedleft"}
 _MATHS = {"−": "-", "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "≠": r"\neq", "∞": r"\infty", "′": "'"}
@@ -16,7 +16,7 @@ _SPECIAL = (
     | {c: f"{{{c}}}" for c in "[]*"}  # at the start of a row, these would be read as options of \\
     | {c: rf"\ensuremath{{{command}}}" for c, command in _MATHS.items()}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\textquotedbl{}", "`": r"\textasciigrave{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\symbol{34}", "`": r"\textasciigrave{}"}
     | {"–": r"\textendash{}", "✓": r"\ensuremath{\surd}", "\u2060": "", "\u200b": ""}
 )
 _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
@@ -100,14 +100,15 @@ def to_latex(table: Table, label: str) -> str:
         rf"% Compile this file alone, or \input it. It is laid out for: {paper}.",
         f"% A manuscript needs {_PACKAGES}",
         r"\ifdefined\thetable\else",
-        rf"\documentclass{{article}}\usepackage[{paper},margin=0.85in]{{geometry}}\usepackage{{times}}",
+        rf"\documentclass{{article}}\usepackage[{paper},margin=0.85in]{{geometry}}",
+        r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
         _PACKAGES,
-        r"\pagestyle{empty}\def\TableStandsAlone{}\begin{document}",
+        r"\pagestyle{empty}\def\EndOfTableFile{\end{document}}\begin{document}",
         r"\fi",
         rf"\begingroup\fontsize{{{layout.size:g}}}{{{1.25 * layout.size:g}}}\selectfont",
         rf"\setlength{{\tabcolsep}}{{{PADDING:g}pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
         *_longtable(table, label, layout.shares.tolist()),
         r"\endgroup",
-        r"\ifdefined\TableStandsAlone\end{document}\fi",
+        r"\csname EndOfTableFile\endcsname",
     ]
     return "\n".join(lines) + "\n"

@@ -64,6 +64,6 @@ def fit(table: Table, inches: float) -> Layout:
     if low.sum() < ems < high.sum():
         widths = low + (high - low) * (ems - low.sum()) / (high - low).sum()
     else:
-        widths = high if high.sum() <= ems else low
+        widths = high + (ems - high.sum()) / len(high) if high.sum() <= ems else low
     points = widths * ems / max(widths.sum(), 1e-9) * size + 2 * PADDING
     return Layout(points / points.sum(), size, bool(short.sum() <= ems))

@@ -33,11 +33,18 @@ def _run(text: str, size: float, bold: bool = False, raised: bool = False) -> st
 
 
 def _paragraph(
-    runs: str, size: float, align: str = "left", keep: bool = False, indent: int = 0, after: int = 30
+    runs: str,
+    size: float,
+    align: str = "left",
+    keep: bool = False,
+    indent: int = 0,
+    after: int = 30,
+    ruled: bool = False,
 ) -> str:
     return (
         f"<w:p {nsdecls('w')}><w:pPr>{'<w:keepNext/>' * keep}"
-        f'<w:spacing w:before="30" w:after="{after}" w:line="240" w:lineRule="auto"/>'
+        + f"<w:pBdr>{_rule('bottom', 4)}</w:pBdr>" * ruled
+        + f'<w:spacing w:before="30" w:after="{after}" w:line="240" w:lineRule="auto"/>'
         f'<w:ind w:left="{indent}" w:firstLine="0"/><w:jc w:val="{align}"/>'
         f'<w:rPr><w:sz w:val="{round(2 * size)}"/></w:rPr></w:pPr>{runs}</w:p>'
     )
@@ -67,8 +74,10 @@ def _rows(table: Table, widths: list[int], size: float) -> Iterator[str]:
     if table.spans:
         cells = []
         for spanner, first, span in table.spans:
-            paragraph = _paragraph(_run(spanner, size, bold=True), size, "center", keep=True)
-            cells.append(_cell(paragraph, widths[first : first + span], header=True, ruled=bool(spanner)))
+            paragraph = _paragraph(
+                _run(spanner, size, bold=True), size, "center", keep=True, ruled=bool(spanner)
+            )
+            cells.append(_cell(paragraph, widths[first : first + span], header=True))
         yield _row(cells, header=True)
     cells = []
     for label, align, width in zip(table.labels, table.aligns, widths, strict=True):
