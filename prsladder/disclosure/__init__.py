@@ -1,1 +1,1 @@
-"""Disclosure control: what may leave a biobank."""
+"""Disclosure control: the only way from exact results to something that may leave a biobank."""

@@ -1,0 +1,39 @@
+"""The audit: bound every hidden count, and every small difference, from what is shown."""
+
+import numpy as np
+from scipy import sparse
+
+from prsladder.disclosure.system import TOLERANCE, System, solve
+
+
+def pinned_rows(system: System, hidden: np.ndarray, targets: np.ndarray) -> list[int]:
+    """The rows among `targets` that can take one whole value only, given the counts that are not hidden.
+
+    Every solution of one program is a feasible point of the others, so most targets are seen to move under
+    a few arbitrary objectives. Each of the rest is minimized and maximized on its own.
+    """
+    unknown = np.flatnonzero(hidden | ~system.published)
+    if not len(unknown):
+        return targets.tolist()
+    columns = sparse.csr_array(system.matrix[:, unknown])
+    rows = np.flatnonzero(np.diff(columns.indptr))
+    matrix, lower, upper = columns[rows], system.lower[rows], system.upper_knowing_the_small()[rows]
+    # A box keeps the programs bounded, and can only make the ranges narrower.
+    reach = 10.0 * system.min_count
+    lower, upper = np.maximum(lower, -reach), np.minimum(upper, reach)
+
+    def unmoved(left: np.ndarray, objective: np.ndarray) -> np.ndarray:
+        change = solve(matrix, lower, upper, objective, -objective)
+        return left if change is None else left[np.abs(columns[left] @ change) < 1 - TOLERANCE]
+
+    generator = np.random.default_rng(0)
+    left, before = targets, len(targets) + 1
+    while 0 < len(left) < before:
+        before = len(left)
+        objective = generator.normal(size=len(left)) @ columns[left]
+        left = unmoved(unmoved(left, objective), -objective)
+    for row in left:
+        for direction in (1, -1):
+            if row in left:
+                left = unmoved(left, direction * columns[[row]].toarray()[0])
+    return left.tolist()

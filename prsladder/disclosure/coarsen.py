@@ -1,0 +1,64 @@
+"""How fine groups and grids may be. Choosing them before estimation leaves the gate little to hide."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from prsladder.disclosure.policy import Policy
+
+SHARE_OF_SMALL_CELLS = 0.05
+
+
+def round_grid(low: float, high: float, most: int) -> np.ndarray:
+    """The multiples in (low, high] of the finest step, 1, 2, 2.5 or 5 times a power of ten, that gives `most`."""
+    if not high > low:
+        return np.empty(0)
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(power * base for base in (1, 2, 2.5, 5, 10) if (high - low) / (power * base) <= most + 1e-9)
+    multiples = np.arange(math.floor(low / step + 1e-9) + 1, math.floor(high / step + 1e-9) + 1)
+    return np.array([float(f"{multiple * step:.12g}") for multiple in multiples])
+
+
+def most_groups(
+    asked: int, cells_of: Callable[[int], Iterable[np.ndarray]], policy: Policy, fewest: int
+) -> int:
+    """The largest number of groups, up to `asked`, for which hardly any of the cells is short of persons."""
+    if not policy.enabled:
+        return asked
+    for groups in range(asked, fewest, -1):
+        cells = np.concatenate([np.ravel(part) for part in cells_of(groups)])
+        if np.mean(cells < policy.min_count) <= SHARE_OF_SMALL_CELLS:
+            return groups
+    return fewest
+
+
+def event_cells(
+    group: np.ndarray, event_time: np.ndarray, times: Sequence[float], policy: Policy
+) -> np.ndarray:
+    """Per group, the events between successive `times`. `event_time` is infinite without an event.
+
+    An interval too thin for even two groups is left out: no number of groups would help it.
+    """
+    interval, n_groups = np.searchsorted(times, event_time), group.max() + 1
+    cells = np.bincount(interval * n_groups + group, minlength=(len(times) + 1) * n_groups).reshape(
+        -1, n_groups
+    )
+    return cells[cells.sum(axis=1) >= 2 * policy.min_count]
+
+
+def spaced(counts: np.ndarray, anchored: np.ndarray, min_count: int) -> list[int]:
+    """Rows of rising cumulative counts, each at least `min_count` above the last kept in every column.
+
+    An anchored row is shown elsewhere, so the rows before it also keep that distance from it. A missing count
+    marks a column that has ended.
+    """
+    kept: list[int] = []
+    last = np.zeros(counts.shape[1])
+    for row, current in enumerate(counts):
+        ahead = counts[row + 1 :][anchored[row + 1 :]]
+        gaps = [current - last, *([ahead[0] - current] if len(ahead) and not anchored[row] else [])]
+        if not np.isnan(current).all() and not np.any(np.array(gaps) < min_count):
+            kept.append(row)
+            last = current
+    return kept

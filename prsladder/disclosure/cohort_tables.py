@@ -1,0 +1,160 @@
+"""The aggregates that describe a cohort, in the form that the gate takes."""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder.cohort.build import Cohort
+from prsladder.disclosure.policy import Policy
+from prsladder.disclosure.rules import RARE, Row
+
+FEW_VALUES = 10
+STATUSES = ("censored", "event", "competing")
+SUMMARIES = ("mean", "sd", "q25", "median", "q75", "min", "max")
+TABLE_COLUMNS = ("variable", "role", "level", "column", "n", "percent", *SUMMARIES, "n_column", "n_apart")
+
+Variables = dict[str, tuple[str, pd.Series]]
+
+
+def has_levels(values: pd.Series) -> bool:
+    return not pd.api.types.is_numeric_dtype(values) or values.nunique() < FEW_VALUES
+
+
+def common_levels(values: pd.Series, policy: Policy) -> pd.Series:
+    """The values as text levels, with the rare ones merged: the label of a rare level can itself name a person."""
+    levels = values.astype("category").cat.remove_unused_categories().reset_index(drop=True)
+    labels = [f"{label:.12g}" if isinstance(label, float) else str(label) for label in levels.cat.categories]
+    sizes = levels.value_counts(sort=False)
+    merged = [RARE if policy.is_small(size) else label for label, size in zip(labels, sizes, strict=True)]
+    categories = sorted(dict.fromkeys(merged), key=lambda label: label == RARE)
+    codes = np.array([*(categories.index(label) for label in merged), -1])[levels.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, categories), name=values.name)
+
+
+def described_variables(
+    cohort: Cohort,
+    policy: Policy,
+    subgroups: pd.DataFrame | None = None,
+    continuous: Collection[str] = (),
+    categorical: Collection[str] = (),
+) -> Variables:
+    """The role and the values of each row of the cohort table. A variable with levels is a pandas categorical."""
+    data = cohort.data
+    variables: Variables = {"age_t1": ("age", data["age_t1"])}
+    if "t1_status" in data:
+        variables["t1_status"] = ("t1_status", data["t1_status"].astype("category"))
+    variables |= {name: ("score", values) for name, values in cohort.raw_scores().items()}
+    variables |= {name: ("covariate", data[name]) for name in cohort.covariates}
+    for name, (role, values) in variables.items():
+        if name in categorical or (role == "covariate" and name not in continuous and has_levels(values)):
+            variables[name] = (role, common_levels(values, policy))
+    for name, values in () if subgroups is None else subgroups.items():
+        role, described = variables.get(name, ("subgroup", None))
+        if described is None or (role == "covariate" and described.dtype != "category"):
+            variables[name] = (role, common_levels(values, policy))
+    return variables
+
+
+def cohort_tables(cohort: Cohort, variables: Variables, by_status: bool = True) -> dict[str, pd.DataFrame]:
+    """The cohort table, and which of its levels lie inside which."""
+    statuses = STATUSES[: 2 + cohort.has_competing]
+    members = {status: cohort.state == code for code, status in enumerate(statuses)}
+    columns = {"all": np.ones(len(cohort.data), dtype=bool), **(members if by_status else {})}
+    sizes = {column: int(inside.sum()) for column, inside in columns.items()}
+    rows: list[Row] = [
+        {"variable": "persons", "role": "persons", "column": column, "n": size}
+        for column, size in sizes.items()
+    ]
+    if not by_status:
+        rows += [
+            {"variable": variable, "role": "outcome", "column": "all", "n": int(members[status].sum())}
+            for variable, status in zip(("status", "competing"), statuses[1:], strict=False)
+        ]
+    for name, (role, values) in variables.items():
+        describe = _level_rows if values.dtype == "category" else _summary_rows
+        rows += [{"variable": name, "role": role, **row} for row in describe(values, columns)]
+    table = pd.DataFrame(rows, columns=TABLE_COLUMNS)
+    table["n_column"] = table["column"].map(sizes)
+    table["percent"] = (100 * table["n"] / table["n_column"]).where(table["role"] != "persons")
+    return {"cohort_table": table, "cohort_nesting": _nesting(variables)}
+
+
+def _level_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[Row]:
+    counts = {column: values[inside].value_counts() for column, inside in columns.items()}
+    for label in values.cat.categories:
+        yield from ({"level": label, "column": column, "n": counts[column][label]} for column in columns)
+
+
+def _summary_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[Row]:
+    parts = {column: values[inside].astype(float) for column, inside in columns.items()}
+    # When all but a few persons share one value, or two, a mean counts those few.
+    mode = values.mode().iloc[0]
+    apart = {column: _fewest_apart(part, mode, has_levels(values)) for column, part in parts.items()}
+    for column, part in parts.items():
+        summaries: list[Any] = [
+            part.mean(),
+            part.std(),
+            *part.quantile([0.25, 0.5, 0.75]),
+            part.min(),
+            part.max(),
+        ]
+        n_apart = apart["all"] if column == "all" else min(apart.values())
+        yield {"column": column, **dict(zip(SUMMARIES, summaries, strict=True)), "n_apart": n_apart}
+
+
+def _fewest_apart(part: pd.Series, mode: float, few_values: bool) -> float:
+    """The fewest persons that a summary could single out; infinite when the values are all over the place."""
+    if few_values:
+        return part.value_counts().min() if len(part) else np.inf
+    return (
+        ((part != mode).sum() or np.inf) if (part == mode).mean() > 0.5 and len(part) > FEW_VALUES else np.inf
+    )
+
+
+def _nesting(variables: Variables) -> pd.DataFrame:
+    """Levels that lie wholly inside a level of another variable, such as a town inside a region."""
+    levelled = {name: values.cat for name, (_, values) in variables.items() if values.dtype == "category"}
+    rows = []
+    for (name, inner), (outer_name, outer) in permutations(levelled.items(), 2):
+        width = len(outer.categories) + 1
+        joint = (inner.codes.to_numpy(int) + 1) * width + outer.codes.to_numpy(int) + 1
+        counts = np.bincount(joint, minlength=(len(inner.categories) + 1) * width).reshape(-1, width)[1:]
+        for level, outer_level in np.argwhere(
+            (counts[:, 1:] == counts.sum(axis=1)[:, None]) & (counts[:, 1:] > 0)
+        ):
+            rows.append((name, inner.categories[level], outer_name, outer.categories[outer_level]))
+    return pd.DataFrame(rows, columns=["variable", "level", "outer_variable", "outer_level"])
+
+
+def count_table(cohort: Cohort) -> pd.DataFrame:
+    counts = cohort.summary().counts
+    censored = counts["n"] - counts["n_events"] - counts.get("n_competing", 0)
+    return counts.drop(columns="median_followup").assign(
+        n_censored=censored, median_followup=counts["median_followup"]
+    )
+
+
+def term_table(cohort: Cohort) -> pd.DataFrame:
+    """The groups of persons on which the coefficient of a term rests, where these are fewer than all."""
+    rows, state = [], cohort.state
+    for name in [*cohort.covariates, *(name for name in ("t1_status", "t1_duration") if name in cohort.data)]:
+        values = cohort.data[name]
+        if pd.api.types.is_numeric_dtype(values):
+            common = (values == values.mode().iloc[0]).to_numpy()
+            behind = [(name, False, ~common), *([(name, False, common)] if has_levels(values) else [])]
+        else:
+            levels = values.astype("category").cat
+            reference, *others = ((levels.codes == code).to_numpy() for code in range(len(levels.categories)))
+            behind = [
+                (f"{name}{label}", persons is inside and name != "t1_status", persons)
+                for label, inside in zip(levels.categories[1:], others, strict=True)
+                for persons in (inside, reference)
+            ]
+        for term, names_level, persons in behind:
+            rows.append(
+                (term, name, names_level, persons.sum(), *np.bincount(state[persons], minlength=3)[1:])
+            )
+    return pd.DataFrame(rows, columns=["term", "variable", "names_level", "n", "n_events", "n_competing"])

@@ -1,0 +1,67 @@
+"""Risk curves that step on round times, each step holding at least `min_count` events."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from prsladder.disclosure.coarsen import round_grid, spaced
+from prsladder.disclosure.policy import Policy
+from prsladder.survival.times import TOLERANCE
+
+MOST_STEPS = 50
+CAUSES = {"n_events": "risk", "n_competing": "competing_risk"}
+
+
+def safe_curves(
+    curves: pd.DataFrame, times: Sequence[float], policy: Policy, among: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The curves of `cumulative_risk`, read at round times. Each cause has its own steps, shared by all groups.
+
+    With `among`, the safe curve of the whole cohort, steps fall on its steps only: the groups add up to it, so
+    steps at other times would subdivide its own.
+    """
+    origin = float(curves["time"].iloc[0])
+    grid = np.union1d(round_grid(origin, max(times), MOST_STEPS), times)
+    groups = {group: rows for group, rows in curves.groupby("group")}
+    read = {group: _read_at(rows, grid) for group, rows in groups.items()}
+    for count, risk in CAUSES.items():
+        if count in curves:
+            allowed = grid if among is None else among.loc[among[count] > 0, "time"].to_numpy()
+            steps = _steps(read, count, np.isin(grid, allowed), np.isin(grid, times), policy)
+            columns = [count, *(risk + suffix for suffix in ("", "_se", "_lower", "_upper"))]
+            for group, rows in read.items():
+                rows.loc[~steps[group], columns] = np.nan
+    counts = [count for count in CAUSES if count in curves]
+    parts = [
+        part
+        for group, rows in groups.items()
+        for part in (rows.iloc[:1].assign(at_origin=True), read[group].dropna(subset=counts, how="all"))
+        if len(part)
+    ]
+    return pd.concat(parts, ignore_index=True).assign(supported=True)
+
+
+def exact_curves(curves: pd.DataFrame, times: Sequence[float]) -> pd.DataFrame:
+    """The supported rows of the curves, for a policy that is off."""
+    at_origin = ~curves["group"].duplicated()
+    drawn = at_origin | (curves["supported"] & (curves["time"] <= max(times) + TOLERANCE))
+    return curves.assign(at_origin=at_origin)[drawn].reset_index(drop=True)
+
+
+def _read_at(curve: pd.DataFrame, grid: np.ndarray) -> pd.DataFrame:
+    rows = curve.iloc[np.searchsorted(curve["time"], grid + TOLERANCE, side="right") - 1]
+    counts = {count: float for count in CAUSES if count in curve}
+    return rows.astype(counts).assign(time=grid, n_at_risk=np.nan, at_origin=False).reset_index(drop=True)
+
+
+def _steps(
+    read: Mapping[int, pd.DataFrame], count: str, allowed: np.ndarray, anchored: np.ndarray, policy: Policy
+) -> dict[int, np.ndarray]:
+    counts = np.column_stack([rows[count].where(rows["supported"]) for rows in read.values()])
+    # A group without enough events for one step has no curve, and does not hold the others back.
+    counts[:, ~(counts >= policy.min_count).any(axis=0)] = np.nan
+    candidates = np.flatnonzero(allowed)
+    is_step = np.zeros(len(counts), dtype=bool)
+    is_step[candidates[spaced(counts[candidates], anchored[candidates], policy.min_count)]] = True
+    return {group: is_step & ~np.isnan(column) for group, column in zip(read, counts.T, strict=True)}

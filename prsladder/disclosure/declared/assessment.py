@@ -1,0 +1,164 @@
+"""Discrimination, calibration and stability, and the optimism of any measure."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from statistics import NormalDist
+
+from prsladder.disclosure.declared.sets import Evaluated, band, evaluated
+from prsladder.disclosure.ledger import PERSONS, Who
+from prsladder.disclosure.rules import (
+    POOLED_DIGITS,
+    READER_DIGITS,
+    Declaration,
+    Desk,
+    Row,
+    Rule,
+    Rules,
+    each,
+    keys,
+    with_interval,
+)
+
+ROW_KEYS = ("variable", "subgroup", "model", "full", "reduced", "horizon", "evaluation", "threshold")
+Z = NormalDist().inv_cdf(0.975)
+
+
+def row_keys(persons: Evaluated) -> Rules:
+    return keys(*ROW_KEYS) | persons.columns
+
+
+def discrimination(row: Row, desk: Desk) -> Rules:
+    persons = evaluated(row, desk)
+    pooled = ("auc", "concordance", "delta_auc", "delta_concordance")
+    return {
+        **row_keys(persons),
+        **with_interval(persons.measure(POOLED_DIGITS), *pooled),
+        **with_interval(persons.measure(), "brier", "delta_brier"),
+        # With the Brier score, it gives that of the null model, p (1 - p).
+        **with_interval(
+            persons.prevalence() if persons.barely_censored else persons.measure(), "scaled_brier"
+        ),
+    }
+
+
+def calibration(row: Row, desk: Desk) -> Rules:
+    persons = evaluated(row, desk)
+    events, n_events, ratio = persons.events(), row["observed_events"], row["oe_ratio"]
+    pooled = desk.estimate(n_events, digits=POOLED_DIGITS)
+    rules = {
+        **row_keys(persons),
+        "observed_events": desk.count(*events, n_events),
+        "expected_events": desk.estimate(
+            n_events,
+            reveals=[events],
+            formula=lambda shown: row["expected_events"] * shown(events) / n_events,
+        ),
+        "expected_risk": persons.measure(),
+        **each(persons.prevalence(), "observed_risk", "observed_risk_se"),
+        **with_interval(pooled, "oe_ratio", "slope"),
+        **with_interval(persons.measure(), "ici", "e50", "e90"),
+    }
+    if row["evaluation"] != "optimism-corrected":  # the error of log O/E is then 1 / sqrt(events)
+        poisson = replace(pooled, reveals=(events,))
+        rules |= {
+            "oe_ratio_se": replace(poisson, formula=lambda shown: ratio / shown(events) ** 0.5),
+            "oe_ratio_lower": replace(
+                poisson, formula=lambda shown: ratio * math.exp(-Z / shown(events) ** 0.5)
+            ),
+            "oe_ratio_upper": replace(
+                poisson, formula=lambda shown: ratio * math.exp(Z / shown(events) ** 0.5)
+            ),
+        }
+    return rules
+
+
+def _risk_band(table: str, number: str, row: Row, persons: Evaluated) -> tuple[Who, Rule]:
+    """A quantile group of predicted risk. It is taken to hold the same persons at every horizon, as it often does."""
+    desk = persons.desk
+    share = 1 / len(desk.rows(table, model=row["model"], horizon=row["horizon"]))
+    who = ("risk", row["model"], persons.who, share, row[number], row["n"])
+    return who, band(desk, persons.who, (table, row["horizon"]), who, row["n"], share)
+
+
+def calibration_groups(row: Row, desk: Desk) -> Rules:
+    persons = evaluated(row, desk)
+    persons.events()
+    who, size = _risk_band("calibration_groups", "group", row, persons)
+    observed = desk.estimate(
+        row["n_events"],
+        reveals=[(who, PERSONS), (who, persons.event)],
+        exact=desk.barely_censored(row["n"], row["n_censored"]),
+    )
+    return {
+        **keys(*ROW_KEYS, "group"),
+        "n": size,
+        "n_events": desk.count(who, persons.event, row["n_events"]),
+        "expected_risk": desk.estimate(row["n"]),
+        **each(observed, "observed_risk", "observed_risk_se"),
+    }
+
+
+def calibration_curve(row: Row, desk: Desk) -> Rules:
+    """The curve spans the 1st to the 99th percentile, which in a small study are all but the extremes."""
+    persons = evaluated(row, desk)
+    groups = desk.rows("calibration_groups", model=row["model"], horizon=row["horizon"])
+    inside = groups[0]["expected_risk"] <= row["predicted"] <= groups[-1]["expected_risk"]
+    beyond = min(groups[0]["n"], groups[-1]["n"]) if inside else persons.counts["n"] / 100
+    point = desk.estimate(persons.counts["n_events"], beyond, optional=True)
+    return keys(*ROW_KEYS) | each(point, "predicted", "observed")
+
+
+def shrinkage(row: Row, desk: Desk) -> Rules:
+    n_events = max(counts["n_events"] for counts in desk.rows("assessment_counts"))
+    return keys("model") | with_interval(desk.estimate(n_events, digits=POOLED_DIGITS), "slope")
+
+
+def stability(row: Row, desk: Desk) -> Rules:
+    persons = evaluated(row, desk)
+    return row_keys(persons) | keys("n_boot_used") | {"mape_mean": persons.measure()}
+
+
+def stability_bins(row: Row, desk: Desk) -> Rules:
+    _, size = _risk_band("stability_bins", "bin", row, evaluated(row, desk))
+    columns = ("risk", "refit_lower", "refit_median", "refit_upper", "mape")
+    return keys(*ROW_KEYS, "bin") | {"n": size} | each(desk.estimate(row["n"]), *columns)
+
+
+def replicates(row: Row, desk: Desk) -> Rules:
+    return keys("horizon", "n_boot_used", "failed_refit", "failed_spline", "failed_guard", "failed_risk")
+
+
+def optimism(topic: str, models: Declaration, pairs: Declaration, row: Row, desk: Desk) -> Rules:
+    """An apparent value and its optimism are released on the terms of the corrected value."""
+    if row["measure"] == "shrinkage":
+        rule = shrinkage(row, desk)["slope"]
+    else:
+        element, declare = ("models", models) if isinstance(row["model"], str) else ("pairs", pairs)
+        match = {key: row[key] for key in ROW_KEYS if row.get(key) is not None and row[key] == row[key]}
+        corrected = declare(desk.row(f"{topic}_{element}", **match), desk)
+        rule = corrected[row["measure"].removeprefix("log_")]
+    values = each(replace(rule, digits=READER_DIGITS, formula=None), "apparent", "optimism", "optimism_mcse")
+    return keys(*ROW_KEYS, "measure", "n_boot_used") | values
+
+
+def topic_tables(topic: str, models: Declaration, pairs: Declaration) -> dict[str, Declaration]:
+    corrections = partial(optimism, topic, models, pairs)
+    return {f"{topic}_models": models, f"{topic}_pairs": pairs, f"{topic}_optimism": corrections}
+
+
+TABLES: dict[str, Declaration] = {
+    **topic_tables("discrimination", discrimination, discrimination),
+    **topic_tables("concordance", discrimination, discrimination),
+    "calibration_models": calibration,
+    "calibration_groups": calibration_groups,
+    "calibration_curve": calibration_curve,
+    "calibration_shrinkage": shrinkage,
+    "calibration_optimism": partial(optimism, "calibration", calibration, calibration),
+    "stability_models": stability,
+    "stability_bins": stability_bins,
+    "validation_replicates": replicates,
+    "subgroup_discrimination": discrimination,
+    "subgroup_concordance": discrimination,
+    "subgroup_calibration": calibration,
+}

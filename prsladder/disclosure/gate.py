@@ -1,0 +1,118 @@
+"""The gate: exact tables in, protected tables out. A table or column that is not declared does not pass."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from prsladder.disclosure.declared import DECLARATIONS
+from prsladder.disclosure.ledger import Key, Ledger
+from prsladder.disclosure.policy import Policy
+from prsladder.disclosure.protection import choose_hidden
+from prsladder.disclosure.rules import Desk, Row, Rule, Rules
+
+WORTH_OF_A_CURVE_POINT = 0.05
+DIGITS_BESIDE_ROUNDED_COUNTS = 2
+
+
+@dataclass(frozen=True)
+class Gated:
+    """The protected tables, the counts that they hide, and how many numbers the audit bounded."""
+
+    tables: dict[str, pd.DataFrame]
+    hidden: frozenset[Key]
+    n_audited: int
+
+
+def pass_gate(tables: Mapping[str, pd.DataFrame], policy: Policy) -> Gated:
+    """Protect all tables jointly. Tables without rows, before or after thinning, are left out."""
+    desk = Desk(tables, policy)
+    declared = {
+        name: [(row, _present(row, DECLARATIONS[name](row, desk))) for row in desk.rows(name)]
+        for name in tables
+        if name in DECLARATIONS
+    }
+    worth: dict[Key, float] = defaultdict(float)
+    for rows in declared.values():
+        for row, rules in rows:
+            for column, rule in rules.items():
+                if rule.supported and not _missing(row[column]):
+                    for key in rule.reveals:
+                        worth[key] += WORTH_OF_A_CURVE_POINT if rule.optional else 1
+    protection = choose_hidden(desk.ledger, worth, policy)
+    writer = _Writer(desk.ledger, policy, protection.hidden)
+    protected = {name: writer.table(rows, tables[name]) for name, rows in declared.items()}
+    shown = {name: table for name, table in protected.items() if len(table)}
+    return Gated(shown, protection.hidden, protection.n_audited)
+
+
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}") + 0.0
+
+
+def _present(row: Row, rules: Rules) -> Rules:
+    return {column: rules[column] for column in row if column in rules}
+
+
+def _missing(value: Any) -> bool:
+    return value is None or value is pd.NA or value != value
+
+
+@dataclass(frozen=True)
+class _Writer:
+    ledger: Ledger
+    policy: Policy
+    hidden: frozenset[Key]
+
+    def table(self, rows: list[tuple[Row, Rules]], exact: pd.DataFrame) -> pd.DataFrame:
+        written = [line for row, rules in rows if (line := self._row(row, rules)) is not None]
+        names = {column for _, rules in rows for column in rules}
+        table = pd.DataFrame(
+            written, columns=[*(column for column in exact if column in names), "suppressed"]
+        )
+        if any(rule.label for _, rules in rows for rule in rules.values()):
+            # One row for all the rare levels of a variable, whose number would bound their sizes.
+            return table.drop_duplicates(ignore_index=True)
+        return table
+
+    def _row(self, row: Row, rules: Rules) -> Row | None:
+        line: Row = {}
+        flagged, thinned, points = [], 0, 0
+        for column, rule in rules.items():
+            value = row[column]
+            if _missing(value):
+                line[column] = value
+            elif self._shows(rule, value):
+                line[column] = self._rounded(rule, value)
+                points += rule.optional
+            else:
+                line[column] = math.nan
+                if rule.optional:
+                    thinned += 1
+                else:
+                    flagged.append(column)
+        return None if thinned and not points else line | {"suppressed": ";".join(flagged)}
+
+    def _shows(self, rule: Rule, value: Any) -> bool:
+        if rule.count is not None and value == 0 and self.policy.zeros == "hide":
+            return False
+        return rule.supported and self.hidden.isdisjoint(rule.reveals)
+
+    def _rounded(self, rule: Rule, value: Any) -> Any:
+        if rule.count is not None:
+            return self._shown_count(rule.count)
+        if rule.digits is None:
+            return rule.label or value
+        if not self.policy.enabled:
+            return value
+        if self.policy.round_to > 1 and rule.formula:
+            return significant(rule.formula(self._shown_count), rule.digits)
+        if self.policy.round_to > 1 and rule.exact:
+            return significant(value, DIGITS_BESIDE_ROUNDED_COUNTS)
+        return significant(value, rule.digits)
+
+    def _shown_count(self, key: Key) -> int:
+        return self.policy.rounded(self.ledger.value(key))

@@ -1,0 +1,124 @@
+"""Choose the counts to hide, in all tables at once.
+
+For each small cell, a linear program finds the cheapest other cohort in which that cell holds `min_count`
+persons, and every count that differs between the two cohorts is hidden. What remains is true of both. So a
+reader can neither work the cell out nor show that it, or any sum that contains it, is small.
+"""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prsladder.disclosure.audit import pinned_rows
+from prsladder.disclosure.ledger import COHORT, COMPETING, EVENTS, PERSONS, Key, Ledger
+from prsladder.disclosure.policy import Policy
+from prsladder.disclosure.system import TOLERANCE, System, build_system, solve
+from prsladder.errors import DataError
+
+HIDDEN_LAST = {(COHORT, PERSONS): 1e7, (COHORT, EVENTS): 5e6, (COHORT, COMPETING): 1e5}
+WORTH_OF_HIDING_A_ZERO = 300.0
+COST_OF_THE_UNSEEN = 1e-4
+MAX_REPAIRS = 20
+
+
+@dataclass(frozen=True)
+class Protection:
+    hidden: frozenset[Key]
+    n_audited: int
+
+
+def choose_hidden(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> Protection:
+    """Hide counts until the audit pins nothing. `worth` is what each published count is worth to a reader."""
+    if not policy.enabled or not worth:
+        return Protection(frozenset(), 0)
+    system = build_system(ledger, worth, policy)
+    search = _Search(system, worth)
+    search.lift_small_cells()
+    search.lift_zeros()
+    # The size of a quantile group is known to within a person, and is hidden only to protect its total.
+    exact = np.array([not (what == PERSONS and who in ledger.shares) for who, what in system.keys])
+    for _ in range(MAX_REPAIRS):
+        audited = system.small.copy()
+        audited[: len(exact)] = (audited[: len(exact)] | search.hidden) & exact
+        pinned = pinned_rows(system, search.hidden, np.flatnonzero(audited))
+        if not pinned:
+            hidden = frozenset(
+                key for key, is_hidden in zip(system.keys, search.hidden, strict=True) if is_hidden
+            )
+            return Protection(hidden, int(audited.sum()))
+        search.loosen(pinned)
+    raise _failure()
+
+
+class _Search:
+    def __init__(self, system: System, worth: Mapping[Key, float]) -> None:
+        self.system = system
+        self.hidden = np.zeros(len(system.keys), dtype=bool)
+        # Between counts of equal worth, the smaller one is hidden.
+        self.worth = np.array(
+            [
+                (worth.get(key, 0) + HIDDEN_LAST.get(key, 0)) * (1 + math.log1p(value) / 100)
+                for key, value in zip(system.keys, system.values, strict=False)
+            ]
+        )
+
+    def lift_small_cells(self) -> None:
+        """One program lifts one cell of every table; the cells of the whole cohort go first, one by one."""
+        system = self.system
+        families = {int(row): self._family(row) for row in np.flatnonzero(system.small)}
+        while families:
+            batch = {family: row for row, family in reversed(families.items())}
+            rows = [batch[COHORT]] if COHORT in batch else list(batch.values())
+            lower = system.lower.copy()
+            lower[rows] = system.min_count - system.values[rows]
+            change = solve(system.matrix, lower, system.upper, self._cost(), self._cost())
+            reached = system.values + system.matrix @ self._hide(change) + TOLERANCE >= system.min_count
+            families = {
+                row: family for row, family in families.items() if not reached[row] and row not in rows
+            }
+
+    def lift_zeros(self) -> None:
+        """Hide each telling zero that can be made uncertain at a fair price."""
+        system, zeros = self.system, np.flatnonzero(self.system.telling_zero & ~self.hidden)
+        if len(zeros):
+            upper, cost_up = system.upper.copy(), self._cost()
+            upper[zeros], cost_up[zeros] = 1, -WORTH_OF_HIDING_A_ZERO
+            self._hide(solve(system.matrix, system.lower, upper, cost_up, self._cost()))
+
+    def loosen(self, pinned: list[int]) -> None:
+        """Hide what it takes for each pinned row to be one higher or one lower."""
+        system, left = self.system, np.array(pinned)
+        while len(left):
+            row, cost, changes = left[0], self._cost(), []
+            for step in (1, -1):
+                lower, upper = system.lower.copy(), system.upper_knowing_the_small()
+                if lower[row] <= step <= upper[row]:
+                    lower[row] = upper[row] = step
+                    changes.append(solve(system.matrix, lower, upper, cost, cost))
+            feasible = [change for change in changes if change is not None]
+            change = self._hide(min(feasible, key=lambda change: cost @ np.abs(change), default=None))
+            left = left[1:][np.abs(system.matrix[left[1:]] @ change) < 1 - TOLERANCE]
+
+    def _cost(self) -> np.ndarray:
+        return np.where(self.hidden | ~self.system.published, COST_OF_THE_UNSEEN, self.worth)
+
+    def _hide(self, change: np.ndarray | None) -> np.ndarray:
+        if change is None:
+            raise _failure()
+        self.hidden |= (np.abs(change) > TOLERANCE) & self.system.published
+        return change
+
+    def _family(self, row: int) -> Hashable:
+        """The table that a cell belongs to: the first two words of the name of its persons."""
+        matrix = self.system.matrix
+        columns = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+        return max((self.system.keys[column][0][:2] for column in columns), key=len)
+
+
+def _failure() -> DataError:
+    return DataError(
+        "The disclosure audit could still work out a hidden count, so nothing was released. "
+        "Merge rare levels, or ask for fewer subgroups, horizons or thresholds."
+    )

@@ -1,0 +1,106 @@
+"""Hand-worked cases for the ledger, the choice of hidden counts and the audit."""
+
+import numpy as np
+import pytest
+
+from prsladder.disclosure.audit import pinned_rows
+from prsladder.disclosure.ledger import COHORT, EVENTS, PERSONS, Ledger, What
+from prsladder.disclosure.policy import resolve_policy
+from prsladder.disclosure.protection import choose_hidden
+from prsladder.disclosure.system import build_system
+
+POLICY = resolve_policy()
+
+
+def by_level(sizes, events=None):
+    ledger = Ledger()
+    for what, counts in [(PERSONS, sizes), (EVENTS, events or [])]:
+        for label, count in zip("abcdefgh", counts, strict=False):
+            ledger.count(("level", "x", label), what, count)
+            ledger.count(COHORT, what, sum(counts))
+            ledger.part(COHORT, "x", ("level", "x", label))
+    return ledger
+
+
+def everything(ledger):
+    return {(who, what): 1 for who, counts in ledger.counts.items() for what in counts}
+
+
+def hidden_values(ledger, policy=POLICY):
+    return sorted(ledger.value(key) for key in choose_hidden(ledger, everything(ledger), policy).hidden)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "hidden"),
+    [
+        ([50, 40, 10], []),
+        ([50, 40, 0], []),
+        ([50, 40, 3], [3, 40]),  # the smaller partner, never the total
+        ([50, 40, 3, 4], [3, 4, 40]),  # or their sum, 7, would be known
+        ([50, 40, 6, 7], [6, 7]),
+        ([50, 40, 1, 1], [1, 1, 40]),
+        ([50, 40, 9, 9], [9, 9, 40]),  # two small counts that sum to 18 are both 9
+        ([50, 40, 9, 1], [1, 9, 40]),  # a hidden count is not zero, so neither could be 10
+    ],
+)
+def test_levels_of_one_variable(sizes, hidden):
+    assert hidden_values(by_level(sizes)) == hidden
+
+
+def test_a_small_complement_hides_a_large_count():
+    # 57 of 60 had the event, so 3 did not.
+    assert hidden_values(by_level([60, 200], [57, 80])) == [57, 80]
+
+
+def test_successive_times_are_compared():
+    ledger = Ledger()
+    for what, count in [
+        (PERSONS, 900),
+        (EVENTS, 200),
+        (What("event", "t1", 5), 100),
+        (What("event", "t1", 10), 104),
+    ]:
+        ledger.count(COHORT, what, count)
+    assert hidden_values(ledger) == [100]
+
+
+def test_tops_of_one_ranking_are_compared_across_tables():
+    ledger = Ledger()
+    ledger.count(COHORT, PERSONS, 1000)
+    for half in (1, 2):
+        ledger.count(("risk", "m", half), PERSONS, 500)
+        ledger.part(COHORT, "halves", ("risk", "m", half), order="m")
+        ledger.share(COHORT, ("risk", "m", half))
+    ledger.count(("risk", "m", "above"), PERSONS, 503)
+    ledger.top(COHORT, "m", {("risk", "m", "above"): 1}, 503)
+    assert hidden_values(ledger) == [503]
+
+
+def test_the_total_is_hidden_when_nothing_else_will_do():
+    assert hidden_values(by_level([4, 3])) == [3, 4, 7]
+
+
+def test_a_zero_among_few_persons_is_hidden():
+    assert hidden_values(by_level([200, 100, 4], [60, 30, 0])) == [0, 4, 30, 100]
+
+
+def test_zeros_are_protected_when_the_policy_hides_them():
+    assert hidden_values(by_level([50, 40, 0]), resolve_policy({"zeros": "hide"})) == [0, 40]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "hide", "pinned"),
+    [([50, 40, 3], "c", "c"), ([50, 40, 3], "bc", ""), ([50, 1, 1], "bc", "bc"), ([50, 9, 9], "bc", "bc")],
+)
+def test_the_audit_finds_what_is_pinned(sizes, hide, pinned):
+    ledger = by_level(sizes)
+    system = build_system(ledger, everything(ledger), POLICY)
+    hidden = np.array([who != COHORT and who[-1] in hide for who, _ in system.keys])
+    rows = pinned_rows(system, hidden, np.flatnonzero(hidden))
+    assert "".join(system.keys[row][0][-1] for row in rows) == pinned
+
+
+def test_nothing_is_released_while_the_audit_pins_a_count(monkeypatch):
+    monkeypatch.setattr("prsladder.disclosure.protection.pinned_rows", lambda system, hidden, rows: [rows[0]])
+    with pytest.raises(ValueError, match="nothing was released"):
+        hidden_values(by_level([50, 40, 3]))
