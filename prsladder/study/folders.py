@@ -5,19 +5,30 @@ draft; its files are then moved in, the manifest last. A commit cut short by a k
 next command that opens the folder, and a draft is thrown away.
 """
 
+import errno
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from prsladder.errors import InputError, warn
+from prsladder.errors import InputError, PrsladderError, warn
 
 MANIFEST = "manifest.json"
+NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+REFUSED = {
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.EEXIST,
+    errno.ENOTDIR,
+    errno.EISDIR,
+    errno.ENAMETOOLONG,
+}
 
 
 def file_hash(path: Path) -> str:
@@ -39,12 +50,31 @@ def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if not error.strerror:
+        if error.errno not in NO_ROOM | REFUSED:
             raise
-        raise InputError(
-            f"Cannot write to '{folder}' ({error.strerror}). "
-            "Free some space, or choose a folder that you can write to. Earlier results are unchanged."
-        ) from error
+        message = f"Cannot write to '{folder}' ({error.strerror})."
+        if error.errno in NO_ROOM:
+            raise PrsladderError(f"{message} Free some space. Any earlier release is unchanged.") from error
+        raise InputError(f"{message} Choose a folder that you can write to.") from error
+
+
+def write_new(texts: Mapping[Path, str]) -> None:
+    """Write files, unless one of them would replace a file that holds something else."""
+    for path, text in texts.items():
+        with writing_to(path.parent):
+            if path.exists() and path.read_bytes() != text.encode():
+                raise InputError(
+                    f"'{path}' exists already. Move it away, or choose another place with --out."
+                )
+    for path, text in texts.items():
+        with writing_to(path.parent):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = _beside(path, "draft")
+            try:
+                draft.write_bytes(text.encode())
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -72,6 +102,28 @@ def drafting(folder: Path) -> Iterator[Path]:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         finish_commit(folder)
+
+
+def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
+def write_manifest(draft: Path, manifest: Mapping[str, Any], kept: Mapping[str, str] | None = None) -> None:
+    """List the draft's files, and the `kept` ones that stay as they are, with their hashes."""
+    hashes = dict(kept or {}) | {name: file_hash(draft / name) for name in files_in(draft)}
+    write_texts(draft, {MANIFEST: json_text({**manifest, "files": dict(sorted(hashes.items()))})})
+
+
+def remove_outputs(folder: Path) -> None:
+    """Delete what prsladder wrote in `folder`, and the folder if that empties it."""
+    if (folder / MANIFEST).exists():
+        with drafting(folder) as draft:
+            write_manifest(draft, {})
+        (folder / MANIFEST).unlink()
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def finish_commit(folder: Path) -> None:

@@ -1,11 +1,12 @@
 """The parameters of one site's study. Keys are the argument names of the functions they go to."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema, model_validator
 
+from prsladder.arguments import nearest
 from prsladder.study import limits
 from prsladder.study.fields import (
     SWITCHED_OFF,
@@ -197,6 +198,12 @@ class Parameters(Section):
     def seed(self) -> int:
         return (self.validation or Validation()).seed
 
+    def check_local_covariates(self, covariates: Collection[str]) -> None:
+        """With sites, a name may be another site's covariate, unless it looks like a slip for one here."""
+        shared = [name for name in covariates if name not in self.local_covariates]
+        suspect = [name for name in self.local_covariates if not self.site or nearest(name, shared)]
+        require_known("local_covariates", suspect, covariates, "a covariate")
+
     def model_post_init(self, context: Any) -> None:
         self._site = (context or {}).get("site")
 
@@ -206,7 +213,7 @@ class Parameters(Section):
         require_known("ladder.spline_df", self.ladder.spline_df, ["age_t1", *covariates], "a covariate")
         require_known("reporting.scores", self.reporting.scores, scores, "a score")
         if not self.model:
-            require_known("local_covariates", self.local_covariates, covariates, "a covariate")
+            self.check_local_covariates(covariates)
         for pair in self.pairs or []:
             for model in pair:
                 require_known("pairs", model.split("+"), ["base", *scores], "a score")
@@ -214,6 +221,8 @@ class Parameters(Section):
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
+        if self.model and self.model == self.site:
+            raise ValueError("validates its own model; give `model` to the other sites only")
         if self.standardize_locally and not self.model:
             raise ValueError("has `standardize_locally` without a `model` to validate")
         if (self.cohort.dates or self.cohort.time_to_exit_unit) and self.time_unit != "years":

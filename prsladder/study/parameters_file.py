@@ -68,6 +68,13 @@ def site_names(path: str | PathLike[str]) -> list[str]:
     return sorted(sites, key=lambda name: sites[name].get("model", document.content.get("model")) is not None)
 
 
+def output_folder(path: str | PathLike[str], site: str | None, out: str | PathLike[str] | None) -> Path:
+    """Where `release` and `private` go. The default is the parameters file's path without its ending."""
+    path = Path(path)
+    default = path.parent / (path.stem if path.suffix else f"{path.name}-output")
+    return (default if out is None else Path(out).expanduser()).resolve() / (site or "")
+
+
 def parameters_schema() -> dict[str, Any]:
     """The JSON Schema with which editors complete and check a parameters file."""
     schema = Parameters.model_json_schema()

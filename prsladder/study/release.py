@@ -15,7 +15,15 @@ import pandas as pd
 from prsladder import __version__
 from prsladder.errors import InputError
 from prsladder.results import Result, result
-from prsladder.study.folders import MANIFEST, drafting, file_hash, files_in, finish_commit, json_text
+from prsladder.study.folders import (
+    MANIFEST,
+    drafting,
+    file_hash,
+    files_in,
+    finish_commit,
+    write_manifest,
+    write_texts,
+)
 from prsladder.study.result_files import column_types, csv_text, read_result
 
 if TYPE_CHECKING:
@@ -102,9 +110,7 @@ def write_release(
     versions |= {name: metadata.version(name) for name in LIBRARIES}
     tables = {name: column_types(frame) for name, frame in results.items()}
     with drafting(folder) as draft:
-        for name, text in texts.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(text.encode())
+        write_texts(draft, texts)
         _seal(
             draft, {"format_version": FORMAT_VERSION, **manifest, "versions": versions, "tables": tables}, {}
         )
@@ -127,7 +133,9 @@ def extend_release(folder: str | PathLike[str]) -> Iterator[Path]:
 def copy_release(source: Path, folder: Path) -> None:
     """Replace the release in `folder` with the one in `source`."""
     with drafting(folder.resolve()) as draft:
-        shutil.copytree(source, draft, dirs_exist_ok=True)
+        for name in files_in(source):  # copytree would bury a full disk's error in a list
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / name, draft / name)
 
 
 def _release_folder(given: str | PathLike[str]) -> Path:
@@ -153,5 +161,4 @@ def _seal(draft: Path, manifest: Mapping[str, Any], kept: Mapping[str, str]) -> 
         essential = name == MODEL or name.startswith("results/")
         if not essential and not policy.allows(name):
             (draft / name).unlink()
-    hashes = {**kept, **{name: file_hash(draft / name) for name in files_in(draft)}}
-    (draft / MANIFEST).write_bytes(json_text({**manifest, "files": dict(sorted(hashes.items()))}).encode())
+    write_manifest(draft, manifest, kept)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_float_dtype, is_numeric_dtype
 
 # What a spreadsheet would run. A leading apostrophe is marked too, so that reading can take one off.
 FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?\Z)\s*[=+\-@']", re.IGNORECASE)
@@ -23,7 +23,7 @@ def column_types(frame: pd.DataFrame) -> dict[str, str]:
 
 
 def csv_text(frame: pd.DataFrame) -> str:
-    cells = frame.astype(object).map(_cell).rename(columns=_cell)
+    cells = pd.DataFrame({_cell(name): _cells(column) for name, column in frame.items()})
     return cells.to_csv(index=False, lineterminator="\n")
 
 
@@ -31,6 +31,15 @@ def read_result(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
     text = pd.read_csv(path, dtype=object, keep_default_na=False, skip_blank_lines=False, encoding="utf-8")
     columns = zip(types.items(), text.to_numpy().T, strict=True)
     return pd.DataFrame({name: _column(name, kind, cells) for (name, kind), cells in columns})
+
+
+def _cells(column: pd.Series) -> pd.Series:
+    if not is_numeric_dtype(column):
+        return column.astype(object).map(_cell)
+    filled = column.dropna()
+    if is_float_dtype(column) and (filled.abs() < 2**53).all() and (filled == filled.round()).all():
+        return column.astype("Int64")  # counts, which hidden cells turn into floats
+    return column
 
 
 def _cell(value: Any) -> str:

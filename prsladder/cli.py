@@ -1,0 +1,267 @@
+"""The command line. Each command imports what it needs when it runs, which keeps `--help` instant."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from prsladder import __version__
+from prsladder.errors import InputError
+from prsladder.study.console import (
+    INTERRUPTED,
+    OTHER_FAULT,
+    USER_FAULT,
+    command,
+    exit_on_fault,
+    results_named,
+    say,
+    short,
+)
+
+if TYPE_CHECKING:
+    from prsladder.study.release import Release
+
+FORMATS = ("html", "pdf", "docx")
+PATH = click.Path(path_type=Path)
+
+
+def _formats(context: click.Context, parameter: click.Parameter, typed: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(typed.lower().replace(",", " ").split()))
+    if names != ("none",) and not (names and set(names) <= set(FORMATS)):
+        raise click.BadParameter(f"'{typed}' is not a list out of {','.join(FORMATS)}, nor none.")
+    return () if names == ("none",) else names
+
+
+formats_option = click.option(
+    "--formats",
+    default=",".join(FORMATS),
+    show_default=True,
+    callback=_formats,
+    help="Reports to render. `none` stops at the protected results, and needs no Quarto.",
+)
+jobs_option = click.option("--jobs", type=click.IntRange(1, 1024), help="Cores to use.  [default: all]")
+site_option = click.option("--site", metavar="NAME", help="One of the file's sites.  [default: all]")
+out_option = click.option("--out", type=PATH, help="Output folder.  [default: PARAMS without its ending]")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="prsladder")
+def main() -> None:
+    """Polygenic scores and time to disease progression, from one parameters file to a protected report."""
+
+
+@main.command()
+@click.option("--out", type=PATH, default="prsladder-demo", show_default=True, help="Output folder.")
+@formats_option
+@jobs_option
+def demo(out: Path, formats: tuple[str, ...], jobs: int | None) -> None:
+    """Simulate a biobank, and run a study on it."""
+    with exit_on_fault():
+        from prsladder.study.demo import write_demo
+
+        params = write_demo(out)
+        say(f"Wrote simulated data and {params}")
+    with exit_on_fault(out / "private"):
+        _run(params, None, out, formats, jobs, None)
+
+
+@main.command()
+@click.argument("data", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, default="study.yml", show_default=True, help="The file to write.")
+def init(data: tuple[Path, ...], out: Path) -> None:
+    """Write a parameters file from the columns of DATA."""
+    with exit_on_fault():
+        from prsladder.study.scaffold import write_parameters
+
+        write_parameters(data, out)
+    click.echo(f"Wrote {out}. Correct its guesses, then run: {command('check', out)}")
+
+
+@main.command()
+@click.argument("params", type=PATH)
+@site_option
+@out_option
+def check(params: Path, site: str | None, out: Path | None) -> None:
+    """Show joins, exclusions, events and horizons, without fitting."""
+    _for_each_site(params, site, out, lambda name: _check(params, name, out), models_needed=False)
+
+
+@main.command()
+@click.argument("params", type=PATH)
+@site_option
+@out_option
+@formats_option
+@jobs_option
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to send the bootstrap to.")
+def run(
+    params: Path,
+    site: str | None,
+    out: Path | None,
+    formats: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    """Run the study that PARAMS describes."""
+    _for_each_site(params, site, out, lambda name: _run(params, name, out, formats, jobs, scheduler))
+
+
+@main.command()
+@click.argument("release", type=PATH)
+@formats_option
+@click.option("--template", type=PATH, help="Your own copy of a report template.")
+@click.option("--out", type=PATH, help="Write the files here, and leave the release as it is.")
+def render(release: Path, formats: tuple[str, ...], template: Path | None, out: Path | None) -> None:
+    """Rebuild tables, figures and reports from a release folder."""
+    with exit_on_fault():
+        from prsladder.report.render import render
+
+        for report in render(release, formats, template, out=out):
+            click.echo(f"Report: {short(report)}")
+
+
+@main.command()
+@click.argument("releases", metavar="RELEASE...", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, required=True, help="Output folder.")
+@formats_option
+def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...]) -> None:
+    """Pool the release folders of several biobanks."""
+    with exit_on_fault():
+        from prsladder.study.pooling import pool_releases
+
+        release = pool_releases(releases, out)
+        for note in release.manifest["notes"]:
+            say(note)
+        if renderer := _renderer(formats, None):
+            with results_named(lambda: release.folder):
+                renderer(release.folder)
+        _list_outputs(release.folder)
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+def templates(folder: Path) -> None:
+    """Copy the report templates to FOLDER, for editing."""
+    with exit_on_fault():
+        from prsladder.report.project import copy_templates
+        from prsladder.study.folders import writing_to
+
+        with writing_to(folder):
+            copy_templates(folder)
+    click.echo(f"Copied the templates to {folder}. Point `template:` in a parameters file at your copy.")
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of the parameters file."""
+    from prsladder.study.folders import json_text
+    from prsladder.study.parameters_file import parameters_schema
+
+    click.echo(json_text(parameters_schema()), nl=False)
+
+
+def _for_each_site(
+    params: Path,
+    site: str | None,
+    out: Path | None,
+    work: Callable[[str | None], None],
+    models_needed: bool = True,
+) -> None:
+    """One site's failure stops only the sites that validate its model."""
+    with exit_on_fault():
+        from prsladder.study.parameters_file import output_folder, read_parameters, site_names
+
+        names: list[str | None] = [*site_names(params)] if site is None else [site]
+    failed: dict[str | None, int] = {}
+    for name in names or [None]:
+        if len(names) > 1:
+            click.echo(f"== {name} ==")
+        try:
+            with exit_on_fault():
+                model = read_parameters(params, name).model
+            with exit_on_fault(output_folder(params, name, out) / "private"):
+                if model and model in failed and models_needed:
+                    raise InputError(f"The site '{model}' failed, so it has no new model to validate.")
+                work(name)
+        except SystemExit as stop:
+            if stop.code == INTERRUPTED:
+                raise
+            failed[name] = USER_FAULT if stop.code == USER_FAULT else OTHER_FAULT
+    if failed and len(names) > 1:
+        say(f"{len(failed)} of {len(names)} sites failed: {', '.join(map(str, failed))}")
+    sys.exit(min(failed.values(), default=0))
+
+
+def _run(
+    params: Path,
+    site: str | None,
+    out: Path | None,
+    formats: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    from prsladder.study.pipeline import load_study
+
+    study = load_study(params, site, out, jobs=jobs, client=scheduler)
+    renderer = _renderer(formats, study.parameters.template)
+    with results_named(lambda: study.written):
+        release = study.write(renderer)
+    click.echo(_totals(release))
+    _list_outputs(release.folder)
+    click.echo(f"Exact results, which stay here: {short(study.out / 'private')}")
+
+
+def _check(params: Path, site: str | None, out: Path | None) -> None:
+    from prsladder.report.checklist import missing_text
+    from prsladder.study.check import overview
+    from prsladder.study.inputs import read_inputs
+    from prsladder.study.parameters_file import read_parameters
+    from prsladder.study.pipeline import ModelNotMade, load_study
+    from prsladder.study.plan import plan_of
+
+    try:
+        inputs = load_study(params, site, out).inputs
+    except ModelNotMade:
+        inputs = read_inputs(read_parameters(params, site))
+        say("The model to validate is not here yet, so levels and score scales are not compared with it.")
+    parameters = inputs.parameters
+    _require_template(parameters.template)
+    for paragraph in overview(inputs):
+        click.echo(paragraph + "\n")
+    lacking = missing_text(parameters.reporting.released(), plan_of(parameters))
+    click.echo("\n  ".join(["Missing PRS-RS text, under `reporting`:", *(lacking or ["none"])]))
+
+
+def _renderer(formats: tuple[str, ...], template: Path | None) -> Callable[[Path], object] | None:
+    if not formats:
+        return None
+    from prsladder.report.render import render
+
+    _require_template(template)
+    return partial(render, formats=formats, template=template)
+
+
+def _require_template(template: Path | None) -> None:
+    if template and not template.is_file():
+        raise InputError(f"The template '{template}' does not exist. Correct `template`, or remove it.")
+
+
+def _totals(release: "Release") -> str:
+    from prsladder.display import cells
+
+    counts, labels = release.results["cohort_counts"], release.facts["event_labels"]
+    names = {"n": "Persons", "n_events": labels["event"], "n_competing": labels.get("competing")}
+    return "; ".join(
+        f"{name}: {'hidden' if cells.hidden(counts, column)[0] else cells.format_count(counts[column][0])}"
+        for column, name in names.items()
+        if column in counts
+    )
+
+
+def _list_outputs(folder: Path) -> None:
+    for name in FORMATS:
+        if (report := folder / f"report.{name}").exists():
+            click.echo(f"Report: {short(report)}")
+    click.echo(f"Release folder: {short(folder)}")

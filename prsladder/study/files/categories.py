@@ -1,0 +1,77 @@
+"""Cells as categories, and the choice between numbers and categories for a covariate."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from prsladder.errors import DataError, warn
+from prsladder.study.files.column import (
+    BLANK_QUANTITIES,
+    Column,
+    is_genotype,
+    matches,
+    spellings,
+    tidy_value,
+)
+from prsladder.study.files.numbers import numeric_cells
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether a column is a quantity. Labelled codes, and codes such as 018, are categories."""
+    column = column.without(BLANK_QUANTITIES)
+    if column.value_labels and set(column.factorized()[1]) <= column.value_labels.keys():
+        return False
+    numeric, filled = numeric_cells(column), ~column.blank
+    if 2 * numeric.sum() < filled.sum() or matches(column.cells, r"0\d+").any():
+        return False
+    if (words := filled & ~numeric).any():
+        remedy = (
+            f"List the codes for a missing value in `missing: {{{column.name}: [...]}}`, "
+            f"or make it a column of categories with `categories: [{column.name}]`."
+        )
+        raise column.refuse("holds numbers, but also text", words, remedy)
+    return True
+
+
+def as_categories(column: Column, levels: Mapping[str, str | None], limit: int) -> pd.Categorical:
+    """`levels` renames codes, and its levels come first. Other numbers and words follow, sorted."""
+    rows, cells = column.factorized()
+    codes = spellings(levels)
+    stated = [column.code_of(cell, codes) for cell in cells]
+    names = [
+        tidy_value(column.value_labels.get(cell, cell)) if code is None else levels[code]
+        for cell, code in zip(cells, stated, strict=True)
+    ]
+    first = list(dict.fromkeys(name for name in levels.values() if name is not None))
+    names = _one_spelling(column, names, first, np.bincount(rows[rows >= 0], minlength=len(cells)))
+    others = {name for name in names if name is not None and name not in first}
+    if len(others) + len(first) > limit:
+        raise DataError(
+            f"{column.where} has more than {limit} categories, which is the limit. "
+            "Merge some with `levels`, or choose another column."
+        )
+    order = first + sorted(others, key=_sort_key)
+    positions = np.array([*(-1 if name is None else order.index(name) for name in names), -1])
+    return pd.Categorical.from_codes(
+        positions[rows], pd.Index(order, dtype=object)
+    ).remove_unused_categories()
+
+
+def _one_spelling(column: Column, names: list[str | None], first: list[str], counts: np.ndarray) -> list:
+    """Male, male and MALE are one level, spelled as `levels` has it, else as most rows do."""
+    chosen: dict[str, str] = {}
+    for name in [*first, *(names[k] for k in np.argsort(-counts, kind="stable"))]:
+        if name is not None:
+            chosen.setdefault(name.casefold(), name)
+    merged = [
+        name if name is None or name in first or is_genotype(name) else chosen[name.casefold()]
+        for name in names
+    ]
+    if len(set(merged)) < len(set(names)):
+        warn(f"Levels of '{column.name}' that differ only in letter case were read as one level.")
+    return merged
+
+
+def _sort_key(level: str) -> tuple[float, str]:
+    return (int(level) if level.removeprefix("-").isdecimal() else np.inf, level)

@@ -1,0 +1,118 @@
+"""One column of a file, as text, and the comparison of its cells with codes that a user typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from prsladder.errors import DataError
+from prsladder.study.mapping import DataFile
+
+Mask = NDArray[np.bool_]
+BLANKS = ["", ".", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat", "\\n", "#null!"]
+# In a column of categories these could be levels, so they are blank only among numbers and dates.
+BLANK_QUANTITIES = ["none", "-", "--", "–", "—", "?", "missing"]
+SWITCHES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0*)?")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file of a column. Its other columns can show how it writes numbers and dates."""
+
+    spec: DataFile
+    delimiter: str | None
+    columns: list[pa.Array]
+
+
+@dataclass(frozen=True)
+class Column:
+    """`cells` are null where blank. `absent` marks the persons who have no row in the file."""
+
+    name: str
+    cells: pa.Array
+    origin: Origin
+    value_labels: dict[str, str] = field(default_factory=dict)
+    absent: Mask | None = None
+
+    @property
+    def where(self) -> str:
+        return f"Column '{self.name}' of '{self.origin.spec.file.name}'"
+
+    @property
+    def blank(self) -> Mask:
+        return as_mask(self.cells.is_null())
+
+    def take(self, rows: NDArray[np.intp]) -> "Column":
+        """The given rows, where -1 is a person whom the file lacks."""
+        absent = (rows < 0) if self.absent is None else (rows < 0) | self.absent[rows]
+        return replace(self, cells=self.cells.take(pa.array(rows, mask=rows < 0)), absent=absent)
+
+    def blanked(self, where: Mask) -> "Column":
+        return replace(self, cells=pc.if_else(where, None, self.cells)) if where.any() else self
+
+    def without(self, words: Iterable[str]) -> "Column":
+        """Blank the cells that are one of the lower-case `words`."""
+        return self.blanked(as_mask(pc.is_in(pc.utf8_lower(self.cells), pa.array(words, pa.string()))))
+
+    def factorized(self) -> tuple[NDArray[np.intp], list[str]]:
+        """The distinct cells, and each row's position among them, which is -1 where blank."""
+        encoded = self.cells.dictionary_encode()
+        return encoded.indices.fill_null(-1).to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
+
+    def code_of(self, cell: str, codes: dict[str, str]) -> str | None:
+        """The code, out of `spellings(codes)`, that a cell or its value label stands for."""
+        for text in (cell, self.value_labels.get(cell, cell)):
+            if (code := codes.get(text, codes.get(plain_value(text)))) is not None:
+                return code
+        return None
+
+    def is_in(self, codes: Iterable[str]) -> Mask:
+        known = spellings(codes)
+        if not known:
+            return np.zeros(len(self.cells), bool)
+        rows, cells = self.factorized()
+        return np.array([*(self.code_of(cell, known) is not None for cell in cells), False])[rows]
+
+    def refuse(self, fault: str, rows: Mask, remedy: str) -> DataError:
+        """An error whose examples, which are raw values, stay out of the public wording."""
+        examples = ", ".join(repr(cell[:60]) for cell in self.cells.filter(rows).unique()[:3].to_pylist())
+        return DataError(
+            f"{self.where} {fault}, such as {examples}. {remedy}", f"{self.where} {fault}. {remedy}"
+        )
+
+
+def as_mask(flags: pa.Array) -> Mask:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(cells: pa.Array, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def tidy_value(text: str) -> str:
+    """A cell without the marks of the tool that saved it: `1.0` is `1`, but `01` stays."""
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    whole = WHOLE.fullmatch(text.replace("−", "-"))
+    return whole[1] if whole else text
+
+
+def plain_value(text: str) -> str:
+    """What two spellings of one code have in common."""
+    folded = re.sub(r"(?<=\d),(?=\d)", ".", tidy_value(text).casefold())
+    return text if is_genotype(text) else SWITCHES.get(folded, folded)
+
+
+def is_genotype(text: str) -> bool:
+    """AA, Aa and aa are three things, so their case counts."""
+    return len(text) == 2 and text.isalpha() and text[0].lower() == text[1].lower()
+
+
+def spellings(codes: Iterable[str]) -> dict[str, str]:
+    codes = list(codes)
+    return {plain_value(code): code for code in codes} | {code: code for code in codes}

@@ -1,0 +1,105 @@
+"""Parquet, workbooks, and the files of Stata, SAS and SPSS, read as the text that a CSV would hold."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prsladder.arguments import nearest, quoted
+from prsladder.errors import DataError
+from prsladder.study import limits
+from prsladder.study.files.source import Batch, Source, header_merit
+from prsladder.study.mapping import DataFile
+
+PARQUET = {".parquet", ".pq"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+READSTAT = {".dta": "read_dta", ".sas7bdat": "read_sas7bdat", ".xpt": "read_xport", ".sav": "read_sav"}
+
+
+def open_parquet(path: Path) -> Source:
+    from pyarrow import dataset
+
+    parts = dataset.dataset(path, format="parquet", partitioning="hive")
+    header = parts.schema.names
+
+    def read(positions: list[int]) -> Iterator[Batch]:
+        names = [header[position] for position in positions]
+        for batch in parts.to_batches(columns=list(dict.fromkeys(names))):
+            yield [_as_text(batch[name]) for name in names]
+
+    return Source(header, read)
+
+
+def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_path(spec.file)
+    if spec.sheet and spec.sheet not in book.sheet_names:
+        raise DataError(
+            f"'{spec.file.name}' has no sheet '{spec.sheet}'.{nearest(spec.sheet, book.sheet_names)} "
+            f"Its sheets are {quoted(book.sheet_names)}."
+        )
+    names = [spec.sheet] if spec.sheet else book.sheet_names
+    sheets = {name: rows for name in names if (rows := book.get_sheet_by_name(name).to_python())}
+    if not sheets:
+        raise DataError(f"'{spec.file.name}' is empty. Export it again.")
+    merits = {
+        name: [header_merit(list(map(_cell, row)), wanted) for row in rows[: limits.LINES_ABOVE_HEADER + 1]]
+        for name, rows in sheets.items()
+    }
+    sheet = max(merits, key=lambda name: max(merits[name]))
+    best = max(merits[sheet])
+    rivals = [name for name in merits if max(merits[name])[0] == best[0]]
+    if best[0] and len(rivals) > 1:
+        raise DataError(
+            f"The sheets {quoted(rivals)} of '{spec.file.name}' hold the same columns. "
+            "Choose one with `sheet:` beside `file:`."
+        )
+    header, *rows = sheets[sheet][merits[sheet].index(best) :]
+
+    def read(positions: list[int]) -> Iterator[Batch]:
+        yield [pa.array([_cell(row[position]) for row in rows], pa.string()) for position in positions]
+
+    return Source([_cell(cell).strip() for cell in header], read)
+
+
+def open_readstat(path: Path) -> Source:
+    import pyreadstat
+
+    reader = getattr(pyreadstat, READSTAT[path.suffix.lower()])
+    _, about = reader(str(path), metadataonly=True)
+    header = about.column_names
+
+    def read(positions: list[int]) -> Iterator[Batch]:
+        names = [header[position] for position in positions]
+        frame, _ = reader(str(path), usecols=names)
+        singles = [name for name in names if about.readstat_variable_types[name] == "float"]
+        frame = frame.astype({name: "float32" for name in singles if frame[name].dtype == float})
+        yield [_as_text(pa.Array.from_pandas(frame[name])) for name in names]
+
+    labels = {
+        header.index(name): {_cell(code): label for code, label in codes.items()}
+        for name, codes in about.variable_value_labels.items()
+    }
+    return Source(header, read, value_labels=labels)
+
+
+def _cell(value: Any) -> str:
+    return "" if pd.isna(value) else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    """A number becomes the shortest text that reads back as itself; a list, its parts with commas."""
+    kind = values.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pc.binary_join(values.cast(pa.list_(pa.string())), ",")
+    if pa.types.is_timestamp(kind):
+        values = values.cast(pa.timestamp(kind.unit))  # in UTC
+    if pa.types.is_floating(kind):  # an id that was stored as a float must not get an exponent
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), float(2**53)))
+        digits = pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.string())
+        return pc.coalesce(digits, values.cast(pa.string()))
+    return values.cast(pa.string())

@@ -1,0 +1,166 @@
+"""Delimited text, compressed or not. The header is the line that names the wanted columns."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+from xopen import xopen
+
+from prsladder.errors import DataError
+from prsladder.study import limits
+from prsladder.study.files.source import Batch, Source, header_merit, plain_name
+from prsladder.study.mapping import DataFile
+
+DELIMITERS = "\t,;| "  # the blank stands for any run of blanks and tabs
+BLOCK_CHARACTERS = 1 << 23
+LONGEST_LINE = 1 << 23
+LINES_IN_A_CELL = 1000
+
+
+def open_delimited(spec: DataFile, wanted: Collection[str]) -> Source:
+    with _text(spec) as text:
+        top = islice(iter(partial(text.readline, LONGEST_LINE), ""), limits.LINES_ABOVE_HEADER + 2)
+        lines = {number: line for number, line in enumerate(top) if line.strip(DELIMITERS + "\n")}
+    if not lines:
+        raise DataError(f"'{spec.file.name}' is empty. Export it again.")
+    if "\0" in next(iter(lines.values())):
+        raise DataError(
+            f"'{spec.file.name}' is not text, nor named as Parquet, Excel, Stata, SAS or SPSS. "
+            "Give it its usual ending, or save it as CSV."
+        )
+    number, delimiter, header = _header(lines, wanted)
+    if ".eigenvec" in spec.file.suffixes and "iid" not in map(plain_name, header):  # PLINK 1.9 writes none
+        number, delimiter = -1, " "
+        n_components = len(next(iter(lines.values())).split()) - 2
+        header = ["FID", "IID", *(f"PC{k + 1}" for k in range(n_components))]
+    return Source(header, partial(_batches, spec, number + 1, delimiter, len(header)), delimiter)
+
+
+def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
+    candidates = []
+    for delimiter in DELIMITERS:
+        rows = {number: _cells(line, delimiter) for number, line in lines.items()}
+        widths = sorted(map(len, rows.values()))
+        for number, cells in rows.items():
+            n_wanted, n_words = header_merit(cells, wanted)
+            fits_the_rows = len(cells) == widths[len(widths) // 2] > 1
+            candidates.append(((n_wanted, fits_the_rows, n_words, -number), number, delimiter, cells))
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    line = _single_blanks(line) if delimiter == " " else line
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(delimiter)]
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:  # a cell longer than any name
+        return []
+
+
+def _single_blanks(block: str) -> str:
+    block = block.replace("\t", " ")
+    while "  " in block:
+        block = block.replace("  ", " ")
+    return block.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
+
+
+@contextmanager
+def _text(spec: DataFile) -> Iterator[IO[str]]:
+    encoding = spec.encoding
+    if encoding in (None, "utf-8"):
+        with _bytes(spec.file) as stream:
+            encoding = json.detect_encoding(stream.read(4))  # UTF-8, 16 or 32, with or without a mark
+    # A bad byte matters only in a needed cell, where its stand-in is refused.
+    with io.TextIOWrapper(_bytes(spec.file), encoding=encoding, errors="replace") as text:
+        yield text
+
+
+def _bytes(path: Path) -> IO[bytes]:
+    if path.suffix.lower() != ".zip":
+        return xopen(path, "rb", threads=0)
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
+        if len(members) != 1:
+            raise DataError(f"'{path.name}' holds {len(members)} files. Unpack it and name the one to read.")
+        return archive.open(members[0])
+
+
+def _batches(spec: DataFile, skip: int, delimiter: str, width: int, positions: list[int]) -> Iterator[Batch]:
+    with _text(spec) as text:
+        for _ in range(skip):
+            text.readline()
+        while block := text.read(BLOCK_CHARACTERS):
+            block += text.readline()
+            quoted = '"' in block
+            if quoted:
+                block += _rest_of_cell(text, block.count('"'))
+            block = _single_blanks(block) if delimiter == " " else block
+            # A last line end keeps a block of blank lines from reading as an empty file.
+            table = _parsed((block + "\n").encode(), spec.file.name, delimiter, width, positions, quoted)
+            yield [table[str(position)].combine_chunks() for position in positions]
+
+
+def _rest_of_cell(text: IO[str], n_quotes: int) -> str:
+    """The lines that close a quoted cell which a block ends in."""
+    lines: list[str] = []
+    while n_quotes % 2 and len(lines) < LINES_IN_A_CELL:
+        lines.append(text.readline())
+        n_quotes += lines[-1].count('"')
+    return "".join(lines)
+
+
+def _parsed(
+    block: bytes, name: str, delimiter: str, width: int, positions: list[int], quoted: bool
+) -> pa.Table:
+    ragged = []
+
+    def skip(row: arrow_csv.InvalidRow) -> str:
+        if row.text.strip(DELIMITERS + '"\x1a'):
+            ragged.append(row)
+        return "skip"
+
+    names = [str(position) for position in {*positions, width - 1}]
+    table = arrow_csv.read_csv(
+        pa.BufferReader(block),
+        arrow_csv.ReadOptions(
+            use_threads=False, block_size=len(block) + 1, column_names=[str(k) for k in range(width)]
+        ),
+        arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, invalid_row_handler=skip),
+        arrow_csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+    )
+    if ragged:
+        public = (
+            f"'{name}' has a row of {ragged[0].actual_columns} cells under a header of {width}. "
+            "The file may be cut short, or have a note under the table, row names with no heading, "
+            "or a delimiter outside quotes. Correct that row, or export the file again."
+        )
+        raise DataError(f"{public} The row: {ragged[0].text[:300]}", public)
+    # Elsewhere an unclosed quote makes a ragged row. In the last column it swallows the next rows unseen.
+    last = table[str(width - 1)]
+    if quoted and width > 2:
+        swallows = pc.and_(
+            pc.match_substring(last, "\n"), pc.match_substring_regex(last, _row(delimiter, width))
+        )
+        if pc.any(swallows).as_py():
+            raise DataError(
+                f"'{name}' has a quotation mark in its last column that is never closed. Remove it."
+            )
+    return table
+
+
+def _row(delimiter: str, width: int) -> str:
+    """A pattern for a line inside a cell that has as many cells as the header."""
+    mark = f"\\x{ord(delimiter):02x}"
+    return f"\\n([^\\n{mark}]*{mark}){{{min(width - 1, 100)}}}"

@@ -1,0 +1,112 @@
+"""The layouts of genetic tools and biobanks, each turned into a table with one column per variable."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prsladder.errors import DataError, warn
+from prsladder.study.files.column import BLANK_QUANTITIES, Column, Mask, as_mask, matches
+from prsladder.study.files.numbers import as_numbers, numeric_cells
+from prsladder.study.files.source import Batch, Source, plain_name
+from prsladder.study.files.table import Table, reading
+from prsladder.study.mapping import Filter
+
+
+def in_usual_layout(table: Table, wanted: Collection[str]) -> Table:
+    names = set(map(plain_name, table.source.header))
+    if "sampleset" in names:  # pgsc_calc lists its reference panel beside the biobank's persons
+        filters = {"sampleset": Filter(exclude=["reference"])} | table.spec.filters
+        table = replace(table, spec=table.spec.model_copy(update={"filters": filters}))
+    if is_long(table.source):
+        table = _widened(table, [*wanted, *table.spec.rename])
+    if "in_regression" in names:
+        warn(
+            "A score comes from PRSice's .best file. If its threshold was tuned on these persons, "
+            "its performance here is too high, and the bootstrap cannot correct that."
+        )
+    for name, prefix in table.spec.split.items():
+        table = _with_parts(table, table.position(name, "split"), prefix)
+    return table
+
+
+def is_long(source: Source) -> bool:
+    names = set(map(plain_name, source.header))
+    return {"pgs", "sampleset"} <= names or {"pgs", "sum", "iid"} <= names
+
+
+def without_plink_missing(column: Column, header: list[str]) -> Column:
+    """PLINK's phenotype and covariate files write -9 for a missing value."""
+    is_plink = column.origin.delimiter in (" ", "\t") and (
+        header[0] == "#IID" or list(map(plain_name, header[:2])) == ["fid", "iid"]
+    )
+    if not is_plink or not (coded := matches(column.cells, "-9")).any():
+        return column
+    others = as_numbers(column.without(BLANK_QUANTITIES).blanked(coded | ~numeric_cells(column)))
+    if (np.abs(others + 9) <= 1).any():
+        raise DataError(
+            f"{column.where} has -9, PLINK's code for a missing value, beside real values near -9. "
+            f"Say which it is with `missing: {{{column.name}: [-9]}}` or `missing: {{{column.name}: []}}`."
+        )
+    return column.blanked(coded)
+
+
+def _widened(table: Table, wanted: Collection[str]) -> Table:
+    """pgsc_calc's row per person and score, as a column per score. Only wanted scores are kept in memory."""
+    plain = set(map(plain_name, wanted))
+    scores: dict[str, None] = {}
+
+    def is_wanted(batch: Batch) -> Mask:
+        scores.update(dict.fromkeys(batch[1].unique().to_pylist()))
+        kept = pa.array([score for score in scores if plain_name(score) in plain], pa.string())
+        return as_mask(pc.is_in(batch[1], kept))
+
+    positions = [table.position("PGS", "file"), table.position(table.spec.value, "value")]
+    ids, names, values = table.read(positions, is_wanted)
+    persons = ids.unique()
+    header = [table.source.header[table.id_position], *filter(None, scores)]
+
+    def cells_of(score: str) -> pa.Array:
+        rows = pc.equal(names, score)
+        require_unique(table, ids.filter(rows), "Keep one sample set with `filters: {sampleset: NAME}`.")
+        return values.filter(rows).take(pc.index_in(persons, ids.filter(rows)))
+
+    def read(positions: list[int]) -> Iterator[Batch]:
+        yield [cells_of(header[position]) if position else persons for position in positions]
+
+    spec = table.spec.model_copy(update={"filters": {}})
+    return Table(spec, Source(header, read, table.source.delimiter), 0)
+
+
+def _with_parts(table: Table, position: int, prefix: str) -> Table:
+    """Add a column for each part of a list that sits in one cell, such as `[0.1, -0.2]`."""
+    source, width = table.source, len(table.source.header)
+
+    def lists(cells: pa.Array) -> pa.Array:
+        return pc.split_pattern_regex(pc.utf8_trim(cells.fill_null(""), "[]() "), r"\s*,\s*|\s+")
+
+    def part(cells: pa.Array, k: int) -> pa.Array:
+        return pc.binary_join(pc.list_slice(lists(cells), k, k + 1), "")
+
+    def read(positions: list[int]) -> Iterator[Batch]:
+        for batch in source.read([k if k < width else position for k in positions]):
+            yield [
+                part(cells, k - width) if k >= width else cells
+                for k, cells in zip(positions, batch, strict=True)
+            ]
+
+    with reading(table.spec):
+        first = next(source.read([position]), [pa.array([], pa.string())])[0]
+    n_parts = pc.max(pc.list_value_length(lists(first))).as_py() or 0
+    header = [*source.header, *(f"{prefix}{k + 1}" for k in range(n_parts))]
+    return replace(table, source=replace(source, header=header, read=read))
+
+
+def require_unique(table: Table, ids: pa.Array, remedy: str) -> None:
+    counts = ids.value_counts()
+    if len(counts) < len(ids):
+        repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+        public = f"'{table.name}' has a duplicate id: a person is in more than one row. {remedy}"
+        raise DataError(f"{public} {len(repeated)} ids repeat, such as {repeated[:5].to_pylist()}.", public)

@@ -1,0 +1,76 @@
+"""Everything that the analysis of one site starts from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from prsladder.cohort.build import Cohort
+from prsladder.study.cohorts import own_cohort
+from prsladder.study.folders import file_hash
+from prsladder.study.parameters import Parameters
+from prsladder.study.persons import Persons, read_persons
+
+if TYPE_CHECKING:
+    from prsladder.models.export import Export
+
+
+def _empty(*columns: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=list(columns))
+
+
+@dataclass(frozen=True)
+class StudyInputs:
+    """The counts here are exact. `export` is the model to validate, at an external site."""
+
+    parameters: Parameters
+    cohort: Cohort
+    subgroups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    export: "Export | None" = None
+    steps: pd.DataFrame = field(default_factory=lambda: _empty("step", "n_removed", "n_left"))
+    files: pd.DataFrame = field(default_factory=lambda: _empty("file", "n_rows", "n_matched"))
+    missing: pd.DataFrame = field(default_factory=lambda: _empty("variable", "n_missing"))
+    adaptations: dict[str, Any] = field(default_factory=dict)
+
+
+def read_inputs(parameters: Parameters) -> StudyInputs:
+    """The site's persons under its own rules. A site that validates a model needs no local covariate."""
+    unused = parameters.local_covariates if parameters.model else []
+    persons = read_persons(parameters, [name for name in parameters.cohort.covariates if name not in unused])
+    return _inputs(parameters, persons, own_cohort(parameters.cohort, persons))
+
+
+def read_external_inputs(parameters: Parameters, model: Path, model_site: str | None) -> StudyInputs:
+    """The site's persons under the rules of the model in the file `model`."""
+    from prsladder.models.export import load_export
+    from prsladder.study.external import external_cohort, under_model
+
+    export = load_export(model)
+    parameters = under_model(parameters, export.rules)
+    held = [name for name in export.rules.covariates if name in parameters.local_covariates]
+    export = export.holding(held)
+    persons = read_persons(parameters, export.rules.covariates, export.rules.levels)
+    cohort = external_cohort(export, persons, parameters.standardize_locally)
+    adaptations = {
+        "standardized_locally": export.rules.score_names if parameters.standardize_locally else [],
+        "held_at_development_means": held,
+        "model": {"site": model_site, "sha256": file_hash(model)},
+    }
+    return _inputs(parameters, persons, cohort, export=export, adaptations=adaptations)
+
+
+def _inputs(parameters: Parameters, persons: Persons, cohort: Cohort, **external: Any) -> StudyInputs:
+    groups = {
+        name: values[cohort.source_rows].remove_unused_categories()
+        for name, values in persons.subgroups.items()
+    }
+    return StudyInputs(
+        parameters,
+        cohort,
+        pd.DataFrame(groups, index=cohort.data.index),
+        steps=persons.steps,
+        files=persons.files,
+        missing=persons.missing(),
+        **external,
+    )
