@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prsladder.survival.compiled import Floats, Integers, kernel
+from prsladder.survival.compiled import Floats, Integers, dot, kernel
 from prsladder.survival.times import TOLERANCE
 
 CENSORED, EVENT, COMPETING, EVENT_FREE = 0, 1, 2, 3
@@ -70,7 +70,7 @@ class Outcomes:
         time = np.where(np.abs(time - horizon) <= TOLERANCE, horizon, time)
         self.horizon, self.stratum = horizon, stratum
         self.time = np.minimum(time, horizon)
-        self.reaches = time >= horizon
+        self.reaches = (time >= horizon).astype(float)
         self.state = np.where(time > horizon, EVENT_FREE, state).astype(np.uint8)
         self.is_case = (self.state == EVENT).astype(float)
         self.slot = np.empty(len(time), np.uint32)
@@ -105,7 +105,7 @@ class Weighted:
 
     @property
     def n_at_risk(self) -> float:
-        return float(self.counts @ self.outcomes.reaches)
+        return dot(self.counts, self.outcomes.reaches)
 
     @property
     def censoring_survival(self) -> float:
@@ -130,5 +130,5 @@ class Weighted:
 
     def standard_error(self, influence: Floats) -> float:
         """The SD of n times `influence`, over the root of n. Counts must be 0 or 1."""
-        centred = (influence - self.counts @ influence / self.n) * self.counts
-        return float(np.sqrt(centred @ centred * self.n / (self.n - 1)))
+        centred = (influence - dot(self.counts, influence) / self.n) * self.counts
+        return float(np.sqrt(dot(centred, centred) * self.n / (self.n - 1)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prsladder.survival.compiled import Floats, Integers, inlined, kernel
+from prsladder.survival.compiled import Floats, Integers, dot, inlined, kernel
 from prsladder.survival.risk_sets import Sets
 
 
@@ -139,7 +139,7 @@ def concordance(
     ranks, size = _rank_among_events(sets, marker, np.argsort(marker) if order is None else order)
     wins, pairs = _pairs_of_events(sets, ranks, size)
     counts = sets.counts[sets.events]
-    found = Concordance(float(counts @ pairs), float(counts @ wins), None)
+    found = Concordance(dot(counts, pairs), dot(counts, wins), None)
     if not influence or not found.n_pairs:
         return found
     excess = _excess_of_survivors(sets, ranks, size, found.estimate)

@@ -124,12 +124,8 @@ class CoxFit:
     state: State
 
     @property
-    def centre(self) -> float:
-        """The mean linear predictor, to which the baselines refer."""
-        return float(self.data.means[self.columns] @ self.coefficients)
-
-    @property
     def efron_steps(self) -> Floats:
+        """The steps of the baseline hazard, at the means of the terms."""
         return self.state.hazard
 
     @property

@@ -40,9 +40,7 @@ def on_logit_scale(
     return special.expit(lower), special.expit(upper)
 
 
-def with_limits(
-    name: str, estimate: ArrayLike, se: ArrayLike, limits: tuple[Floats, Floats]
-) -> dict[str, ArrayLike]:
+def with_limits(name: str, estimate: Floats, se: Floats, limits: tuple[Floats, Floats]) -> dict[str, Floats]:
     """The four columns of an estimate."""
     return {name: estimate, f"{name}_se": se, f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from prsladder.survival.compiled import Floats, Integers
-from prsladder.survival.times import count_up_to
+from prsladder.survival.times import TOLERANCE, count_up_to
 
 
 def _from_zero(steps: Floats) -> Floats:
@@ -30,6 +30,10 @@ class ProductLimit:
         self.events = {cause: self._tally(self.hi[state == cause])[1:] for cause in (1, 2)}
         self.exits = self.events[1] + self.events[2]
         self.survival = np.concatenate([[1.0], np.cumprod(1 - self.exits / self.at_risk)])
+
+    def places(self, times: Floats) -> Integers:
+        """Where to read a curve at each time. An event that all but equals the time has happened."""
+        return np.searchsorted(self.times, times + TOLERANCE, side="right")
 
     def _tally(self, places: Integers, values: Floats | None = None) -> Floats:
         return np.bincount(places, values, len(self.times) + 1).astype(float)

@@ -8,21 +8,23 @@ from prsladder.survival.compiled import Floats, Integers, kernel
 
 
 @kernel
-def _positions(order: Integers, weights: Floats, ranks: Floats) -> Integers:
-    positions, seen, i = np.empty(len(ranks), np.int64), 0.0, 0
+def _at_ranks(values: Floats, order: Integers, weights: Floats, ranks: Floats) -> Floats:
+    found, seen, i = np.empty(len(ranks)), 0.0, 0
     for j in range(len(ranks)):
-        if j and ranks[j] < ranks[j - 1]:
+        if i and seen - weights[order[i - 1]] >= ranks[j]:
             seen, i = 0.0, 0
         while seen < ranks[j] and i < len(order):
             seen += weights[order[i]]
             i += 1
-        positions[j] = order[i - 1]
-    return positions
+        found[j] = values[order[i - 1]] if i and seen >= ranks[j] else np.nan
+    return found
 
 
-def order_statistics(values: Floats, order: Integers, weights: Floats, ranks: Sequence[float]) -> Floats:
-    """The values at the given ranks, counted from 1, when `order` sorts them."""
-    return values[_positions(order, weights, np.asarray(ranks, float))]
+def order_statistics(
+    values: Floats, order: Integers, weights: Floats, ranks: Sequence[float] | Floats
+) -> Floats:
+    """The values at the given ranks, counted from 1 along `order`. NaN past the last."""
+    return _at_ranks(values, order, weights, np.asarray(ranks, float))
 
 
 def quantiles(
@@ -37,7 +39,7 @@ def quantiles(
     rank = 1 + (weights.sum() - 1) * np.asarray(probabilities, float)
     below = np.floor(rank)
     ranks = np.column_stack([below, np.ceil(rank)]).ravel()
-    low, high = values[_positions(order, weights, ranks)].reshape(-1, 2).T
+    low, high = order_statistics(values, order, weights, ranks).reshape(-1, 2).T
     return np.where(low == high, low, (1 - (rank - below)) * low + (rank - below) * high)
 
 

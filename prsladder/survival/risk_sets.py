@@ -6,6 +6,7 @@ so no kernel needs to know about them.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -93,6 +94,18 @@ class Order:
         entry, stratum = entry[persons], stratum[persons]
         return cls(persons.astype(np.uint32), entry, exit[persons], stratum, sort_within(stratum, entry))
 
+    @cached_property
+    def strata(self) -> list[slice]:
+        """The rows of each stratum."""
+        edges = np.searchsorted(self.stratum, np.arange(int(self.stratum[-1]) + 2, dtype=self.stratum.dtype))
+        return [slice(*span) for span in pairwise(edges.tolist())]
+
+    @cached_property
+    def earliest_and_latest(self) -> list[tuple[Integers, Integers]]:
+        """Per stratum, the persons by rising entry and by falling exit."""
+        persons = self.persons.astype(np.int64)
+        return [(persons[self.by_entry[rows]], persons[rows][::-1].copy()) for rows in self.strata]
+
 
 def sort_within(stratum: Integers, values: Floats) -> Integers:
     """The order by stratum and then by value; quicker than ``np.lexsort``."""
@@ -107,8 +120,7 @@ class RiskSets:
         self.order, self.event = order, event[order.persons]
         self.lo, self.hi = np.empty((2, len(event)), np.uint32)
         self.times: list[Floats] = []  # per stratum
-        edges = np.searchsorted(order.stratum, np.arange(order.stratum[-1] + 2))
-        for rows in map(slice, edges[:-1], edges[1:]):
+        for rows in order.strata:
             offset, by_entry = sum(map(len, self.times)), order.by_entry[rows]
             times = np.unique(order.exit[rows][self.event[rows]])
             self.hi[rows] = offset + count_up_to(times, order.exit[rows], in_order=True)
@@ -127,11 +139,21 @@ class RiskSets:
     def whole(self) -> Sets:
         return self.weighted(np.ones(len(self.event)))
 
-    def by_stratum(self, sets: Sets, values: Floats) -> list[Floats]:
-        """Values at the sample's event times, spread over each stratum's times with 0 elsewhere."""
-        spread = np.zeros(self.n_times)
-        spread[sets.kept] = values
-        return np.split(spread, np.cumsum([len(times) for times in self.times[:-1]], dtype=int))
+    def accumulate(self, sets: Sets, steps: Floats) -> list[Floats]:
+        """Per stratum, the running total of a sample's steps: 0, and then one value per time of the cohort."""
+        edges = np.cumsum([0, *map(len, self.times)])
+        return [_running_total(sets.kept, steps, *span) for span in pairwise(edges)]
+
+
+@kernel
+def _running_total(kept: Integers, steps: Floats, first: int, last: int) -> Floats:
+    totals, total = np.zeros(last - first + 1), 0.0
+    for k in range(len(kept)):
+        if first <= kept[k] < last:
+            totals[kept[k] - first + 1] = steps[k]
+    for k in range(len(totals)):
+        totals[k] = total = total + totals[k]
+    return totals
 
 
 @kernel

@@ -1,0 +1,79 @@
+"""Pairs of models, and the likelihood-ratio tests between nested ones."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.errors import InputError
+from prsladder.models.fitting import scores_of
+from prsladder.models.ladder import Ladder, require_ladder
+from prsladder.survival.intervals import chi_square_p
+
+Pairs = Iterable[Sequence[str]] | None
+
+
+def is_nested(full: str, reduced: str) -> bool:
+    return set(scores_of(reduced)) < set(scores_of(full))
+
+
+def checked_pairs(pairs: Any, models: Sequence[str]) -> list[tuple[str, str]]:
+    """The given (full, reduced) pairs, or every nested pair. One bare pair stands for a list of one."""
+    if pairs is None:
+        return [(full, reduced) for full in models for reduced in models if is_nested(full, reduced)]
+    given = (
+        list(pairs.values())
+        if isinstance(pairs, Mapping)
+        else [*pairs]
+        if isinstance(pairs, Iterable)
+        else [pairs]
+    )
+    checked: list[tuple[str, str]] = []
+    for pair in [given] if given and all(isinstance(name, str) for name in given) else given:
+        if len(names := arguments.listed(pair)) != 2:
+            raise InputError(f"Each of `pairs` must be two model names, (full, reduced), not {pairs!r}.")
+        full, reduced = (arguments.choice("each name in pairs", name, models) for name in names)
+        if full == reduced:
+            raise InputError(f"`pairs` compares '{full}' with itself. The two names must differ.")
+        if (full, reduced) in checked:
+            raise InputError(f"`pairs` has ('{full}', '{reduced}') twice. List each pair once.")
+        checked.append((full, reduced))
+    return checked
+
+
+def compare_ladder(ladder: Ladder, pairs: Pairs = None) -> pd.DataFrame:
+    """Test whether the scores that a full model adds improve on a nested, reduced one.
+
+    ``chisq = 2 (loglik_full - loglik_reduced)`` has one degree of freedom per added score, and concerns the
+    cause-specific hazard of T2. It is the test of added information (Pepe et al. 2013); `delta_aic` and
+    `delta_concordance`, full minus reduced, only describe. P-values are not adjusted for multiplicity.
+
+    `pairs` lists (full, reduced) model names, and defaults to every nested pair.
+    """
+    table = require_ladder(ladder).table.set_index("model")
+    checked = checked_pairs(pairs, list(table.index))
+    for name, other in checked:
+        if not is_nested(name, other):
+            raise InputError(
+                f"'{other}' is not nested in '{name}'. Put the full model first, with all scores of the other."
+            )
+    full, reduced = [pair[0] for pair in checked], [pair[1] for pair in checked]
+    added = [[score for score in scores_of(name) if score not in scores_of(other)] for name, other in checked]
+
+    def gain(column: str) -> np.ndarray:
+        return table[column][full].to_numpy() - table[column][reduced].to_numpy()
+
+    return pd.DataFrame(
+        {
+            "full": full,
+            "reduced": reduced,
+            "added": ["+".join(scores) for scores in added],
+            "df": gain("n_scores"),
+            "chisq": 2 * gain("loglik"),
+            "p_value": chi_square_p(2 * gain("loglik"), gain("n_scores")),
+            "delta_aic": gain("aic"),
+            "delta_concordance": gain("concordance"),
+        }
+    )

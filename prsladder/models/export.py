@@ -1,0 +1,184 @@
+"""A ladder without its persons, for validation at another biobank."""
+
+import datetime
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder import __version__, arguments
+from prsladder.cohort.rules import Rules
+from prsladder.errors import DataError, InputError
+from prsladder.models import export_file
+from prsladder.models.coarse import coarse_limits, merged_baseline, rounded_term
+from prsladder.models.fitting import Fitter
+from prsladder.models.ladder import Ladder, headline, require_ladder
+from prsladder.models.model import LIMIT_PERSONS, FittedModel, RiskModel, linear_predictors
+from prsladder.models.terms import design_matrix, names_of
+from prsladder.results import Record, Result, result
+
+
+@result
+class ExportSettings(Record):
+    min_cell_count: int
+    design: str
+    version: str
+    date: datetime.date | None
+
+
+@result
+class Export(Result):
+    """Models, rules and a few aggregates. Its printed form lists them for a disclosure review."""
+
+    models: dict[str, RiskModel]
+    rules: Rules
+    development: pd.DataFrame
+    settings: ExportSettings
+
+    @property
+    def design(self) -> str:
+        return self.settings.design
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `save` writes."""
+        return export_file.write(self.models, self.rules, self.development, dict(self.settings))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write versioned, readable JSON, which `load_export` reads."""
+        Path(path).write_text(
+            json.dumps(self.to_dict(), indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
+        )
+
+    def holding(self, covariates: Sequence[str]) -> "Export":
+        """The export with these covariates fixed at their development means, so that persons need not have them."""
+        held = [
+            arguments.choice("covariates", name, self.rules.covariates)
+            for name in arguments.listed(covariates)
+        ]
+        levels = {name: levels for name, levels in self.rules.levels.items() if name not in held}
+        models, shifts = zip(*(_hold(model, held) for model in self.models.values()), strict=True)
+        return Export(
+            dict(zip(self.models, models, strict=True)),
+            replace(self.rules, covariates=list(levels), levels=levels),
+            self.development.assign(lp_mean=self.development["lp_mean"] - np.array(shifts)),
+            self.settings,
+        )
+
+    def _blocks(self) -> Iterator[str | pd.DataFrame]:
+        yield headline("Export", len(self.models), self.rules, self.design)
+        yield ", ".join(f"{name}: {value}" for name, value in self.settings.items() if name != "design")
+        for name in ("columns", "status_codes", "event_labels", "entry_lag", "prevalent"):
+            yield f"{name}: {self.rules[name]}"
+        yield self.rules.scores
+        for name, levels in self.rules.levels.items():
+            yield f"Covariate {name}: " + (
+                "numeric" if levels is None else f"factor with levels {', '.join(levels)}"
+            )
+        yield self.development.drop(columns="scores")
+        for model in self.models.values():
+            yield from model._blocks()
+
+
+def _hold(model: RiskModel, held: list[str]) -> tuple[RiskModel, float]:
+    """Move the held terms' mean contribution from the linear predictor into the baselines."""
+    predictors = tuple(term for term in model.predictors if term.variable not in held)
+    kept = np.isin(model.terms, names_of(predictors))
+    shift = float((model.term_means - model.centre)[~kept] @ model.beta[~kept])
+    strata = tuple(part.scaled(np.exp(shift)) for part in model.strata)
+    competing = None if model.competing is None else _hold(model.competing, held)[0]
+    arrays = model.beta[kept], model.centre[kept], model.term_means[kept]
+    return RiskModel(model.name, model.design, predictors, *arrays, strata, competing), shift
+
+
+def _require_common_values(ladder: Ladder, least: int) -> None:
+    data, entry_terms = ladder.cohort.data, ladder.design != "t1"
+    for name in [*ladder.cohort.covariates, *["t1_status"] * entry_terms]:
+        counts = data[name].value_counts()
+        if counts.min() < least and (len(counts) == 2 or isinstance(data[name].dtype, pd.CategoricalDtype)):
+            cause = f"has fewer than {least} persons, whose outcomes its coefficient would show"
+            remedy = (
+                "Fit with the design 't1'."
+                if name == "t1_status"
+                else "Merge it with another, and fit again."
+            )
+            raise DataError(
+                f"The value '{counts.idxmin()}' of '{name}' {cause}. {remedy}",
+                f"A value of '{name}' {cause}. {remedy}",
+            )
+    if entry_terms and (data["t1_duration"] > data["t1_duration"].min()).sum() < least:
+        raise DataError(
+            f"Fewer than {least} persons have a t1_duration above the smallest. Fit with the design 't1'."
+        )
+
+
+def export_ladder(ladder: Ladder, min_cell_count: int = 10, decimals: int | None = None) -> Export:
+    """Reduce a ladder to what another biobank needs to validate it, and that holds no person.
+
+    Each baseline keeps the event times between the follow-up limits, merged from the left into steps of at
+    least `min_cell_count` events; tied events stay together, and a short last step joins the one before. Knots
+    lie midway between steps, and the cumulative hazard is linear between them. The limits leave
+    ``max(10, min_cell_count)`` persons outside. A covariate value held by fewer than `min_cell_count` persons
+    is an error. The method is that of the R package prsladder.
+
+    With `decimals`, every knot and limit is a round number rather than a percentile or a mean of two persons.
+    """
+    cohort, least = require_ladder(ladder).cohort, arguments.whole("min_cell_count", min_cell_count)
+    decimals = None if decimals is None else arguments.whole("decimals", decimals, -3, 6)
+    _require_common_values(ladder, least)
+    fitter, fits = Fitter(cohort, ladder.spline_df, ladder.design), list(ladder.models.values())
+    limits = coarse_limits(fitter, max(LIMIT_PERSONS, least), decimals)
+    terms = {term.variable: rounded_term(term, decimals) for term in fits[-1].predictors}
+    means = pd.Series(design_matrix(list(terms.values()), fitter.variables).mean(axis=1), fitter.names)
+
+    def reduce(fit: FittedModel, cause: int) -> RiskModel:
+        risk_sets = fitter.risk_sets[cause - 1]
+        deaths = risk_sets.accumulate(risk_sets.whole, risk_sets.whole.deaths)
+        strata = tuple(
+            merged_baseline(fit.name, *stratum, least, decimals)
+            for stratum in zip(fit.strata, deaths, limits, strict=True)
+        )
+        term_means = means[fit.terms].to_numpy(copy=True)  # moved only by rounded spline knots
+        centre = np.where(fit.centre == fit.term_means, term_means, fit.centre)
+        competing = reduce(fit.competing, 2) if isinstance(fit.competing, FittedModel) else None
+        predictors = tuple(terms[term.variable] for term in fit.predictors)
+        return RiskModel(fit.name, fit.design, predictors, fit.beta, centre, term_means, strata, competing)
+
+    return Export(
+        {fit.name: reduce(fit, 1) for fit in fits},
+        cohort.rules,
+        ladder.table[["model", "scores", "n", "n_events"]].assign(**spread_of_predictors(fits, cohort.data)),
+        ExportSettings(least, ladder.design, __version__, datetime.date.today()),
+    )
+
+
+def spread_of_predictors(models: Sequence[RiskModel], data: pd.DataFrame) -> dict[str, np.ndarray]:
+    predictors = [pd.Series(values) for values in linear_predictors(models, data)]
+    return {
+        "lp_mean": np.array([lp.mean() for lp in predictors]),
+        "lp_sd": np.array([lp.std() for lp in predictors]),
+    }
+
+
+def export_from_dict(stored: Any) -> Export:
+    """The export that `to_dict` gave."""
+    models, rules, development, settings = export_file.read(stored)
+    return Export(models, rules, development, ExportSettings(**settings))
+
+
+def load_export(path: str | os.PathLike[str]) -> Export:
+    """Read an export that `Export.save` wrote. The file is plain JSON, checked in full; it runs no code."""
+    try:
+        if Path(path).stat().st_size > export_file.MAX_BYTES:
+            raise ValueError(f"it is larger than {export_file.MAX_BYTES >> 20} MB")
+        stored = json.loads(Path(path).read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(
+            f"The export {Path(path).name} cannot be read: {cause}. Check the path, or copy the file again."
+        ) from None
+    return export_from_dict(stored)

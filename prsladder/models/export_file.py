@@ -1,0 +1,226 @@
+"""The layout of an export in JSON, and its checks. A later layout must still read every earlier one."""
+
+import datetime
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
+
+from prsladder.cohort.rules import Rules, state_rules
+from prsladder.errors import InputError
+from prsladder.models.fitting import rungs_of, scores_of
+from prsladder.models.ladder import MAX_SCORES
+from prsladder.models.model import Part, RiskModel
+from prsladder.models.terms import Term, names_of, shared_terms
+from prsladder.survival.splines import Spline
+
+FORMAT, FORMAT_VERSION = "prsladder-model", 1
+MAX_BYTES = 512 << 20
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
+
+
+class _Settings(_Stored):
+    min_cell_count: int
+    design: Literal["t1", "t1_entry", "index"]
+    version: str
+    date: datetime.date | None
+
+
+class _Score(_Stored):
+    name: str
+    column: str
+    sign: Literal[1, -1]
+    mean: float
+    sd: Annotated[float, Field(gt=0)]
+
+
+class _Rules(_Stored):
+    columns: dict[Literal["id", "status", "age_at_diagnosis", "age_at_exit", "age_at_recruitment"], str]
+    status_codes: dict[str, list[StrictInt | str | float]]
+    event_labels: dict[str, str] | None
+    scores: Annotated[list[_Score], Field(max_length=MAX_SCORES)]
+    levels: dict[str, Annotated[list[str], Field(min_length=2)] | None]
+    index: str
+    entry_lag: float
+    prevalent: str
+
+
+class _Development(_Stored):
+    model: str
+    n: int | None  # a release may hide the counts
+    n_events: int | None
+    lp_mean: float
+    lp_sd: Annotated[float, Field(ge=0)]
+
+
+class _Baseline(_Stored):
+    """The first and last knots are the follow-up limits."""
+
+    time: Annotated[list[float], Field(min_length=2)]
+    efron: list[float]
+    breslow: list[float]
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        _require(
+            len(self.time) == len(self.efron) == len(self.breslow), "a baseline has lists of unequal length"
+        )
+        _require(
+            (np.diff(self.time) > 0).all() and (np.diff([self.efron, self.breslow]) >= 0).all(),
+            "a baseline falls",
+        )
+        return self
+
+
+class _Model(_Stored):
+    coefficients: dict[str, float]
+    centre: list[float]
+    term_means: list[float]
+    baselines: list[_Baseline]
+    competing: "_Model | None"
+
+
+class _Export(_Stored):
+    format: str
+    format_version: int
+    settings: _Settings
+    rules: _Rules
+    development: list[_Development]
+    spline_knots: dict[str, Annotated[list[float], Field(min_length=3, max_length=9)]]
+    models: dict[str, _Model]
+
+
+def _require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _write_model(model: RiskModel) -> dict[str, Any]:
+    return {
+        "coefficients": model.coefficients.to_dict(),
+        "centre": model.centre.tolist(),
+        "term_means": model.term_means.tolist(),
+        "baselines": [part.baseline.to_dict("list") for part in model.strata],
+        "competing": None if model.competing is None else _write_model(model.competing),
+    }
+
+
+def write(
+    models: dict[str, RiskModel], rules: Rules, development: pd.DataFrame, settings: dict[str, Any]
+) -> dict[str, Any]:
+    codes = {role: np.array(codes).tolist() for role, codes in rules.status_codes.items()}
+    stored = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "settings": settings,
+        "rules": {name: rules[name] for name in _Rules.model_fields}
+        | {"scores": rules.scores.to_dict("records"), "status_codes": codes},
+        "development": _records(development.drop(columns="scores")),
+        "spline_knots": {t.variable: t.spline.knots.tolist() for t in models["base"].predictors if t.spline},
+        "models": {name: _write_model(model) for name, model in models.items()},
+    }
+    return _Export.model_validate(stored).model_dump(mode="json")
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _read_rules(stored: _Rules) -> Rules:
+    _require(
+        {"id", "status", "age_at_diagnosis", "age_at_exit"} <= set(stored.columns), "a column is not named"
+    )
+    scores, signs = {s.name: s.column for s in stored.scores}, {s.name: s.sign for s in stored.scores}
+    _require(len(scores) == len(stored.scores), "a score is listed twice")
+    _require(
+        all(len(set(levels)) == len(levels) for levels in stored.levels.values() if levels),
+        "a level is listed twice",
+    )
+    columns: dict[str, Any] = {str(role): column for role, column in stored.columns.items()}
+    rules = state_rules(
+        columns | {"age_at_recruitment": columns.get("age_at_recruitment")}, scores, list(stored.levels),
+        stored.status_codes, stored.event_labels, signs, stored.index, stored.entry_lag, stored.prevalent,
+    )  # fmt: skip
+    return Rules(**{**rules, "scores": pd.DataFrame(map(dict, stored.scores)), "levels": stored.levels})
+
+
+def _read_terms(stored: _Export, rules: Rules) -> list[Term]:
+    _require(
+        stored.settings.design == "t1" or rules.index == "recruitment", "the design does not suit the index"
+    )
+    degrees = {name: len(knots) - 1 for name, knots in stored.spline_knots.items()}
+    terms = shared_terms(rules, degrees, stored.settings.design)
+    _require(
+        {t.variable: t.df for t in terms if t.df > 1} == degrees, "the spline knots do not match the terms"
+    )
+    _require(
+        all((np.diff(knots) > 0).all() for knots in stored.spline_knots.values()),
+        "spline knots are out of order",
+    )
+    splines = {name: Spline.like_r(np.array(knots)) for name, knots in stored.spline_knots.items()}
+    return [
+        Term(term.variable, term.levels, term.df, term.plus, splines.get(term.variable)) for term in terms
+    ]
+
+
+def _read_model(
+    name: str, stored: _Model, terms: tuple[Term, ...], design: str, has_competing: bool
+) -> RiskModel:
+    names = names_of(terms)
+    _require(set(stored.coefficients) == set(names), f"the model {name} has other terms than the rules give")
+    _require(len(stored.centre) == len(stored.term_means) == len(names), f"the model {name} lacks a mean")
+    _require(
+        len(stored.baselines) == 1 + (design == "index"),
+        f"the model {name} has the wrong number of baselines",
+    )
+    _require(
+        (stored.competing is not None) == has_competing, "the competing models do not match the status codes"
+    )
+    strata = tuple(
+        Part(*np.array([b.time, b.efron, b.breslow]), b.time[0], b.time[-1]) for b in stored.baselines
+    )
+    competing = stored.competing and _read_model(
+        f"{name} (competing event)", stored.competing, terms, design, False
+    )
+    beta = np.array([stored.coefficients[term] for term in names])
+    return RiskModel(
+        name, design, terms, beta, np.array(stored.centre), np.array(stored.term_means), strata, competing
+    )
+
+
+def read(data: Any) -> tuple[dict[str, RiskModel], Rules, pd.DataFrame, dict[str, Any]]:
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise InputError(
+            "This is not a prsladder export. Give the model.json of a release, or a file from `save`."
+        )
+    if isinstance(version := data.get("format_version"), int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"The export has format {version}, newer than this prsladder reads ({FORMAT_VERSION}). Upgrade it."
+        )
+    try:
+        stored = _Export.model_validate(data)
+        rules = _read_rules(stored.rules)
+        shared, rungs = _read_terms(stored, rules), list(rungs_of(rules.score_names))
+        _require(set(stored.models) == set(rungs), "the models are not those of the scores")
+        _require([row.model for row in stored.development] == rungs, "the development table lacks a model")
+        terms = {name: (*map(Term, scores_of(name)), *shared) for name in rungs}
+        models = {
+            n: _read_model(n, stored.models[n], terms[n], stored.settings.design, rules.has_competing)
+            for n in rungs
+        }
+        knots = [[part.time.tolist() for part in model.strata] for model in models.values()]
+        _require(all(own == knots[0] for own in knots), "the models have different knots")
+    except ValueError as error:
+        fault = str(error).rstrip(".")
+        if isinstance(error, ValidationError):
+            fault = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+        raise InputError(
+            f"The export is damaged ({fault}). Copy it again from the biobank that made it."
+        ) from None
+    development = pd.DataFrame(map(dict, stored.development))
+    development.insert(1, "scores", [scores_of(name) for name in rungs])
+    return models, rules, development, dict(stored.settings)

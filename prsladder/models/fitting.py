@@ -1,0 +1,176 @@
+"""Fitting the rungs of a ladder to a cohort, and again to its resamples, from one set of sorted arrays."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from prsladder.arguments import quoted
+from prsladder.cohort.build import Cohort
+from prsladder.errors import DataError, FitError, InputError
+from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
+from prsladder.models.terms import Term, design_matrix, names_of, read_variables, shared_terms
+from prsladder.survival.compiled import Floats
+from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
+from prsladder.survival.quantiles import order_statistics
+from prsladder.survival.risk_sets import Order, RiskSets
+from prsladder.survival.times import merge_near_ties
+
+
+def rungs_of(scores: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Every subset of the scores under its model's name, by size and then in the order of the scores."""
+    subsets = (subset for size in range(len(scores) + 1) for subset in combinations(scores, size))
+    return {"+".join(subset) or "base": subset for subset in subsets}
+
+
+def scores_of(rung: str) -> list[str]:
+    return [] if rung == "base" else rung.split("+")
+
+
+def explain(failure: CoxFailure, model: str, terms: Sequence[str]) -> FitError:
+    """A failed fit in the user's terms. A term's name can hold a rare level, so the public wording has none."""
+    if failure.aliased:
+        cause, remedy = "has an aliased coefficient", "It is collinear with other terms: remove one of them."
+    else:
+        cause = "does not converge, as a coefficient is infinite"
+        remedy = (
+            "A term separates persons with and without the event: merge a level with no events, or remove it."
+        )
+    blamed = f" ({quoted(terms[place] for place in failure.terms)})" if failure.terms else ""
+    return FitError(f"The model {model} {cause}{blamed}. {remedy}", f"The model {model} {cause}. {remedy}")
+
+
+def _require_estimable(cohort: Cohort, design: str, causes: Sequence[int]) -> None:
+    if design != "t1" and cohort.index != "recruitment":
+        raise InputError(
+            f"The design '{design}' needs a cohort under the recruitment index. Use the design 't1'."
+        )
+    if design != "t1" and np.ptp(cohort.stratum) == 0:
+        raise DataError(
+            f"The design '{design}' needs incident and prevalent persons, but all have the same t1_status. "
+            "Use the design 't1'."
+        )
+    if not (cohort.state == 1).any():
+        raise DataError("The cohort has no events. Check the status column and `status_codes`.")
+    if 2 in causes and not (cohort.state == 2).any():
+        raise DataError(
+            "The cohort has no competing events. Remove the role 'competing' from `status_codes`."
+        )
+    if np.ptp(cohort.data["age_t1"].to_numpy()) == 0:
+        raise DataError(
+            "The cohort has only one distinct age at T1, so no age term can be fitted. Check the ages."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The terms with one sample's knots, and their columns for all persons."""
+
+    terms: list[Term]
+    matrix: Floats
+    limits: list[tuple[float, float]]
+
+
+class Fitter:
+    """A cohort, sorted once for one design. `counts` say how often each person stands in a sample."""
+
+    def __init__(
+        self, cohort: Cohort, spline_df: dict[str, int], design: str, competing: bool = True
+    ) -> None:
+        causes = (1, 2) if competing and cohort.has_competing else (1,)
+        _require_estimable(cohort, design, causes)
+        self.design, self.scores = design, cohort.rules.score_names
+        self.terms = [*map(Term, self.scores), *shared_terms(cohort.rules, spline_df, design)]
+        self.names = names_of(self.terms)
+        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(
+                f"Two coefficients would have the name {quoted(twice)}. Rename a covariate or a level."
+            )
+        self.variables = read_variables(self.terms, cohort.data)
+        self._spline_orders = [
+            np.argsort(term.values(self.variables)) if term.df > 1 else None for term in self.terms
+        ]
+        intervals, self.stratum = on_time_scale(design, cohort.intervals, cohort.stratum)
+        self.intervals, self.state = merge_near_ties(intervals), cohort.state
+        if (self.intervals[0] == self.intervals[1]).any():
+            raise DataError(
+                f"Under the design '{design}', a person's time since entry is too short to tell from zero. "
+                "Remove the persons who exit as they enter."
+            )
+        self.order = Order.of(*self.intervals, self.stratum)
+        self.risk_sets = [RiskSets(self.order, self.state == cause) for cause in causes]
+
+    def limits(self, counts: Floats, outside: int = LIMIT_PERSONS) -> list[tuple[float, float]]:
+        """Per stratum, the midpoints that leave `outside` entries before and `outside` exits after."""
+        limits, ranks = [], [outside, outside + 1]
+        for by_entry, by_exit in self.order.earliest_and_latest:
+            lower = order_statistics(self.intervals[0], by_entry, counts, ranks).mean()
+            limits.append((lower, order_statistics(self.intervals[1], by_exit, counts, ranks).mean()))
+        if self.design == "index" and np.isnan(limits).any():
+            raise FitError(
+                f"The design 'index' needs more than {outside} persons with each value of t1_status. "
+                "Use the design 't1'."
+            )
+        return limits
+
+    def design_for(self, counts: Floats, terms: Sequence[Term] | None = None) -> Design:
+        placed = [
+            term if order is None else term.with_knots(term.values(self.variables), order, counts)
+            for term, order in zip(terms or self.terms, self._spline_orders, strict=True)
+        ]
+        return Design(placed, design_matrix(placed, self.variables), self.limits(counts))
+
+    def fits(
+        self,
+        design: Design,
+        counts: Floats,
+        cause: int,
+        rungs: Sequence[str],
+        starts: Sequence[Floats] | None = None,
+    ) -> Iterator[tuple[RiskModel, CoxFit]]:
+        """Each named rung's model of one cause, from `starts` or else from the estimates so far."""
+        risk_sets = self.risk_sets[cause - 1]
+        data, so_far = CoxData(risk_sets.weighted(counts), design.matrix), np.zeros(len(self.names))
+        times = [np.concatenate([[-np.inf], times]) for times in risk_sets.times]
+        for place, rung in enumerate(rungs):
+            scores = [self.scores.index(score) for score in scores_of(rung)]
+            columns = np.array([*scores, *range(len(self.scores), len(self.names))])
+            predictors = (*(design.terms[score] for score in scores), *design.terms[len(self.scores) :])
+            name = rung if cause == 1 else f"{rung} (competing event)"
+            try:
+                fit = data.fit(columns, so_far[columns] if starts is None else starts[place])
+            except CoxFailure as failure:
+                raise explain(failure, name, names_of(predictors)) from None
+            so_far[columns] = fit.coefficients
+            efron, breslow = (
+                risk_sets.accumulate(data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
+            )
+            strata = tuple(
+                Part(*baselines, *limits)
+                for *baselines, limits in zip(times, efron, breslow, design.limits, strict=True)
+            )
+            means = data.means[columns]
+            yield RiskModel(name, self.design, predictors, fit.coefficients, means, means, strata, None), fit
+
+    def refit(
+        self, counts: Floats, terms: Sequence[Term], like: Sequence[RiskModel]
+    ) -> tuple[Design, list[RiskModel]]:
+        """The models `like` on a resample, with its own knots and limits. Raises `FitError` if one fails."""
+        design, rungs = self.design_for(counts, terms), [model.name for model in like]
+        models = [model for model, _ in self.fits(design, counts, 1, rungs, [model.beta for model in like])]
+        if starts := [model.competing.beta for model in like if model.competing is not None]:
+            others = self.fits(design, counts, 2, rungs, starts)
+            models = [
+                replace(model, competing=other) for model, (other, _) in zip(models, others, strict=True)
+            ]
+        return design, models
+
+    def kaplan_meier_scale(self) -> Floats:
+        """One minus the pooled Kaplan-Meier curve just before each event time of T2."""
+        entry, exit = np.sort(self.intervals)
+        times, deaths = np.unique(self.intervals[1][self.state == 1], return_counts=True)
+        at_risk = np.searchsorted(entry, times) - np.searchsorted(exit, times)
+        before = np.cumprod(np.concatenate([[1], 1 - deaths / at_risk]))
+        return 1 - before[np.searchsorted(times, np.concatenate(self.risk_sets[0].times))]

@@ -1,0 +1,170 @@
+"""Running bootstrap replicates: on threads or a Dask cluster, with a progress bar and a checkpoint.
+
+Replicates go out in chunks whose size depends on the job alone, and their tallies are added in order. So the
+result does not depend on the number of workers, and memory does not grow with the replicates.
+"""
+
+import hashlib
+import os
+import pickle
+import threading
+import time
+import warnings
+import zipfile
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Protocol
+
+import numpy as np
+from tqdm import tqdm
+
+from prsladder import __version__, arguments
+from prsladder.errors import InputError
+
+MAX_REPLICATES = 10_000
+DRAWS = "draws"  # the one entry of a tally that grows by a row per replicate; the others are sums
+_SECONDS_BETWEEN_CHECKPOINTS = 2.0
+
+Tally = dict[str, np.ndarray]
+
+
+class Job(Protocol):
+    @property
+    def size(self) -> int:
+        """The persons that one replicate refits."""
+
+    def __call__(self, replicate: int) -> Iterator[Tally]:
+        """The tallies of one replicate, counted from 1. The run can stop between two of them."""
+
+
+def checked_seed(seed: Any) -> int:
+    """A seed in R's range. None draws a fresh one."""
+    if seed is None:
+        return int(np.random.default_rng().integers(1, 2**31))
+    return arguments.whole("seed", seed, -(2**31) + 1, 2**31 - 1)
+
+
+def _add(total: Tally, tally: Tally) -> None:
+    for name, values in tally.items():
+        if name not in total:
+            total[name] = values
+        else:
+            total[name] = np.concatenate([total[name], values]) if name == DRAWS else total[name] + values
+
+
+def _run_chunk(job: Job, replicates: range, stopped: Callable[[], bool] = bool) -> Tally:
+    total: Tally = {}
+    for replicate in replicates:
+        for tally in job(replicate):
+            if stopped():
+                return {}
+            _add(total, tally)
+    return total
+
+
+class _Checkpoint:
+    """The tally of the first replicates, in a file named by all that they depend on."""
+
+    def __init__(self, folder: Path, job: Job, n_boot: int) -> None:
+        digest = hashlib.sha256()
+        pickler = pickle.Pickler(SimpleNamespace(write=digest.update), protocol=5)
+        pickler.fast = True  # no memo: equal jobs give equal bytes, whichever objects they share
+        pickler.dump((__version__, n_boot, job))
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path, self.saved_at = folder / f"replicates-{digest.hexdigest()[:32]}.npz", time.monotonic()
+
+    def load(self) -> tuple[int, Tally]:
+        try:
+            with self.path.open("rb") as file, np.load(file) as stored:
+                total = dict(stored)
+            return int(total.pop("finished")), total
+        except (OSError, EOFError, KeyError, ValueError, NotImplementedError, zipfile.BadZipFile):
+            return 0, {}  # absent or damaged: the replicates run again
+
+    def save(self, finished: int, total: Tally) -> None:
+        partial = self.path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")
+        try:
+            with partial.open("wb") as file:
+                np.savez(file, allow_pickle=False, finished=finished, **total)
+            partial.replace(self.path)
+        finally:
+            partial.unlink(missing_ok=True)
+        self.saved_at = time.monotonic()
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where replicates run. None of this changes a result."""
+
+    jobs: int | None = None
+    client: Any = None
+    cache: str | os.PathLike[str] | None = None
+    progress: bool | None = None
+
+    def _on_threads(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = cores if self.jobs is None else arguments.whole("jobs", self.jobs)
+        pool, stop = ThreadPoolExecutor(workers), threading.Event()
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        stack.callback(stop.set)
+        return lambda chunk: pool.submit(_run_chunk, job, chunk, stop.is_set), workers
+
+    def _on_cluster(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
+        client = self.client
+        if isinstance(client, str):
+            try:
+                from distributed import Client
+
+                client = stack.enter_context(Client(client, set_as_default=False))
+            except ImportError:
+                raise InputError("A scheduler needs Dask. Install prsladder with its extra 'dask'.") from None
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"The Dask scheduler cannot be reached: {error}. Check its address."
+                ) from None
+        with warnings.catch_warnings():
+            # A task rather than scattered data: the scheduler can then give it to a worker that restarts.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5))
+        return lambda chunk: client.submit(_run_chunk, shared, chunk), max(sum(client.nthreads().values()), 8)
+
+    def run(self, job: Job, n_boot: int) -> Tally:
+        """The summed tallies of replicates 1 to `n_boot`."""
+        checkpoint = None if self.cache is None else _Checkpoint(Path(self.cache), job, n_boot)
+        done = finished, total = checkpoint.load() if checkpoint else (0, {})
+        if finished == n_boot:
+            return total
+        size = min(max(100_000 // job.size, 1), 5)
+        chunks = deque(
+            range(first + 1, min(first + size, n_boot) + 1) for first in range(finished, n_boot, size)
+        )
+        with ExitStack() as stack:
+            submit, workers = (self._on_threads if self.client is None else self._on_cluster)(job, stack)
+            hidden = None if self.progress is None else not self.progress
+            bar = stack.enter_context(
+                tqdm(desc="Bootstrap", total=n_boot, initial=finished, disable=hidden, leave=False)
+            )
+            running: deque[tuple[range, Any]] = deque()
+            try:
+                while chunks or running:
+                    while chunks and len(running) < 2 * workers:
+                        running.append((chunks[0], submit(chunks.popleft())))
+                    chunk, future = running[0]
+                    total = dict(total)  # an interrupt must not catch the checkpoint half added
+                    _add(total, future.result())
+                    done = chunk[-1], total
+                    running.popleft()
+                    bar.update(len(chunk))
+                    if checkpoint and time.monotonic() - checkpoint.saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                        checkpoint.save(*done)
+            finally:
+                for _, future in running:
+                    future.cancel()
+                if checkpoint and done[0]:
+                    checkpoint.save(*done)
+        return total

@@ -1,0 +1,86 @@
+"""The scores' hazard ratios within subgroups, and the test that they differ."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.errors import DataError, InputError
+from prsladder.models.fitting import explain, scores_of
+from prsladder.models.ladder import Ladder, require_ladder, wald_columns
+from prsladder.models.model import on_time_scale
+from prsladder.results import Result, result
+from prsladder.survival.compiled import Integers
+from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
+from prsladder.survival.intervals import chi_square_p
+from prsladder.survival.risk_sets import Order, RiskSets
+
+MAX_SUBGROUPS = 50
+
+
+@result
+class SubgroupEffects(Result):
+    coefficients: pd.DataFrame
+    tests: pd.DataFrame
+
+
+def _fit(data: CoxData, effects: Integers, adjusted: list[int], names: list[str]) -> CoxFit:
+    """Fit, and drop from `adjusted` each covariate that the strata absorb, as the grouping variable itself."""
+    while True:
+        columns = np.array([*effects, *adjusted])
+        try:
+            return data.fit(columns)
+        except CoxFailure as failure:
+            if not failure.aliased or failure.terms[0] < len(effects):
+                raise explain(failure, "by subgroup", [names[column] for column in columns]) from None
+            adjusted.remove(columns[failure.terms[0]])
+
+
+def compare_subgroups(ladder: Ladder, groups: Any, model: str | None = None) -> SubgroupEffects:
+    """Each score's hazard ratio per cohort SD within subgroups, and its likelihood-ratio test of interaction.
+
+    `groups` has one label per row of ``ladder.cohort.data``; a missing label leaves the person out. The model
+    (the full one by default) is refitted with a baseline hazard and score coefficients for each subgroup, and
+    common covariate effects (Therneau and Grambsch 2000, section 3.2). Each test makes one score's effect common.
+    """
+    cohort = require_ladder(ladder).cohort
+    model = arguments.choice(
+        "model", list(ladder.models)[-1] if model is None else model, list(ladder.models)[1:]
+    )
+    labels = pd.Categorical(groups).remove_unused_categories()
+    if len(labels) != len(cohort.data):
+        raise InputError("`groups` must have one label for each row of the cohort's data.")
+    n_groups, scores, inside = len(labels.categories), scores_of(model), labels.codes >= 0
+    if not 1 <= n_groups <= MAX_SUBGROUPS:
+        raise DataError(f"`groups` must have 1 to {MAX_SUBGROUPS} distinct labels. Merge the small ones.")
+    group, event = labels.codes[inside].astype(np.int64), cohort.state[inside] == 1
+    if not (n_events := np.bincount(group, event, n_groups).astype(int)).all():
+        raise DataError("A subgroup has no events. Merge it with another, or leave it out.")
+
+    fitted = ladder.models[model]
+    terms = fitted.design_matrix(cohort.data).to_numpy().T[:, inside]
+    by_group = (group == np.arange(n_groups)[:, None])[:, None] * terms[: len(scores)]
+    effects = np.arange(n_groups * len(scores)).reshape(n_groups, -1)
+    names = [f"{score} in {label}" for label in labels.categories for score in scores] + fitted.terms
+    stratum = 2 * group + on_time_scale(ladder.design, fitted.intervals, cohort.stratum)[1][inside]
+    sets = RiskSets(Order.of(*fitted.intervals[:, inside], stratum), event).whole
+    data = CoxData(sets, np.ascontiguousarray(np.concatenate([*by_group, terms])))
+    adjusted = list(range(effects.size + len(scores), len(names)))
+    fit = _fit(data, effects.ravel(), adjusted, names)
+
+    common = [
+        np.append(np.delete(effects, place, axis=1), effects.size + place) for place in range(len(scores))
+    ]
+    chisq = np.array([2 * (fit.loglik - _fit(data, columns, adjusted, names).loglik) for columns in common])
+    coefficients = {
+        "subgroup": np.repeat(labels.categories, len(scores)),
+        "model": model,
+        "term": scores * n_groups,
+        "n": np.bincount(group).repeat(len(scores)),
+        "n_events": n_events.repeat(len(scores)),
+        **wald_columns(fit.coefficients[: effects.size], np.sqrt(np.diag(fit.covariance))[: effects.size]),
+    }
+    tests = {"model": model, "term": scores, "chisq": chisq, "df": n_groups - 1}
+    tests["p_value"] = chi_square_p(chisq, n_groups - 1)
+    return SubgroupEffects(pd.DataFrame(coefficients), pd.DataFrame(tests)[: len(scores) * (n_groups > 1)])
