@@ -6,13 +6,15 @@ from typing import Any
 from great_tables import GT
 
 from prsladder import arguments
-from prsladder.cohort.build import Cohort
+from prsladder.cohort.build import Cohort, require_cohort
+from prsladder.disclosure.cohort_tables import has_levels
 from prsladder.disclosure.single import protect, protect_cohort
 from prsladder.display import selection
 from prsladder.display.cohort_table import cohort_table
 from prsladder.display.html import to_gt
 from prsladder.display.look import look_for
 from prsladder.display.risk_table import STATISTIC, risk_table
+from prsladder.models.case_mix import require_same_rules
 from prsladder.models.cumulative import CumulativeRisk
 
 _KINDS = ("continuous", "categorical")
@@ -69,12 +71,15 @@ def describe_cohort(
     great_tables.GT
         It holds the text of the cells and no person.
     """
-    arguments.instance("cohort", cohort, Cohort, "a cohort from prs_cohort()")
+    samples = [require_cohort("cohort", cohort)]
     if newdata is not None:
-        arguments.instance("newdata", newdata, Cohort, "a cohort from prs_cohort(data, reference=cohort)")
+        samples.append(require_same_rules(cohort.rules, newdata))
     types = arguments.mapping("type", type, [*cohort.scores["name"], *cohort.covariates, "age_t1"])
     for kind in types.values():
         arguments.choice("each value of type", kind, _KINDS)
+    for name in cohort.covariates:  # a row is of one kind in both samples
+        if not all(has_levels(sample.data[name]) for sample in samples):
+            types.setdefault(name, "continuous")
     continuous, categorical = ([name for name in types if types[name] == kind] for kind in _KINDS)
     frame = protect_cohort(cohort, newdata, disclosure, continuous, categorical)
     rows = list(frame.loc[frame["role"] != "persons", "variable"].unique())

@@ -79,7 +79,7 @@ def _ruled(gt: GT) -> GT:
     unruled += ["table_body_border_top", "row_group_border_top", "row_group_border_bottom"]
     options: dict = {f"{line}_style": "none" for line in unruled}
     options |= {f"{line}_color": _RULE for line in rules} | {f"{line}_width": "1px" for line in rules}
-    return gt.tab_options(
+    return gt.opt_css(".gt_table sup { line-height: 0; }").tab_options(
         table_font_names=_FONTS,
         table_font_size="14px",
         table_font_color=_RULE,

@@ -38,7 +38,7 @@ class Look:
         return f"{time:g} {plain(self.time_unit).removesuffix('s' if time == 1 else '')}"
 
     def since_t1(self) -> str:
-        return f"Time since first diagnosis ({plain(self.time_unit or 'T1')})"
+        return "Time since first diagnosis" + (f" ({plain(self.time_unit)})" if self.time_unit else "")
 
 
 DEFAULT_LOOK = Look()

@@ -15,7 +15,6 @@ from prsladder.errors import InputError
 STATISTIC = "{risk} ({lower}, {upper})"
 FIELD = re.compile(r"\{([^{}]*)\}")
 _RISK_FIELDS = {"risk": "", "lower": "_lower", "upper": "_upper"}
-_COUNT_FIELDS = ("n_at_risk", "n_events", "n_competing", "n_censored")
 
 
 def _percent(risk: float) -> str:
@@ -27,7 +26,7 @@ def _percent(risk: float) -> str:
 def _fields(statistic: Any, competing: bool) -> list[str]:
     fields = FIELD.findall(arguments.instance("statistic", statistic, str, "a text"))
     for name in fields:
-        arguments.choice("each field of statistic", name, [*_RISK_FIELDS, *_COUNT_FIELDS])
+        arguments.choice("each field of statistic", name, [*_RISK_FIELDS, *score_groups.COUNTS])
     if "n_competing" in fields and not competing:
         raise selection.needs_competing("The field {n_competing}")
     if not _RISK_FIELDS.keys() & fields:

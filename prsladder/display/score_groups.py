@@ -8,6 +8,7 @@ import pandas as pd
 from prsladder.display.look import Look
 from prsladder.display.table import plain
 
+COUNTS = ("n_at_risk", "n_events", "n_competing", "n_censored")
 RISK_COLUMN = {"event": "risk", "competing": "competing_risk"}
 
 

@@ -1,7 +1,10 @@
 """Reads figures and HTML tables as a person would see them."""
 
 import lxml.html
+import numpy as np
+import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 
@@ -44,3 +47,24 @@ def html_rows(html):
 
 def rows_of(gt):
     return html_rows(gt.as_raw_html())
+
+
+def released(values):
+    """Equal to within the four significant digits that a protected estimate keeps."""
+    return pytest.approx(np.asarray(values, float), rel=6e-4)
+
+
+def sound(figure):
+    assert isinstance(figure, Figure)
+    assert faults(figure) == []
+    return figure
+
+
+def squares(axes):
+    return axes.collections[-1].get_offsets()[:, 0].tolist()
+
+
+def heights(area):
+    """The top of a filled area at each of its times."""
+    x, y = area.get_paths()[0].vertices.T
+    return {time: y[x == time].max() for time in set(x)}

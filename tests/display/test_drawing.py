@@ -17,7 +17,7 @@ from prsladder.display.table import HIDDEN
 from prsladder.report.manuscript import write_figure
 from tests.display import frames
 from tests.display.frames import AWKWARD, hide
-from tests.display.reading import faults, words
+from tests.display.reading import faults, heights, words
 
 SCORES = ["onset", "progression"]
 MODELS = ["base", *frames.rungs(SCORES)]
@@ -169,7 +169,7 @@ def test_a_group_without_a_curve_is_named():
     curves = frames.curves().query("group != 2 or time == 0")
     risks = hide(frames.risks(), [3, 4, 5], "risk", "competing_risk")
     for function in (draw.draw_risk, draw.draw_stacked):
-        with pytest.warns(PrsladderWarning, match="No curve for group 2:"):
+        with pytest.warns(PrsladderWarning, match="No curve of T2 for group 2"):
             assert "group 2" in function(risks, curves, GROUPED).caption
 
 
@@ -194,12 +194,15 @@ def test_crowded_times_and_groups_are_thinned():
     assert faults(draw.draw_gradient(frames.risks(100, [1]), GROUPED, 1)) == []
 
 
-def test_the_stack_adds_causes_that_step_at_different_times():
+@pytest.mark.parametrize(
+    ("exact", "totals"), [(True, [0, 0.01, 0.036, 0.046, 0.072]), (False, [0, 0.018, 0.036, 0.054, 0.072])]
+)
+def test_the_stack_adds_causes_that_are_known_at_different_times(exact, totals):
     curves = frames.curves(1).query("time <= 4")
     curves.loc[curves["time"].isin([1, 3]), "competing_risk"] = np.nan
-    total, event = draw.draw_stacked(frames.risks(1, [4]), curves, {}).axes[0].lines
-    assert event.get_ydata() == pytest.approx([0, 0.01, 0.02, 0.03, 0.04])
-    assert total.get_ydata() == pytest.approx([0, 0.01, 0.036, 0.046, 0.072])
+    event, total = draw.draw_stacked(frames.risks(1, [4]), curves, {}, Look(stamp=exact)).axes[0].collections
+    assert heights(event) == pytest.approx({0: 0, 1: 0.01, 2: 0.02, 3: 0.03, 4: 0.04})
+    assert heights(total) == pytest.approx(dict(enumerate(totals)))
 
 
 def test_calibration_intervals_titles_and_notes():

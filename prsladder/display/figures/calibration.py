@@ -58,7 +58,7 @@ def _named(points: pd.DataFrame, look: Look) -> str:
     )
 
 
-@styled()
+@styled
 def draw_calibration(
     models: pd.DataFrame,
     groups: pd.DataFrame,

@@ -35,7 +35,7 @@ def _advice(measure: str, evaluation: str) -> str:
     return f"For a test, see {_TEST}." * (measure.startswith("delta_") and evaluation == "optimism-corrected")
 
 
-@styled()
+@styled
 def draw_discrimination(
     frame: pd.DataFrame, measure: str = "auc", model: Any = None, look: Look = DEFAULT_LOOK
 ) -> StyledFigure:

@@ -26,7 +26,7 @@ def _bars(bins: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-@styled()
+@styled
 def draw_score_distributions(histogram: pd.DataFrame, look: Look = DEFAULT_LOOK) -> StyledFigure:
     """A panel per standardized score."""
     if histogram.empty:

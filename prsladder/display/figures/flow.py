@@ -73,7 +73,7 @@ def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float
     return y + 0.03
 
 
-@styled()
+@styled
 def draw_flow(
     steps: Sequence[FlowStep], outcomes: Sequence[Counted] = (), look: Look = DEFAULT_LOOK
 ) -> StyledFigure:

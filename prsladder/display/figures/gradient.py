@@ -25,7 +25,7 @@ from prsladder.display.table import HIDDEN, SHADE
 from prsladder.errors import InputError
 
 
-@styled()
+@styled
 def draw_gradient(
     risks: pd.DataFrame,
     settings: Mapping[str, Any],
@@ -72,6 +72,7 @@ def draw_gradient(
     axes.set_xticks(x[::step], ticks[::step])
     axes.set_xlim(0.4, len(x) + 0.6)
     scales.risk_y(axes, scales.round_limits(0, risk.estimate, risk.upper)[1])
+    axes.tick_params(left=shown.any(), labelleft=shown.any())
     unsupported = np.array(labels)[~shown & ~cells.hidden(rows, score_groups.RISK_COLUMN[event])]
     notes = [
         f"{score_groups.estimator(risks)} estimates with 95% intervals.",

@@ -16,7 +16,7 @@ from prsladder.errors import InputError
 HAZARD_RATIO = Scale("Hazard ratio per SD (95% CI)", log=True, reference=1)
 
 
-@styled()
+@styled
 def draw_ladder(
     coefficients: pd.DataFrame,
     competing_coefficients: pd.DataFrame | None,
@@ -56,7 +56,7 @@ def draw_ladder(
     return sheet.finish(notes, look.caption)
 
 
-@styled()
+@styled
 def draw_subgroups(
     coefficients: pd.DataFrame, tests: pd.DataFrame | None = None, look: Look = DEFAULT_LOOK
 ) -> StyledFigure:

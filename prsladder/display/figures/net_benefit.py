@@ -32,7 +32,7 @@ def _strategy(axes: Axes, rows: pd.DataFrame, column: str, label: str, bands: bo
     return axes.plot(x, benefit.estimate, label=label, **style, **marks)[0]
 
 
-@styled()
+@styled
 def draw_net_benefit(
     models: pd.DataFrame,
     treat_all: pd.DataFrame,

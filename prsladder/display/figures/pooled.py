@@ -55,7 +55,7 @@ def _block(row: pd.Series, sites: pd.DataFrame, value: str, look: Look) -> list[
     return lines
 
 
-@styled()
+@styled
 def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_LOOK) -> StyledFigure:
     """A block for each row of `pooled`, which holds hazard ratios or one measure of performance."""
     if pooled.empty or ("measure" in pooled and pooled["measure"].nunique() > 1):
@@ -73,7 +73,9 @@ def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_
     rows = Rows(
         frame["label"].tolist(),
         {name: np.where(is_site, column, "").tolist() for name, column in texts.items()},
-        *(np.flatnonzero(kinds == kind).tolist() for kind in ("heading", "pooled", "range")),
+        headings=np.flatnonzero(kinds == "heading").tolist(),
+        diamonds=np.flatnonzero(kinds == "pooled").tolist(),
+        ranges=np.flatnonzero(kinds == "range").tolist(),
         weights=weights,
     )
     panel = Panel.of("", frame, value)

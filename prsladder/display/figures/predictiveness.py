@@ -40,9 +40,7 @@ def _draw(sheet: Sheet, curves: Mapping[str, pd.DataFrame], summary: pd.DataFram
         style = series_style(i)
         entries.append((axes.plot(x, risk, label=label, **style)[0], label))
         if np.isfinite(upper).any():
-            entries.append(
-                (axes.fill_between(x, lower, upper, color=style["color"], alpha=0.2, lw=0), "95% band")
-            )
+            axes.fill_between(x, lower, upper, color=style["color"], alpha=0.2, linewidth=0)
         if not same_tails and len(prevalence):
             tails = (x <= shares[0, i]) | (x >= 1 - shares[1, i])
             axes.fill_between(x, risk, prevalence[0], where=tails, color=style["color"], alpha=0.15, lw=0)
@@ -62,12 +60,14 @@ def _draw(sheet: Sheet, curves: Mapping[str, pd.DataFrame], summary: pd.DataFram
     hidden |= any(cells.hidden(summary, column).any() for column in ("prevalence", "share_low", "share_high"))
     return [
         "The further a curve lies from the prevalence, the better it separates low from high risks.",
+        "Bands are pointwise 95% intervals."
+        * any(np.isfinite(cells.values(c, "upper")).any() for c in curves.values()),
         "Each model's tails are shaded in its colour." * (not same_tails and len(prevalence) > 0),
         "Parts of the figure are hidden by disclosure control." * hidden,
     ]
 
 
-@styled()
+@styled
 def draw_predictiveness(
     models: pd.DataFrame, curve: pd.DataFrame, horizon: float, model: Any = None, look: Look = DEFAULT_LOOK
 ) -> StyledFigure:
@@ -84,7 +84,7 @@ def draw_predictiveness(
     return sheet.finish(["Risks are recalibrated on the evaluated persons.", *notes], look.caption)
 
 
-@styled()
+@styled
 def draw_marker_predictiveness(
     markers: Mapping[str, Mapping[str, pd.DataFrame]], look: Look = DEFAULT_LOOK
 ) -> StyledFigure:

@@ -44,13 +44,13 @@ class StyledFigure(Figure):
 
     caption = ""  # the small print, whether or not it is drawn
 
+    @styled
     def draw(self, renderer: Any) -> None:
-        with styled():
-            super().draw(renderer)
+        super().draw(renderer)
 
+    @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with styled():
-            super().savefig(*args, **kwargs)
+        super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         file = BytesIO()
@@ -59,10 +59,10 @@ class StyledFigure(Figure):
 
 
 class Sheet:
-    """Builds one figure; use it inside `styled`. `y` is the depth that the content has reached."""
+    """Builds one figure; use it in a `styled` function. `y` is the depth that the content has reached."""
 
     def __init__(self, width: float, subtitle: str = "", stamp: bool = False) -> None:
-        self.figure = StyledFigure((width, 1), dpi=100, facecolor="white", layout="none")
+        self.figure = StyledFigure((width, 1), dpi=100, facecolor="white")
         self.width = width
         self.y = MARGIN
         self._panels: list[tuple[Axes, float, float, float, float]] = []
@@ -72,7 +72,8 @@ class Sheet:
         self.paragraph(subtitle, TITLE)
 
     def text(self, x: float, y: float, text: str, size: float = TEXT, **options: Any) -> Text:
-        artist = self.figure.text(0, 0, text, size=size, **{"va": "top", "linespacing": 1.25} | options)
+        options = {"va": "top", "linespacing": 1.25} | options
+        artist = self.figure.text(0, 0, text, size=size, **options)
         self._placed.append((artist.set_position, x, y))
         return artist
 

@@ -15,7 +15,7 @@ from prsladder.display.look import DEFAULT_LOOK, Look
 _COLUMNS = ("risk", "refit_lower", "refit_median", "refit_upper")
 
 
-@styled()
+@styled
 def draw_stability(
     bins: pd.DataFrame, horizon: float, model: Any = None, look: Look = DEFAULT_LOOK
 ) -> StyledFigure:

@@ -1,13 +1,16 @@
 """The one style of all figures, and the measuring and wrapping of text in it."""
 
 import re
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.ft2font import LoadFlags
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 COLUMN, COLUMN_AND_A_HALF, PAGE = 3.5, 5.0, 7.0  # a journal's figure widths, in inches
 TITLE, TEXT, SMALL = 8.0, 7.0, 6.5  # type sizes, in points
@@ -31,51 +34,52 @@ _DRAWING = {"axes", "font", "text", "lines", "markers", "scatter", "patch", "pat
 _DRAWING |= {"xtick", "ytick", "figure", "savefig", "pdf"}
 _FONT = "DejaVu Sans"  # comes with matplotlib, so figures look the same on every machine
 _EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_SETTINGS = {
+    "font.size": TEXT,
+    "text.color": INK,
+    "text.parse_math": False,
+    "text.hinting": "no_hinting",  # so that text is as wide as it was measured
+    "axes.edgecolor": INK,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": TEXT,
+    "axes.titlelocation": "left",
+    "axes.titlepad": 4,
+    "axes.titley": 1.0,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
+    "ps.fonttype": 42,
+    "svg.hashsalt": "prsladder",
+}
+_TICKS = {"color": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}
 
 
 @cache
 def _settings() -> dict[Any, Any]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key.split(".")[0] in _DRAWING}
-    return (
-        defaults
-        | {
-            "font.family": [_FONT, *(name for name in _EAST_ASIAN_FONTS if name in installed)],
-            "font.size": TEXT,
-            "text.color": INK,
-            "text.parse_math": False,
-            "text.hinting": "no_hinting",  # so that text is as wide as it was measured
-            "axes.edgecolor": INK,
-            "axes.labelcolor": INK,
-            "axes.linewidth": 0.6,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.axisbelow": True,
-            "axes.titlesize": TEXT,
-            "axes.titlelocation": "left",
-            "axes.titlepad": 4,
-            "axes.titley": 1.0,
-            "grid.color": FAINT,
-            "grid.linewidth": 0.5,
-            "lines.linewidth": 1.1,
-            "lines.markersize": 3.5,
-            "legend.frameon": False,
-            "savefig.dpi": 300,
-            "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
-            "ps.fonttype": 42,
-            "svg.hashsalt": "prsladder",
-        }
-        | {
-            f"{axis}tick.{key}": value
-            for axis in "xy"
-            for key, value in {"color": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}.items()
-        }
-    )
+    ticks = {f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()}
+    fonts = [_FONT, *(name for name in _EAST_ASIAN_FONTS if name in installed)]
+    return {**defaults, **_SETTINGS, **ticks, "font.family": fonts}
 
 
-def styled() -> AbstractContextManager[None]:
-    """Our settings for the length of a block or a call; the user's come back after it."""
-    return mpl.rc_context(_settings())
+def styled(function: Callable[P, T]) -> Callable[P, T]:
+    """Run a function under our settings; the user's come back after it."""
+
+    @wraps(function)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        with mpl.rc_context(_settings()):
+            return function(*args, **kwargs)
+
+    return in_style
 
 
 def ordered_colours(n: int) -> list[Any]:

@@ -132,7 +132,7 @@ def add_table(
     anchor = document.element.body.get_or_add_sectPr() if before is None else before
     for element in elements:
         anchor.addprevious(element)
-    return WordTable(grid, document)  # type: ignore[arg-type]
+    return WordTable(grid, document)
 
 
 class WordFiles:

@@ -1,0 +1,90 @@
+import openpyxl
+import pandas as pd
+import pytest
+
+from prsladder.disclosure.policy import resolve_policy
+from prsladder.report.manuscript import write_catalog
+from tests.display import frames
+from tests.display.frames import around, frame, hide
+
+SCORES = ["onset", "progression"]
+MANIFEST = {
+    "site": "ukb",
+    "time_unit": "years",
+    "policy": resolve_policy().to_dict(),
+    "reporting": {
+        "scores": {"onset": {"header": {"pgs_id": "PGS000018"}}},
+        "ancestry_labels": {"EUR": "European"},
+        "outcome": {"definition": "=1+1"},
+    },
+    "facts": {
+        "scores": SCORES,
+        "signs": {"onset": 1, "progression": -1},
+        "full_model": "onset+progression",
+        "covariates": ["sex"],
+        "index": "diagnosis",
+        "competing": False,
+        "horizons": [5, 10],
+        "event_labels": {"event": "CAD"},
+    },
+}
+
+
+@pytest.fixture
+def results():
+    performance = frames.performance(frames.rungs(SCORES), evaluation="optimism-corrected")
+    groups = {"variable": "ancestry", "subgroup": ["EUR", "AFR"], "n": [18000, 30], "n_events": [2700, 12]}
+    described = {"variable": ["age_t1", "sex"], "role": ["age", "covariate"], "level": [None, "Male"]}
+    return {
+        "ladder_coefficients": hide(frames.coefficients(SCORES), [1], "hr"),
+        "discrimination_models": performance,
+        "concordance_models": performance.assign(**around("concordance", 0.59, 0.01)),
+        "cohort_counts": frame([{"group": "all", "n": 20000, "n_events": 3000, "median_followup": 9.87}]),
+        "cohort_table": frame(described | {"column": "all", "mean": 55.04, "sd": 8.61, "percent": 49.96}),
+        "subgroup_counts": hide(frame(groups | {"analysed": [True, False]}), [0], "n_events"),
+        "subgroup_coefficients": frames.coefficients(SCORES)[2:].assign(variable="ancestry", subgroup="EUR"),
+    }
+
+
+def sheets(results, folder, manifest=MANIFEST):
+    paths = write_catalog(results, manifest, folder)
+    return [pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records") for path in paths[:2]]
+
+
+def test_performance_metrics(results, tmp_path):
+    alone, together, hidden, *rest = sheets(results, tmp_path)[0]
+    assert list(alone.values())[:9] == [
+        *["PGS000018", "ukb", "CAD", "1.400 [1.300 - 1.500]", "", ""],
+        *["0.600 [0.580 - 0.620]", "0.590 [0.580 - 0.600]", ""],
+    ]
+    assert alone["Other Metrics"].startswith("AUROC at 5 years = 0.600 [0.580 - 0.620]; Brier")
+    assert "at 10 years, optimism-corrected" in alone["Other Information"]
+    assert together["Covariates"] == "age at first diagnosis, sex, progression"
+    assert (hidden["Hazard Ratio (HR)"], hidden["suppressed"]) == ("", "Hazard Ratio (HR)")
+    assert "times -1" in hidden["Other Information"]
+    assert [row["Sample Set ID"] for row in rest] == ["ukb", "ukb_ancestry_EUR", "ukb_ancestry_EUR"]
+
+
+def test_sample_descriptions(results, tmp_path):
+    cohort, european = sheets(results, tmp_path)[1]
+    assert list(cohort.values())[5:10] == [
+        "20000",
+        "3000",
+        "17000",
+        "50.0",
+        "mean = 55.0 years; sd = 8.6 years",
+    ]
+    assert cohort["Follow-up Time"] == "median = 9.9 years"
+    assert european["Broad Ancestral Category"] == "European"
+    assert european["suppressed"] == "Number of Cases;Number of Controls"
+    book = openpyxl.load_workbook(tmp_path / "pgs_catalog" / "submission.xlsx")
+    assert {c.data_type for row in book["sample_descriptions"] for c in row if c.value == "=1+1"} == {"s"}
+
+
+def test_an_external_site_has_no_hazard_ratio(results, tmp_path):
+    manifest = MANIFEST | {"reporting": {}}
+    kept = {name: results[name] for name in ("discrimination_models", "cohort_counts")}
+    performance, samples = sheets(kept, tmp_path, manifest)
+    assert {row["Hazard Ratio (HR)"] for row in performance} == {""}
+    assert [row["Score Name/ID"] for row in performance] == ["onset", "onset", "progression", "progression"]
+    assert len(samples) == 1
