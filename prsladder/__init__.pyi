@@ -35,3 +35,12 @@ from .display.assessment_plots import plot_discrimination as plot_discrimination
 from .display.assessment_plots import plot_net_benefit as plot_net_benefit
 from .display.assessment_plots import plot_predictiveness as plot_predictiveness
 from .display.assessment_plots import plot_stability as plot_stability
+from .assess.calibration import assess_calibration as assess_calibration
+from .assess.concordance import assess_concordance as assess_concordance
+from .assess.discrimination import assess_discrimination as assess_discrimination
+from .assess.everything import assess_all as assess_all
+from .assess.net_benefit import assess_net_benefit as assess_net_benefit
+from .assess.plan import bootstrap_plan as bootstrap_plan
+from .assess.stability import assess_stability as assess_stability
+from .assess.support import horizon_support as horizon_support
+from .assess.thresholds import assess_thresholds as assess_thresholds

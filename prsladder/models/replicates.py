@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 import numpy as np
 from tqdm import tqdm
@@ -95,6 +95,15 @@ class _Checkpoint:
         finally:
             partial.unlink(missing_ok=True)
         self.saved_at = time.monotonic()
+
+
+class ExecutionOptions(TypedDict, total=False):
+    """The keyword arguments that set an `Execution`."""
+
+    jobs: int | None
+    client: Any
+    cache: str | os.PathLike[str] | None
+    progress: bool | None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """The cohort's mean risk if everyone had the score of a given percentile."""
 
-import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,14 @@ from prsladder.models.cumulative import is_supported, support_counts
 from prsladder.models.fitting import Fitter, scores_of
 from prsladder.models.ladder import Ladder, require_ladder
 from prsladder.models.model import RiskModel
-from prsladder.models.replicates import DRAWS, MAX_REPLICATES, Execution, Tally, checked_seed
+from prsladder.models.replicates import (
+    DRAWS,
+    MAX_REPLICATES,
+    Execution,
+    ExecutionOptions,
+    Tally,
+    checked_seed,
+)
 from prsladder.models.terms import design_matrix, read_variables
 from prsladder.models.windows import Windows, causes_of, relative_hazard
 from prsladder.results import Record, Result, result
@@ -146,11 +152,7 @@ def standardized_risk(
     n_boot: int = 0,
     seed: int | None = None,
     min_at_risk: int = 50,
-    *,
-    jobs: int | None = None,
-    client: Any = None,
-    cache: str | os.PathLike[str] | None = None,
-    progress: bool | None = None,
+    **execution: Unpack[ExecutionOptions],
 ) -> StandardizedRisk:
     """The mean risk by `times` since T1 if everyone's `score` were at each of the percentiles `probs`.
 
@@ -160,7 +162,7 @@ def standardized_risk(
     risk then and at every earlier event time.
 
     With `n_boot`, each replicate refits the model and finds the percentiles again; the error is the SD of the
-    replicates and the interval their 2.5 and 97.5% quantiles. `assess_all` explains the last four arguments.
+    replicates and the interval their 2.5 and 97.5% quantiles. `assess_all` explains `execution`.
     """
     cohort = require_ladder(ladder).cohort
     arguments.choice("score", score, cohort.rules.score_names)
@@ -178,7 +180,7 @@ def standardized_risk(
         arguments.whole("n_boot", n_boot, 0, MAX_REPLICATES),
         arguments.whole("min_at_risk", min_at_risk),
     )
-    seed = checked_seed(seed)
+    seed, runner = checked_seed(seed), Execution(**execution)
 
     standardizer = _Standardizer(ladder, model, score, probs, int(distance.argmin()) + 1, grid)
     _require_covered(ladder, standardizer, grid)
@@ -191,7 +193,7 @@ def standardized_risk(
     draws = np.empty((0, *estimates.shape))
     if n_boot and supported.any():
         job = _Bootstrap(ladder, standardizer, supported, seed)
-        draws = Execution(jobs, client, cache, progress).run(job, n_boot).get(DRAWS, draws)
+        draws = runner.run(job, n_boot).get(DRAWS, draws)
         if len(draws) < n_boot:
             warn(
                 f"{n_boot - len(draws)} of {n_boot} bootstrap replicates of the standardized risk failed and were dropped."

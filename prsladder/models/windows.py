@@ -60,16 +60,7 @@ class Windows:
         return np.concatenate(pieces)
 
     def covered(self, model: RiskModel) -> Flags:
-        """Horizons by persons: whether the window lies within the model's follow-up limits."""
-        lower, upper = np.array([(part.lower, part.upper) for part in model.strata]).T
-        if np.isnan(lower).any():
-            raise DataError(
-                f"A fit to {LIMIT_PERSONS} persons or fewer has no follow-up limits, and gives no risks."
-            )
-        if len(lower) > 1:
-            lower, upper = lower[self.stratum], upper[self.stratum]
-        begun = self.start >= lower - TOLERANCE
-        return np.array([begun & (self.start + horizon <= upper + TOLERANCE) for horizon in self.horizons])
+        return within_limits(model, self.start, self.stratum, self.horizons)
 
     def net_risks(self, model: RiskModel, relative: Floats) -> Floats:
         """Horizons by persons, for their relative hazards: the risk if no competing event occurred."""
@@ -102,6 +93,18 @@ class Windows:
         """Horizons by persons: Breslow's cumulative hazard up to the horizon, or to an earlier exit."""
         baseline = self._cumulative(model, "breslow")
         return (baseline.take(self._until_exit) - baseline.take(self._lo)) * relative_hazard(predictor)
+
+
+def within_limits(model: RiskModel, start: Floats, stratum: Integers, horizons: Sequence[float]) -> Flags:
+    """Horizons by persons: whether the window lies within the model's follow-up limits."""
+    lower, upper = np.array([(part.lower, part.upper) for part in model.strata]).T
+    if np.isnan(lower).any():
+        raise DataError(
+            f"A fit to {LIMIT_PERSONS} persons or fewer has no follow-up limits, and gives no risks."
+        )
+    if len(lower) > 1:
+        lower, upper = lower[stratum], upper[stratum]
+    return (start >= lower - TOLERANCE) & (start <= upper + TOLERANCE - np.array(horizons)[:, None])
 
 
 def relative_hazard(predictor: Floats) -> Floats:

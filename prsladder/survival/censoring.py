@@ -5,11 +5,11 @@ leave its risk set before the censorings. An event has weight 1/G(T-), a person 
 censored person 0 (Gerds and Schumacher 2006).
 """
 
-from functools import cached_property
+import math
 
 import numpy as np
 
-from prsladder.survival.compiled import Floats, Integers, dot, kernel
+from prsladder.survival.compiled import Floats, Integers, dot, kernel, reducing_kernel
 from prsladder.survival.times import TOLERANCE
 
 CENSORED, EVENT, COMPETING, EVENT_FREE = 0, 1, 2, 3
@@ -59,6 +59,16 @@ def _influence(
     return values
 
 
+@reducing_kernel
+def _squares(first: Floats, second: Floats, times: float, counts: Floats, n: float) -> float:
+    mean, squares = 0.0, 0.0
+    for i in range(len(first)):
+        mean += counts[i] * (first[i] - times * second[i])
+    for i in range(len(first)):
+        squares += counts[i] * (first[i] - times * second[i] - mean / n) ** 2
+    return squares
+
+
 class Outcomes:
     """Each person's state at one horizon, from the time since entry (near-ties already merged).
 
@@ -96,12 +106,16 @@ class Weighted:
         self.weights = counts * self.censoring_weights
         self.cases = self.weights * outcomes.is_case
         self.controls = self.weights - self.cases
-        self.n = float(counts.sum())
+        self.n, self.case_weight, self.control_weight = counts.sum(), self.cases.sum(), self.controls.sum()
 
-    @cached_property
+    @property
     def state_counts(self) -> Floats:
         """Persons censored, with the event, with a competing event, and free of both."""
         return np.bincount(self.outcomes.state, self.counts, 4)
+
+    @property
+    def n_events(self) -> float:
+        return dot(self.counts, self.outcomes.is_case)
 
     @property
     def n_at_risk(self) -> float:
@@ -128,7 +142,7 @@ class Weighted:
             direct, outcomes.slot, outcomes.state, self._censored, self._staying, outcomes.bounds
         )
 
-    def standard_error(self, influence: Floats) -> float:
-        """The SD of n times `influence`, over the root of n. Counts must be 0 or 1."""
-        centred = (influence - dot(self.counts, influence) / self.n) * self.counts
-        return float(np.sqrt(dot(centred, centred) * self.n / (self.n - 1)))
+    def standard_error(self, influence: Floats, less: Floats | None = None, times: float = 1.0) -> float:
+        """The SD of n (influence - times * less), over the root of n. Counts must be 0 or 1."""
+        less, times = (influence, 0.0) if less is None else (less, times)
+        return math.sqrt(_squares(influence, less, times, self.counts, self.n) * self.n / max(self.n - 1, 1))

@@ -1,0 +1,274 @@
+"""Calibration: in the large, by slope, along a smooth curve and in groups."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.assess.curve import Smoother, transformed
+from prsladder.assess.engine import Request, assess
+from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.measure import APPARENT, POSITIVE, Context, Measure, Quantity, Values
+from prsladder.assess.observed import GROUP_COLUMNS, observed_risk, risk_groups
+from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.scene import Forecast, Horizon, Predictions, Sample
+from prsladder.assess.support import Guard
+from prsladder.cohort.build import Cohort
+from prsladder.errors import warn
+from prsladder.models.cumulative import MAX_GROUPS
+from prsladder.models.export import Export
+from prsladder.models.ladder import Ladder
+from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.results import Result, result
+from prsladder.survival.censoring import EVENT, EVENT_FREE
+from prsladder.survival.compiled import Floats, dot
+from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
+from prsladder.survival.quantiles import quantiles
+from prsladder.survival.risk_sets import Order, RiskSets, Sets
+from prsladder.survival.sorting import order_of_risks
+from prsladder.survival.times import merge_near_ties
+
+_CURVE_POINTS = 200
+_SUMMARIES = ("ici", "e50", "e90")
+_CURVE = Quantity("calibration_curve", tabled=False)
+_SHRINKAGE = Quantity("shrinkage", analytic=False, overall=True)
+
+
+@result
+class Calibration(Result):
+    models: pd.DataFrame
+    groups: pd.DataFrame
+    curve: pd.DataFrame
+    shrinkage: pd.DataFrame
+    optimism: pd.DataFrame
+    settings: Settings
+    counts: pd.DataFrame
+
+
+def _model_windows(outcomes: Horizon) -> RiskSets:
+    """Follow-up from entry to the horizon, on the time scale and in the strata of the models."""
+    start, stop = outcomes.intervals
+    ends = np.where(outcomes.state == EVENT_FREE, start + outcomes.horizon, stop)
+    return RiskSets(
+        Order.of(*merge_near_ties(np.array([start, ends])), outcomes.model_stratum), outcomes.state == EVENT
+    )
+
+
+def _slope(sets: Sets, predictor: Floats) -> CoxFit | CoxFailure:
+    try:
+        return CoxData(sets, predictor[None]).fit(start=np.ones(1))
+    except CoxFailure as failure:
+        return failure
+
+
+def _coefficients(fits: list[CoxFit | CoxFailure]) -> Floats:
+    return np.array([fit.coefficients[0] if isinstance(fit, CoxFit) else np.nan for fit in fits])
+
+
+def _distances(observed: Floats, risk: Floats, counts: Floats) -> Floats:
+    distance = np.abs(observed - risk)
+    return np.array(
+        [
+            dot(distance, counts) / counts.sum(),
+            *quantiles(distance, [0.5, 0.9], counts, order_of_risks(distance)),
+        ]
+    )
+
+
+class CalibrationMeasure(Measure):
+    quantities = (
+        Quantity("oe_ratio", scale="log", analytic=False),
+        Quantity("slope", analytic=False),
+        *(Quantity(name, bounds=POSITIVE) for name in _SUMMARIES),
+        _CURVE,
+        _SHRINKAGE,
+    )
+
+    def __init__(self, context: Context, groups: Any) -> None:
+        super().__init__(context)
+        self.groups = arguments.whole("groups", groups, 1, MAX_GROUPS)
+        self.grids: dict[float, Floats] = {}
+
+    def prepare(self, predictions: Predictions, sample: Sample) -> None:
+        ranked = zip(predictions.risks, predictions.orders, strict=True)
+        ends = [quantiles(risk, [0.01, 0.99], sample.counts, order) for risk, order in ranked]
+        self.grids[sample.outcomes.horizon] = np.array([np.linspace(*pair, _CURVE_POINTS) for pair in ends])
+
+    def _slopes(self, predictions: Predictions, sample: Sample) -> list[CoxFit | CoxFailure]:
+        if self.context.label == APPARENT:  # it is about 1 there, however overfitted the model
+            return [CoxFailure(True, [])] * len(predictions.risks)
+        return [
+            _slope(sample.risk_sets("slope", _model_windows), predictor)
+            for predictor in predictions.predictors
+        ]
+
+    def _curves(self, predictions: Predictions, sample: Sample) -> tuple[Floats, list[int]]:
+        """Per model, the three summaries and then the points; and the models whose fit does not converge."""
+        smoother, grids = (
+            sample.remember("smoother", lambda: Smoother(sample)),
+            self.grids[sample.outcomes.horizon],
+        )
+        scaled = predictions.remember(
+            "transformed", lambda: [transformed(risk) for risk in predictions.risks]
+        )
+        curves, failed, n = (
+            np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan),
+            [],
+            len(smoother.persons),
+        )
+        for model, grid in enumerate(transformed(grids)):
+            try:
+                observed = smoother.observed(scaled[model], predictions.orders[model], grid)
+            except CoxFailure as failure:
+                failed += [] if failure.aliased else [model]
+                continue
+            if observed is not None:
+                summaries = _distances(
+                    observed[:n], predictions.risks[model][smoother.persons], smoother.counts
+                )
+                curves[model] = np.concatenate([summaries, observed[n:]])
+        return curves, failed
+
+    def estimates(self, predictions: Predictions, sample: Sample) -> Values:
+        expected = np.array([dot(events, sample.counts) for events in predictions.expected_events])
+        curves, _ = self._curves(predictions, sample)
+        return {
+            "oe_ratio": np.log(sample.n_events / np.where(expected > 0, expected, np.nan)),
+            "slope": _coefficients(self._slopes(predictions, sample)),
+            **dict(zip(_SUMMARIES, curves.T, strict=False)),
+            _CURVE.name: curves[:, len(_SUMMARIES) :],
+        }
+
+    def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
+        slopes = [
+            fit.covariance[0, 0] if isinstance(fit, CoxFit) else np.nan
+            for fit in self._slopes(predictions, sample)
+        ]
+        return {"oe_ratio": np.full(len(slopes), sample.n_events**-0.5), "slope": np.sqrt(slopes)}
+
+    def overall(self, refit: Forecast, sets: Sets) -> Values:
+        return {
+            _SHRINKAGE.name: 1 - _coefficients([_slope(sets, predictor) for predictor in refit.predictors])
+        }
+
+    def _warn_of_failed_fits(self, evaluation: Evaluation) -> None:
+        failed: dict[str, list[str]] = {"slope": [], "curve": []}
+        for place, scene in enumerate(evaluation.scenes):
+            names = [f"{name} at {scene[1].outcomes.horizon:g}" for name in self.context.models]
+            if np.isnan(evaluation.apparent["slope"][place]).any():
+                fits = zip(names, self._slopes(*scene), strict=True)
+                failed["slope"] += [
+                    name for name, fit in fits if isinstance(fit, CoxFailure) and not fit.aliased
+                ]
+            if np.isnan(evaluation.apparent["ici"][place]).any():
+                failed["curve"] += [names[model] for model in self._curves(*scene)[1]]
+        for what, where in failed.items():
+            if where:
+                warn(
+                    f"The calibration {what} is missing for {', '.join(where)}: its Cox fit does not converge. It needs more events."
+                )
+
+    def _models(self, evaluation: Evaluation) -> pd.DataFrame:
+        rows = []
+        for predictions, sample in evaluation.scenes:
+            observed = observed_risk(sample.outcomes, np.flatnonzero(sample.counts), self.context.competing)
+            rows += [
+                (
+                    int(sample.n_events),
+                    dot(events, sample.counts),
+                    dot(risk, sample.counts) / sample.n,
+                    *observed,
+                )
+                for events, risk in zip(predictions.expected_events, predictions.risks, strict=True)
+            ]
+        names = ["observed_events", "expected_events", "expected_risk", "observed_risk", "observed_risk_se"]
+        plain, table = pd.DataFrame(rows, columns=names), evaluation.table(self.quantities)
+        parts = (
+            table.loc[:, :"n_removed"],
+            plain[names[:2]],
+            table.filter(like="oe_ratio"),
+            plain[names[2:]],
+            table.loc[:, "slope":],
+        )
+        return pd.concat(parts, axis=1)
+
+    def _groups(self, evaluation: Evaluation) -> pd.DataFrame:
+        label, tables, fewer = APPARENT if evaluation.plan else self.context.label, [], []
+        for predictions, sample in evaluation.scenes:
+            persons, horizon = np.flatnonzero(sample.counts), sample.outcomes.horizon
+            for name, risk in zip(self.context.models, predictions.risks, strict=True):
+                table = risk_groups(sample.outcomes, persons, risk, self.groups, self.context.competing)
+                tables.append(table.assign(model=name, horizon=horizon, evaluation=label))
+                fewer += [f"{name} at {horizon:g}"] * (len(table) < self.groups)
+        if fewer:
+            warn(f"Tied risks give fewer than {self.groups} calibration groups for {', '.join(fewer)}.")
+        names = ["model", "horizon", "evaluation", *GROUP_COLUMNS]
+        return pd.concat(tables, ignore_index=True)[names] if tables else pd.DataFrame(columns=names)
+
+    def _curve(self, evaluation: Evaluation) -> pd.DataFrame:
+        apparent = evaluation.apparent[_CURVE.name].reshape(-1, _CURVE_POINTS)
+        curves = {APPARENT: apparent} if evaluation.plan else {}
+        curves[self.context.label] = evaluation.estimate(_CURVE).reshape(apparent.shape)
+        drawn = np.flatnonzero(~np.isnan(apparent).all(axis=1))
+        row, kind, point = np.indices((len(drawn), len(curves), _CURVE_POINTS)).reshape(3, -1)
+        grids = np.array([self.grids[horizon] for horizon in evaluation.horizons]).reshape(apparent.shape)
+        return (
+            evaluation.keys()[["model", "horizon"]]
+            .take(drawn[row])
+            .reset_index(drop=True)
+            .assign(
+                evaluation=np.array(list(curves), object)[kind],
+                predicted=grids[drawn[row], point],
+                observed=np.array(list(curves.values()))[kind, drawn[row], point],
+            )
+        )
+
+    def report(self, evaluation: Evaluation) -> Calibration:
+        self._warn_of_failed_fits(evaluation)
+        slope = {
+            name.replace(_SHRINKAGE.name, "slope"): values
+            for name, values in evaluation.columns(_SHRINKAGE).items()
+        }
+        shrinkage = pd.DataFrame({"model": self.context.models, **slope})
+        return Calibration(
+            self._models(evaluation),
+            self._groups(evaluation),
+            self._curve(evaluation),
+            shrinkage if evaluation.plan else shrinkage[:0],
+            evaluation.optimism_table(self.quantities),
+            evaluation.settings,
+            evaluation.counts,
+        )
+
+
+def assess_calibration(
+    ladder: Ladder | Export,
+    horizons: Sequence[float] | float,
+    groups: int = 10,
+    newdata: Cohort | None = None,
+    validation: BootstrapPlan | None = None,
+    min_events: int = 10,
+    min_at_risk: int = 50,
+    min_censoring_survival: float = 0.02,
+    **execution: Unpack[ExecutionOptions],
+) -> Calibration:
+    """Compare each model's predicted risks with the observed ones, in windows from entry to each horizon.
+
+    - ``oe_ratio`` is the observed T2 events over the sum of the windows' cumulative hazards (Breslow baseline),
+      with the interval ``exp(+-1.96 / sqrt(O))`` (Crowson et al. 2016).
+    - ``slope`` is the Cox coefficient of the linear predictor in the windows. It is missing in the apparent
+      mode. Under a plan, `shrinkage` has the corrected slope over all follow-up.
+    - `curve` is the observed risk from a Cox model on a spline of ``log(-log(1 - risk))``; ``ici``, ``e50`` and
+      ``e90`` are the mean, median and 90th percentile of its distance from the predicted risk (Austin et al.
+      2020). With competing events, a model for each cause is combined into a cumulative incidence.
+    - `groups` has the Kaplan-Meier or Aalen-Johansen risk in that many quantile groups of predicted risk.
+      Equal risks share a group.
+
+    `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
+    """
+    guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
+    request = Request(ladder, horizons, [], newdata, validation, guard, Execution(**execution))
+    return assess(request, partial(CalibrationMeasure, groups=groups))

@@ -1,0 +1,72 @@
+"""Persons in the risk categories that thresholds define. A risk equal to a threshold is at or above it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.assess.evaluation import Evaluation
+from prsladder.assess.scene import Predictions
+from prsladder.survival.censoring import CENSORED, COMPETING, EVENT
+from prsladder.survival.compiled import Floats, Integers, kernel
+
+MAX_THRESHOLDS = 1000
+
+
+def checked_thresholds(thresholds: Any, name: str = "thresholds") -> tuple[float, ...]:
+    checked = arguments.increasing(name, thresholds, 0, 1)
+    arguments.whole(f"the number of {name}", len(checked), 1, MAX_THRESHOLDS)
+    return tuple(checked)
+
+
+@kernel
+def _categorize(risk: Floats, order: Integers, thresholds: Floats) -> Integers:
+    category, passed = np.empty(len(risk), np.uint16), 0
+    for person in order:
+        while passed < len(thresholds) and risk[np.uint32(person)] >= thresholds[passed]:
+            passed += 1
+        category[np.uint32(person)] = passed
+    return category
+
+
+@kernel
+def _split(category: Integers, counts: Floats, cases: Floats, controls: Floats, n_thresholds: int) -> Floats:
+    totals, sides = np.zeros((n_thresholds + 1, 3)), np.zeros((2, 3, n_thresholds))
+    for i in range(len(category)):
+        totals[category[i], 0] += counts[i]
+        totals[category[i], 1] += cases[i]
+        totals[category[i], 2] += controls[i]
+    for kind in range(3):
+        above = below = 0.0
+        for k in range(n_thresholds):
+            above, below = above + totals[n_thresholds - k, kind], below + totals[k, kind]
+            sides[0, kind, n_thresholds - 1 - k], sides[1, kind, k] = above, below
+    return sides
+
+
+def categories(predictions: Predictions, thresholds: tuple[float, ...]) -> list[Integers]:
+    """Per model, the number of thresholds that each person reaches."""
+    ranked, cuts = zip(predictions.risks, predictions.orders, strict=True), np.array(thresholds)
+    return predictions.remember(
+        thresholds, lambda: [_categorize(risk, order, cuts) for risk, order in ranked]
+    )
+
+
+def sides(predictions: Predictions, thresholds: tuple[float, ...], *weights: Floats) -> Floats:
+    """Sums of three weights at or above each threshold, and below it: side by weight by model by threshold."""
+    sums = [_split(category, *weights, len(thresholds)) for category in categories(predictions, thresholds)]
+    return np.stack(sums, axis=2)
+
+
+def threshold_counts(evaluation: Evaluation, thresholds: tuple[float, ...]) -> pd.DataFrame:
+    """The persons at or above each threshold, by their state at the horizon."""
+    kinds = {"n_events_above": EVENT, "n_competing_above": COMPETING, "n_censored_above": CENSORED}
+    counts: dict[str, list[Floats]] = {name: [] for name in ("n_above", *kinds)}
+    for predictions, sample in evaluation.scenes:
+        counts["n_above"].append(sides(predictions, thresholds, *[sample.counts] * 3)[0, 0])
+        by_state = [sample.counts * (sample.outcomes.state == state) for state in kinds.values()]
+        for name, above in zip(kinds, sides(predictions, thresholds, *by_state)[0], strict=True):
+            counts[name].append(above)
+    keys = evaluation.keys(thresholds=thresholds)[["model", "horizon", "threshold"]]
+    return keys.assign(**{name: np.array(values, int).ravel() for name, values in counts.items()})

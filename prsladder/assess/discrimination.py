@@ -1,0 +1,135 @@
+"""The time-dependent AUC and the Brier score."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from prsladder.assess.engine import Request, assess
+from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.measure import UNIT, Measure, Quantity, Values
+from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.support import Guard
+from prsladder.cohort.build import Cohort
+from prsladder.models.compare import Pairs
+from prsladder.models.export import Export
+from prsladder.models.ladder import Ladder
+from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.results import Result, result
+from prsladder.survival.compiled import Floats, Integers, dot, kernel
+
+
+@result
+class Discrimination(Result):
+    """A table per model and per pair."""
+
+    models: pd.DataFrame
+    pairs: pd.DataFrame
+    optimism: pd.DataFrame
+    settings: Settings
+    counts: pd.DataFrame
+
+
+@kernel
+def _weight_below(risk: Floats, order: Integers, weights: Floats) -> Floats:
+    """Per person, the weight of those with a lower risk, and half that of those with the same."""
+    below, total, first = np.empty(len(risk)), 0.0, 0
+    while first < len(order):
+        person = np.uint32(order[first])
+        last, tied = first + 1, weights[person]
+        while last < len(order) and risk[np.uint32(order[last])] == risk[person]:
+            last, tied = last + 1, tied + weights[np.uint32(order[last])]
+        below[person] = total + tied / 2
+        for i in range(first + 1, last):
+            below[order[i]] = below[person]
+        total, first = total + tied, last
+    return below
+
+
+def _losses(predictions: Predictions, sample: Sample) -> list[Floats]:
+    return predictions.remember(
+        "losses", lambda: [(sample.outcomes.is_case - risk) ** 2 for risk in predictions.risks]
+    )
+
+
+class DiscriminationMeasure(Measure):
+    quantities = (
+        Quantity("auc", bounds=UNIT),
+        Quantity("brier", bounds=UNIT),
+        Quantity("delta_auc", of_pairs=True),
+        Quantity("delta_brier", of_pairs=True),
+        Quantity("scaled_brier", bounds=(-np.inf, 1)),
+    )
+
+    def estimates(self, predictions: Predictions, sample: Sample) -> Values:
+        ranked = zip(predictions.risks, predictions.orders, strict=True)
+        concordant = np.array([dot(sample.cases, _weight_below(*pair, sample.controls)) for pair in ranked])
+        auc = np.minimum(concordant / (sample.case_weight * sample.control_weight), 1)
+        brier = np.array([dot(sample.weights, loss) for loss in _losses(predictions, sample)]) / sample.n
+        return {
+            "auc": auc,
+            "brier": brier,
+            "delta_auc": self.differences(auc),
+            "delta_brier": self.differences(brier),
+            "scaled_brier": 1 - brier / (sample.prevalence * (1 - sample.prevalence)),
+        }
+
+    def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
+        of_auc = []
+        for risk, order, auc in zip(predictions.risks, predictions.orders, estimates["auc"], strict=True):
+            outranks = _weight_below(risk, order, sample.controls) / sample.control_weight
+            outranked = 1 - _weight_below(risk, order, sample.cases) / sample.case_weight
+            shares = np.where(sample.cases > 0, outranks, outranked) - auc
+            shares[np.abs(shares) < 1e-13] = 0  # rounding alone, as when every case outranks every control
+            of_auc.append(
+                sample.influence(
+                    shares * (sample.cases / sample.case_weight + sample.controls / sample.control_weight)
+                )
+            )
+        of_brier = [
+            sample.influence(sample.weights * loss / sample.n) for loss in _losses(predictions, sample)
+        ]
+        prevalence, of_prevalence = sample.prevalence, sample.prevalence_influence()
+        null = prevalence * (1 - prevalence)
+        scaled = [
+            sample.standard_error(values, of_prevalence, brier * (1 - 2 * prevalence) / null) / null
+            for values, brier in zip(of_brier, estimates["brier"], strict=True)
+        ]
+        return {
+            **self.paired_errors("auc", of_auc, sample),
+            **self.paired_errors("brier", of_brier, sample),
+            "scaled_brier": np.array(scaled),
+        }
+
+    def report(self, evaluation: Evaluation) -> Discrimination:
+        return Discrimination(*evaluation.elements(self.quantities))
+
+
+def assess_discrimination(
+    ladder: Ladder | Export,
+    horizons: Sequence[float] | float,
+    pairs: Pairs = None,
+    newdata: Cohort | None = None,
+    validation: BootstrapPlan | None = None,
+    min_events: int = 10,
+    min_at_risk: int = 50,
+    min_censoring_survival: float = 0.02,
+    **execution: Unpack[ExecutionOptions],
+) -> Discrimination:
+    """The AUC and the Brier score of each model at each horizon since entry, and their differences in `pairs`.
+
+    A case has T2 by the horizon. A control is free of events at it, or had a competing event (Blanche et al.
+    2013). Both carry the weight 1/G of the censoring distribution, one for each `t1_status`.
+
+    - ``auc`` is the weighted chance that a case has a higher risk than a control; exactly equal risks count half.
+    - ``brier`` is the mean of ``weight * (outcome - risk)^2`` (Gerds and Schumacher 2006).
+    - ``scaled_brier`` is ``1 - brier / (p (1 - p))`` at the weighted prevalence p (Kattan and Gerds 2018).
+
+    Errors come from influence functions that include the estimation of G. `assess_all` describes the three
+    modes and the arguments that all ``assess_*`` functions share.
+    """
+    guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution))
+    return assess(request, DiscriminationMeasure)

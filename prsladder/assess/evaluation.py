@@ -1,0 +1,211 @@
+"""The engine's findings, and the tables that every measure makes of them. Interval rules are stated here."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder.assess.measure import Context, Quantity, Values
+from prsladder.assess.optimism import FATES, Layout, mean_of_half
+from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.support import Guard
+from prsladder.models.replicates import DRAWS, Tally
+from prsladder.results import Record, result
+from prsladder.survival.censoring import CENSORED, COMPETING, EVENT, EVENT_FREE
+from prsladder.survival.compiled import Floats
+from prsladder.survival.intervals import ROUNDED_Z, on_logit_scale, wald, with_limits
+
+
+@result
+class Settings(Record):
+    evaluation: str
+    design: str
+    horizons: list[float]
+    min_events: int
+    min_at_risk: int
+    min_censoring_survival: float
+    censoring_strata: str | None
+    validation: BootstrapPlan | None
+    replicates: pd.DataFrame
+
+
+def analytic_limits(
+    quantity: Quantity, estimate: Floats, se: Floats, apparent: Floats
+) -> tuple[Floats, Floats]:
+    """An error of 0 gives no limits: no person of the sample could then change the estimate."""
+    se = np.where(se > 0, se, np.nan)
+    if quantity.scale == "logit":
+        return on_logit_scale(estimate, se, ROUNDED_Z, se_at=apparent)
+    return wald(estimate, se, ROUNDED_Z)
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """Arrays run by horizon, then model or pair, then threshold. A quantity over all follow-up has one horizon."""
+
+    context: Context
+    design: str
+    guard: Guard
+    plan: BootstrapPlan | None
+    n_persons: int
+    stratified: bool
+    scenes: list[tuple[Predictions, Sample]]
+    apparent: Values
+    errors: Values
+    layout: Layout
+    tally: Tally = field(default_factory=dict)
+
+    @property
+    def horizons(self) -> list[float]:
+        return [sample.outcomes.horizon for _, sample in self.scenes]
+
+    @property
+    def replicates(self) -> pd.DataFrame:
+        fates = self.tally.get("fates", np.empty((0, len(FATES)))).astype(int)
+        return pd.DataFrame(
+            {"horizon": np.array(self.horizons[: len(fates)]), **dict(zip(FATES, fates.T, strict=True))}
+        )
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(
+            evaluation=self.context.label,
+            design=self.design,
+            horizons=self.horizons,
+            **asdict(self.guard),
+            censoring_strata="t1_status" if self.stratified else None,
+            validation=self.plan,
+            replicates=self.replicates,
+        )
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """The evaluated persons by their state at each horizon."""
+        states = np.array([sample.state_counts for _, sample in self.scenes], int).reshape(-1, 4)
+        names = {
+            "n_events": EVENT,
+            "n_competing": COMPETING,
+            "n_censored": CENSORED,
+            "n_event_free": EVENT_FREE,
+        }
+        n = states.sum(axis=1)
+        columns = {"horizon": np.array(self.horizons), "n": n, "n_removed": self.n_persons - n}
+        return pd.DataFrame(columns | {name: states[:, state] for name, state in names.items()})
+
+    def optimism(self, quantity: Quantity) -> tuple[Floats, Floats, Floats]:
+        """The mean optimism, its Monte Carlo error, and the replicates behind it."""
+        moments = self.tally.get("moments", np.zeros((3, len(self.layout.tabled))))
+        used, total, squares = (self.layout.view(row, quantity.name) for row in moments)
+        mean = mean_of_half(total, used, self.plan.n_boot if self.plan else 1)
+        variance = np.maximum(squares - total * mean, 0) / np.where(used > 1, used - 1, np.nan)
+        return mean, np.sqrt(variance / used), used
+
+    def _two_stage(self, quantity: Quantity, planned: int) -> tuple[Floats, Floats, Floats]:
+        tabled = np.flatnonzero(self.layout.tabled)
+        span, shape = self.layout.spans[quantity.name], self.layout.shapes[quantity.name]
+        draws = self.tally.get(DRAWS, np.full((1, len(tabled)), np.nan))[
+            :, (tabled >= span.start) & (tabled < span.stop)
+        ]
+        if not draws.size:
+            return np.empty(shape), np.empty(shape), np.empty(shape)
+        draws = np.where(2 * np.isfinite(draws).sum(axis=0) >= planned, draws, np.nan)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # columns with no draw
+            se = np.nanstd(np.exp(draws) if quantity.scale == "log" else draws, axis=0, ddof=1)
+            lower, upper = np.nanquantile(draws, [0.025, 0.975], axis=0)
+        return se.reshape(shape), lower.reshape(shape), upper.reshape(shape)
+
+    def estimate(self, quantity: Quantity) -> Floats:
+        """Corrected under a plan, and still on the quantity's own scale."""
+        apparent = self.apparent[quantity.name]
+        return (
+            apparent
+            if self.plan is None
+            else np.clip(apparent - self.optimism(quantity)[0], *quantity.bounds)
+        )
+
+    def columns(self, quantity: Quantity) -> Values:
+        """The estimate, its error and its limits."""
+        apparent, estimate, plan = self.apparent[quantity.name], self.estimate(quantity), self.plan
+        report = np.exp if quantity.scale == "log" else np.asarray
+        if plan is not None and plan.interval == "two-stage":
+            se, *limits = self._two_stage(quantity, plan.n_boot)
+        else:
+            borrowed = plan is None or (
+                plan.interval == "analytic" and quantity.analytic and not quantity.of_pairs
+            )
+            se = self.errors.get(quantity.name, np.nan * estimate) if borrowed else np.nan * estimate
+            limits = list(analytic_limits(quantity, estimate, se, apparent))
+            se = se * report(estimate) if quantity.scale == "log" else se
+        se, lower, upper = (np.where(np.isnan(estimate), np.nan, values).ravel() for values in (se, *limits))
+        bounded = report(np.clip(lower, *quantity.bounds)), report(np.clip(upper, *quantity.bounds))
+        return with_limits(quantity.name, report(estimate).ravel(), se, bounded)
+
+    def keys(self, of_pairs: bool | None = False, thresholds: Sequence[float] | None = None) -> pd.DataFrame:
+        """The leading columns of a table with a row per horizon, model or pair (None: neither), and threshold."""
+        who: dict[str, Any] = {} if of_pairs is None else {"model": self.context.models}
+        if of_pairs:
+            who = {
+                side: [pair[place] for pair in self.context.pairs]
+                for place, side in enumerate(("full", "reduced"))
+            }
+        shape = (
+            len(self.scenes),
+            len(next(iter(who.values()), [0])),
+            1 if thresholds is None else len(thresholds),
+        )
+        horizon, which, threshold = np.indices(shape).reshape(3, -1)
+        n = np.array([sample.n for _, sample in self.scenes], int)[horizon]
+        columns = {name: np.array(names, object)[which] for name, names in who.items()}
+        columns |= {
+            "horizon": np.array(self.horizons)[horizon],
+            "evaluation": np.full(len(n), self.context.label, object),
+        }
+        columns |= {} if thresholds is None else {"threshold": np.array(thresholds)[threshold]}
+        return pd.DataFrame(columns | {"n": n, "n_removed": self.n_persons - n})
+
+    def table(self, quantities: Sequence[Quantity], of_pairs: bool = False) -> pd.DataFrame:
+        """The `models` or `pairs` element."""
+        chosen = [q for q in quantities if q.of_pairs == of_pairs and q.tabled and not q.overall]
+        columns = {name: values for quantity in chosen for name, values in self.columns(quantity).items()}
+        return pd.concat([self.keys(of_pairs, chosen[0].thresholds), pd.DataFrame(columns)], axis=1)
+
+    def optimism_table(self, quantities: Sequence[Quantity]) -> pd.DataFrame:
+        """The `optimism` element: by horizon, then quantity. It has no rows without a plan."""
+        by_threshold = any(quantity.thresholds for quantity in quantities)
+        names = ["model", "full", "reduced", "horizon", *["threshold"] * by_threshold]
+        parts = []
+        for quantity in (quantity for quantity in quantities if quantity.tabled):
+            keys = (
+                pd.DataFrame({"model": self.context.models})
+                if quantity.overall
+                else self.keys(quantity.of_pairs, quantity.thresholds)
+            )
+            mean, mcse, used = (values.ravel() for values in self.optimism(quantity))
+            parts.append(
+                keys.reindex(columns=names)
+                .astype(dict.fromkeys(names[:3], object))
+                .assign(
+                    measure="log_" * (quantity.scale == "log") + quantity.name,
+                    apparent=self.apparent[quantity.name].ravel(),
+                    optimism=mean,
+                    optimism_mcse=mcse,
+                    n_boot_used=used.astype(int),
+                )
+            )
+        table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+        places = {horizon: place for place, horizon in enumerate(self.horizons)}
+        table = table.sort_values(
+            "horizon", key=lambda column: column.map(places), kind="stable", ignore_index=True
+        )
+        return table if self.plan else table[:0]
+
+    def elements(
+        self, quantities: Sequence[Quantity]
+    ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Settings, pd.DataFrame]:
+        """`models`, `pairs`, `optimism`, `settings` and `counts`, which most results begin with."""
+        pairs = self.table(quantities, of_pairs=True)
+        return self.table(quantities), pairs, self.optimism_table(quantities), self.settings, self.counts

@@ -1,0 +1,115 @@
+"""Every measure from one set of predictions and refits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
+from functools import partial
+from typing import Any, Unpack
+
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.assess.calibration import Calibration, CalibrationMeasure
+from prsladder.assess.concordance import ConcordanceMeasure, ConcordanceResult
+from prsladder.assess.discrimination import Discrimination, DiscriminationMeasure
+from prsladder.assess.engine import Request, evaluate
+from prsladder.assess.measure import Context, Measure
+from prsladder.assess.net_benefit import NetBenefit, NetBenefitMeasure
+from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.stability import Stability, StabilityMeasure
+from prsladder.assess.support import Guard
+from prsladder.assess.thresholds import ThresholdMeasure, Thresholds
+from prsladder.cohort.build import Cohort
+from prsladder.models.compare import Pairs
+from prsladder.models.export import Export
+from prsladder.models.ladder import Ladder
+from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.results import Result, result
+from prsladder.survival.compiled import Flags
+
+
+@result
+class Assessment(Result):
+    """One attribute per measure, equal to what its own function returns, or None where it was not run."""
+
+    discrimination: Discrimination | None = None
+    concordance: ConcordanceResult | None = None
+    calibration: Calibration | None = None
+    thresholds: Thresholds | None = None
+    net_benefit: NetBenefit | None = None
+    predictiveness: Any = None
+    stability: Stability | None = None
+
+    def _blocks(self) -> Iterator[str | pd.DataFrame]:
+        for field in fields(self):
+            if (found := getattr(self, field.name)) is not None:
+                yield f"{field.name}.models:"
+                yield found.models.filter(regex="^(?!n_removed|.*_se$)")
+
+
+def assess_all(
+    ladder: Ladder | Export,
+    horizons: Sequence[float] | float,
+    thresholds: Sequence[float] | float | None = None,
+    pairs: Pairs = None,
+    newdata: Cohort | None = None,
+    validation: BootstrapPlan | None = None,
+    *,
+    groups: int = 10,
+    decision_thresholds: Sequence[float] | float | None = None,
+    low: float | str | None = "auto",
+    high: float | str | None = "auto",
+    scale: str = "percentile",
+    bins: int = 10,
+    measures: Sequence[str] | str | None = None,
+    persons: Sequence[bool] | Flags | None = None,
+    min_events: int = 10,
+    min_at_risk: int = 50,
+    min_censoring_survival: float = 0.02,
+    **execution: Unpack[ExecutionOptions],
+) -> Assessment:
+    """Every measure of a ladder at each horizon since entry, from one set of predictions and refits.
+
+    The mode follows from the arguments. With neither `newdata` nor `validation`, the estimates are apparent.
+    With a `validation` plan from `bootstrap_plan` they are corrected for optimism (Harrell et al. 1996). With
+    `newdata`, from ``prs_cohort(data, reference=...)``, they are external; an export has only this mode.
+
+    A horizon is evaluated on the persons who have a risk at it, and is left out, with a warning, when they fail
+    the guard of `horizon_support`.
+
+    Parameters
+    ----------
+    thresholds, decision_thresholds
+        Those of `assess_thresholds`, and of `assess_net_benefit` if they differ. Without any, both are None.
+    pairs
+        (full, reduced) model names, nested or not. The default is every nested pair.
+    groups, low, high, scale, bins
+        As in `assess_calibration`, `assess_predictiveness` and `assess_stability`, which needs a plan.
+    measures
+        The names of the attributes to compute, if not all.
+    persons
+        True for the rows of the cohort to evaluate, such as a subgroup. The models stay those of everyone.
+    **execution
+        Where the replicates run; no result depends on it. ``jobs``: threads, by default one per core.
+        ``client``: a Dask client or a scheduler's address. ``cache``: a folder from which an interrupted run
+        resumes; keep it as private as the data. ``progress``: show a bar; by default only on a terminal.
+    """
+    decision_thresholds = thresholds if decision_thresholds is None else decision_thresholds
+    makers: dict[str, Callable[[Context], Measure] | None] = {
+        "discrimination": DiscriminationMeasure,
+        "concordance": ConcordanceMeasure,
+        "calibration": partial(CalibrationMeasure, groups=groups),
+        "thresholds": None if thresholds is None else partial(ThresholdMeasure, thresholds=thresholds),
+        "net_benefit": None
+        if decision_thresholds is None
+        else partial(NetBenefitMeasure, thresholds=decision_thresholds),
+        "predictiveness": None,
+        "stability": None if validation is None else partial(StabilityMeasure, bins=bins),
+    }
+    wanted = [arguments.choice("measures", name, makers) for name in arguments.listed(measures)] or list(
+        makers
+    )
+    chosen = {name: make for name, make in makers.items() if name in wanted and make is not None}
+    guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution), persons)
+    evaluation, run = evaluate(request, list(chosen.values()))
+    return Assessment(**{name: measure.report(evaluation) for name, measure in zip(chosen, run, strict=True)})

@@ -1,0 +1,41 @@
+"""The settings of the bootstrap correction for optimism."""
+
+from dataclasses import dataclass
+
+from prsladder import arguments
+from prsladder.models.replicates import MAX_REPLICATES, checked_seed
+
+
+@dataclass(frozen=True)
+class BootstrapPlan:
+    n_boot: int
+    seed: int
+    interval: str
+    n_inner: int
+
+
+def bootstrap_plan(
+    n_boot: int = 200, seed: int | None = None, interval: str = "analytic", n_inner: int = 50
+) -> BootstrapPlan:
+    """Plan an internal validation, to give as `validation` to any ``assess_*`` function.
+
+    Replicate b refits the whole ladder, spline knots included, on a resample D_b of the persons D. A measure's
+    optimism is ``theta(refit, D_b) - theta(refit, D)``, and its mean is taken off the apparent value (Efron 1983;
+    Harrell et al. 1996). A seed draws the samples that R draws; without one, the plan draws and keeps its own.
+
+    A replicate is dropped when a spline or a fit fails, when its sample fails the horizon's guard, or when the
+    refit has no risk for an evaluated person. With fewer than half left, the corrected estimate is missing.
+
+    Parameters
+    ----------
+    interval
+        ``"analytic"`` moves the apparent interval of a single model's measure to the corrected estimate.
+        ``"two-stage"`` repeats the correction on each resample, with `n_inner` replicates, and takes the 2.5 and
+        97.5% quantiles (Noma et al. 2021); it needs about 1000 outer replicates. ``"none"`` gives no interval.
+    """
+    return BootstrapPlan(
+        arguments.whole("n_boot", n_boot, 2, MAX_REPLICATES),
+        checked_seed(seed),
+        arguments.choice("interval", interval, ("analytic", "two-stage", "none")),
+        arguments.whole("n_inner", n_inner, 2, MAX_REPLICATES),
+    )

@@ -1,0 +1,67 @@
+"""The guard that decides whether a sample can support a horizon."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.cohort.build import Cohort, require_cohort
+from prsladder.survival.censoring import Outcomes, Weighted
+from prsladder.survival.compiled import Floats
+from prsladder.survival.times import merge_near_ties
+
+
+@dataclass(frozen=True)
+class Guard:
+    min_events: int
+    min_at_risk: int
+    min_censoring_survival: float
+
+    @classmethod
+    def of(cls, min_events: Any, min_at_risk: Any, min_censoring_survival: Any) -> "Guard":
+        return cls(
+            arguments.whole("min_events", min_events),
+            arguments.whole("min_at_risk", min_at_risk),
+            arguments.number("min_censoring_survival", min_censoring_survival, 0, 1, "(]"),
+        )
+
+    def passes(self, sample: Weighted) -> bool:
+        return bool(
+            sample.n_events >= self.min_events
+            and sample.n_at_risk >= self.min_at_risk
+            and sample.censoring_survival >= self.min_censoring_survival
+        )
+
+
+def time_since_entry(cohort: Cohort) -> Floats:
+    start, stop = cohort.intervals
+    return merge_near_ties(stop - start)
+
+
+def horizon_support(
+    cohort: Cohort,
+    horizons: Sequence[float] | float,
+    min_events: int = 10,
+    min_at_risk: int = 50,
+    min_censoring_survival: float = 0.02,
+) -> pd.DataFrame:
+    """Whether the cohort can support an evaluation at each horizon, a time since entry.
+
+    A horizon h needs `min_events` T2 events by h, `min_at_risk` persons followed for at least h, and a
+    censoring survival G(h) of `min_censoring_survival`, which caps the weights 1/G (Gerds and Schumacher 2006).
+    G is the reverse Kaplan-Meier estimate, in which events leave before tied censorings. With incident and
+    prevalent persons it is the smaller of their two. The ``assess_*`` functions apply this guard to the persons
+    who have a prediction.
+    """
+    guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
+    time, rows = time_since_entry(require_cohort("cohort", cohort)), []
+    for horizon in arguments.distinct("horizons", horizons):
+        sample = Weighted(Outcomes(time, cohort.state, cohort.stratum, horizon), np.ones(len(time)))
+        counts = len(time), int(sample.n_events), int(sample.n_at_risk)
+        rows.append((horizon, *counts, sample.censoring_survival, guard.passes(sample)))
+    return pd.DataFrame(
+        rows, columns=["horizon", "n", "n_events", "n_at_risk", "censoring_survival", "supported"]
+    )
