@@ -317,6 +317,7 @@ def masked_naively(exact, min_count):
         counts = [column for column in table if column in ("n", "observed_events") or column.startswith("n_")]
         small = (table[counts] > 0) & (table[counts] < min_count)
         released[name] = table.assign(
-            **table[counts].mask(small), suppressed=[";".join(small.columns[row]) for row in small.to_numpy()]
+            **table[counts].mask(small),
+            suppressed=[";".join(small.columns[row]) for row in small.to_numpy(bool)],
         )
     return released

@@ -49,19 +49,19 @@ def missing(row: Row, desk: Desk) -> Rules:
     def lacking(variable: Row) -> Who:
         return "input", "", "missing", variable["variable"]
 
-    variables = desk.rows("participants_missing")
     count = desk.count(lacking(row), PERSONS, row["n_missing"])
-    desk.ledger.top(EVERYONE, "missing", {lacking(row): 1}, row["n_missing"])
-    if row is variables[-1]:
+    variables = desk.rows("participants_missing")
+    for reasons in (EXCLUDED_AS_MISSING[:1], EXCLUDED_AS_MISSING):
+        steps = [step for reason in reasons for step in desk.rows("participants_flow", step=reason)]
+        excluded: Persons = {("input", "", "excluded", step["step"]): 1 for step in steps}
+        counted = [
+            other for other in variables if len(reasons) > 1 or other["variable"] != "age_at_recruitment"
+        ]
         # The sum over variables exceeds the excluded by those who lack several. Equal counts may be the same persons.
-        steps = {step["step"] for step in desk.rows("participants_flow")}
-        for reasons in (EXCLUDED_AS_MISSING[:1], EXCLUDED_AS_MISSING):
-            excluded: Persons = {
-                ("input", "", "excluded", reason): 1 for reason in reasons if reason in steps
-            }
-            counted = [v for v in variables if len(reasons) > 1 or v["variable"] != "age_at_recruitment"]
-            for summed in (counted, {v["n_missing"]: v for v in counted}.values()):
-                desk.ledger.difference(minus(dict.fromkeys(map(lacking, summed), 1), excluded))
+        for summed in (counted, {other["n_missing"]: other for other in counted}.values()):
+            desk.ledger.difference(minus(dict.fromkeys(map(lacking, summed), 1), excluded))
+    if sum(other["n_missing"] for other in variables) != sum(step["n_excluded"] for step in steps):
+        desk.ledger.top(EVERYONE, "missing", {lacking(row): 1}, row["n_missing"])  # they overlap, so may nest
     return keys("variable") | {"n_missing": count}
 
 

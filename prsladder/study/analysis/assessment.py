@@ -53,9 +53,8 @@ def add_assessment(book: Workbook, models: Ladder | Export) -> None:
             if getattr(result, topic) is not None:
                 book.tables |= assessment_tables(topic, getattr(result, topic))
         book.add({"validation_replicates": settings["replicates"]})
-        asked = [*(parameters.thresholds or []), *(parameters.decision_thresholds or [])]
         for table in (book.tables["net_benefit_models"], book.tables["net_benefit_pairs"]):
-            table["on_grid"] = ~table["threshold"].isin(asked)
+            table["on_grid"] = ~table["threshold"].isin(parameters.thresholds or [])
         facts |= {
             "evaluation": settings["evaluation"],
             "validation": plan and plan.model_dump(),

@@ -1,6 +1,5 @@
 """What an analysis works from, and the exact tables and safe facts that its parts add."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,8 +14,6 @@ from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
 from prsladder.study.inputs import StudyInputs
 from prsladder.study.parameters import Parameters
-
-log = logging.getLogger("prsladder")
 
 
 @dataclass
@@ -58,5 +55,6 @@ class Workbook:
         try:
             yield
         except PrsladderError as error:
-            log.warning("Left out %s: %s", part, error)
+            # No rule declares this table, so the full message stays in the biobank.
+            self.add({"omitted_parts": pd.DataFrame({"part": [part], "message": str(error)})})
             self.omit(part, error.public)

@@ -1,0 +1,117 @@
+"""The gate on hand-made tables, and the grids and groups that come before it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prsladder.disclosure.coarsen import event_cells, most_groups, round_grid, spaced
+from prsladder.disclosure.gate import pass_gate
+from prsladder.disclosure.note import audit_note
+from prsladder.disclosure.policy import resolve_policy
+
+POLICY = resolve_policy()
+TOTALS = pd.DataFrame(
+    {
+        "group": ["all"],
+        "n": 1000,
+        "n_events": 200,
+        "n_competing": 4,
+        "n_censored": 796,
+        "median_followup": 8.12345,
+    }
+)
+
+
+def test_what_is_not_declared_does_not_pass():
+    exact = {"cohort_counts": TOTALS.assign(oldest=103.7), "residuals": pd.DataFrame({"id": ["P1"], "n": 50})}
+    for policy in (POLICY, resolve_policy("off")):
+        tables = pass_gate(exact, policy).tables
+        assert list(tables) == ["cohort_counts"]
+        assert list(tables["cohort_counts"]) == [*TOTALS, "suppressed"]
+
+
+def test_four_competing_events_cost_the_censored_and_not_the_totals():
+    row = pass_gate({"cohort_counts": TOTALS}, POLICY).tables["cohort_counts"].iloc[0]
+    assert (row["n"], row["n_events"], row["median_followup"]) == (1000, 200, 8.12)
+    assert row["suppressed"] == "n_competing;n_censored"
+    assert row[["n_competing", "n_censored"]].isna().all()
+
+
+def test_off_changes_nothing_and_says_so():
+    off = resolve_policy("off")
+    gated = pass_gate({"cohort_counts": TOTALS}, off)
+    pd.testing.assert_frame_equal(gated.tables["cohort_counts"], TOTALS.assign(suppressed=""))
+    assert audit_note(gated, off, None).startswith("DISCLOSURE CONTROL IS OFF")
+
+
+def flow(*excluded):
+    left = 1000 + np.cumsum([0, *excluded[::-1]])[::-1]
+    steps = ["read", "missing", "prior_event", "nonpositive_followup"]
+    return pd.DataFrame({"step": steps, "n_excluded": [np.nan, *excluded], "n": left})
+
+
+def test_three_exclusions_do_not_show_as_a_gap_in_the_flow():
+    shown = pass_gate({"participants_flow": flow(3, 0, 0), "cohort_counts": TOTALS}, POLICY).tables[
+        "participants_flow"
+    ]
+    assert shown["suppressed"].tolist() == ["n", "n_excluded", "", ""]
+    shown = pass_gate({"participants_flow": flow(40, 3, 60), "cohort_counts": TOTALS}, POLICY).tables[
+        "participants_flow"
+    ]
+    assert shown["suppressed"].tolist() == ["", "n_excluded;n", "n_excluded", ""]
+
+
+@pytest.mark.parametrize(
+    ("excluded", "n_missing", "hidden"),
+    [(24, [11, 13], 0), (25, [22, 3], 2), (25, [22, 22, 3], 3), (43, [20, 20, 3], 2), (50, [50, 47], 1)],
+)
+def test_missing_values_by_variable_do_not_give_a_small_remainder(excluded, n_missing, hidden):
+    missing = pd.DataFrame({"variable": list("abc")[: len(n_missing)], "n_missing": n_missing})
+    exact = {
+        "participants_flow": flow(excluded, 0, 0),
+        "participants_missing": missing,
+        "cohort_counts": TOTALS,
+    }
+    assert (
+        len(pass_gate(exact, POLICY).hidden - pass_gate({"cohort_counts": TOTALS}, POLICY).hidden) == hidden
+    )
+
+
+def test_the_note_fits_a_page_and_names_policy_hidden_cells_and_result():
+    policy = resolve_policy("all-of-us")
+    note = audit_note(
+        pass_gate({"cohort_counts": TOTALS}, policy), policy, {"released": False, "reason": "Too few."}
+    )
+    text = " ".join(note.split())
+    for phrase in (
+        "Counts of 1 to 20",
+        "researchallofus.org",
+        "cohort_counts 2",
+        "Passed",
+        "left out. Too few.",
+    ):
+        assert phrase in text
+    assert len(note.splitlines()) < 50
+
+
+def test_round_grid():
+    assert round_grid(0, 10, 5).tolist() == [2, 4, 6, 8, 10]
+    assert round_grid(1, 2.3, 6).tolist() == [1.25, 1.5, 1.75, 2, 2.25]
+    assert round_grid(0, 0.31, 4).tolist() == [0.1, 0.2, 0.3]
+
+
+def test_steps_keep_their_distance_from_a_time_that_is_shown_anyway():
+    counts = np.array([[4], [11], [19], [22], [27], [40.0]])
+    assert spaced(counts, np.zeros(6, bool), 10) == [1, 3, 5]
+    assert spaced(counts, np.arange(6) == 4, 10) == [1, 4, 5]
+
+
+def test_a_small_study_gets_four_groups_instead_of_ten_blanks():
+    rank = np.arange(480)
+    event_time = np.where(rank % 10 == 0, 1.0, np.inf)
+
+    def cells(groups):
+        yield event_cells(rank * groups // 480, event_time, [5], POLICY)
+
+    assert most_groups(10, cells, POLICY, fewest=2) == 4
+    assert most_groups(10, cells, resolve_policy("off"), fewest=2) == 10
