@@ -1,3 +1,4 @@
+from .assess.predictiveness import assess_predictiveness as assess_predictiveness
 from .assess.predictiveness import compare_predictiveness as compare_predictiveness
 from .assess.predictiveness import predictiveness as predictiveness
 from .errors import DataError as DataError

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
 import pandas as pd
 
@@ -15,6 +15,8 @@ from prsladder.assess.engine import Request, evaluate
 from prsladder.assess.measure import Context, Measure
 from prsladder.assess.net_benefit import NetBenefit, NetBenefitMeasure
 from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.predictiveness.ladder import PredictivenessAssessment, PredictivenessMeasure
+from prsladder.assess.predictiveness.tails import Cut
 from prsladder.assess.stability import Stability, StabilityMeasure
 from prsladder.assess.support import Guard
 from prsladder.assess.thresholds import ThresholdMeasure, Thresholds
@@ -36,7 +38,7 @@ class Assessment(Result):
     calibration: Calibration | None = None
     thresholds: Thresholds | None = None
     net_benefit: NetBenefit | None = None
-    predictiveness: Any = None
+    predictiveness: PredictivenessAssessment | None = None
     stability: Stability | None = None
 
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
@@ -56,8 +58,8 @@ def assess_all(
     *,
     groups: int = 10,
     decision_thresholds: Sequence[float] | float | None = None,
-    low: float | str | None = "auto",
-    high: float | str | None = "auto",
+    low: Cut = "auto",
+    high: Cut = "auto",
     scale: str = "percentile",
     bins: int = 10,
     measures: Sequence[str] | str | None = None,
@@ -102,7 +104,7 @@ def assess_all(
         "net_benefit": None
         if decision_thresholds is None
         else partial(NetBenefitMeasure, thresholds=decision_thresholds),
-        "predictiveness": None,
+        "predictiveness": partial(PredictivenessMeasure, cuts=(low, high, scale), pairs=pairs),
         "stability": None if validation is None else partial(StabilityMeasure, bins=bins),
     }
     wanted = [arguments.choice("measures", name, makers) for name in arguments.listed(measures)] or list(

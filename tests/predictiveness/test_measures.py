@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, logit, ndtr, ndtri
 
 from prsladder import PrsladderWarning, predictiveness
-from prsladder.assess.predictiveness.curve import Sample, fit_curve
+from prsladder.assess.predictiveness.curve import Blocks, fit_curve
 from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import summarize
 from prsladder.assess.predictiveness.tails import Tails
@@ -21,7 +21,7 @@ def estimates(outcome, marker, **options):
 
 
 def weighted(marker, outcome, weights, tails):
-    return summarize(fit_curve(Sample.of(marker, outcome, weights, np.argsort(marker))), tails)
+    return summarize(fit_curve(Blocks.of(marker, outcome * 1.0, weights, np.argsort(marker))), tails)
 
 
 @pytest.mark.parametrize("slope", TRUE)

@@ -1,4 +1,4 @@
-"""Predictiveness curves and their summary measures, for a binary outcome and for a ladder."""
+"""Predictiveness curves and their summary measures (Sachs and Zhou 2013), for a marker and for a ladder."""
 
 from prsladder.assess.predictiveness.binary import (
     Predictiveness,
@@ -6,5 +6,13 @@ from prsladder.assess.predictiveness.binary import (
     compare_predictiveness,
     predictiveness,
 )
+from prsladder.assess.predictiveness.ladder import PredictivenessAssessment, assess_predictiveness
 
-__all__ = ["Predictiveness", "PredictivenessComparison", "compare_predictiveness", "predictiveness"]
+__all__ = [
+    "Predictiveness",
+    "PredictivenessAssessment",
+    "PredictivenessComparison",
+    "assess_predictiveness",
+    "compare_predictiveness",
+    "predictiveness",
+]

@@ -215,7 +215,7 @@ def _result(marker: Marker, draws: list[np.ndarray], settings: PredictivenessSet
             }
         ),
         tail_counts=pd.DataFrame(
-            [(side, who.sum(), marker.outcome[who].sum()) for side, who in inside.items()],
+            [(side, who.sum(), int(marker.outcome[who].sum())) for side, who in inside.items()],
             columns=["tail", "n", "n_events"],
         ),
         n=len(marker.outcome),

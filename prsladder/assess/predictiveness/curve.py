@@ -16,7 +16,7 @@ SLACK = 1e-11
 
 
 @dataclass(frozen=True)
-class Sample:
+class Blocks:
     """Persons merged into blocks of equal marker, so that no result depends on the order of ties."""
 
     marker: np.ndarray  # increasing
@@ -25,7 +25,7 @@ class Sample:
 
     @classmethod
     def of(cls, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray) -> Self:
-        """`outcome` is boolean, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
+        """`outcome` is 0.0 or 1.0, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
         return cls(*_merge_ties(marker, outcome, weights, order))
 
     def turned(self) -> Self:
@@ -49,7 +49,7 @@ class Sample:
 class Curve:
     """Fitted risks of a sample's blocks. The slope is infinite when the marker separates the outcomes."""
 
-    sample: Sample
+    sample: Blocks
     risk: np.ndarray
     intercept: float
     slope: float
@@ -67,7 +67,7 @@ class Curve:
         return self.risk[self.sample.block_at(percentiles)]
 
 
-def fit_curve(sample: Sample, start: tuple[float, float] | None = None) -> Curve:
+def fit_curve(sample: Blocks, start: tuple[float, float] | None = None) -> Curve:
     """Fit the risk model. Without a positive slope the curve is flat: one block, at the prevalence."""
     events, nonevents = sample.rate > 0, sample.rate < 1
     if len(events) == 1 or not events.any() or not nonevents.any():
@@ -79,7 +79,7 @@ def fit_curve(sample: Sample, start: tuple[float, float] | None = None) -> Curve
     return _logistic_curve(sample, start)
 
 
-def _logistic_curve(sample: Sample, start: tuple[float, float] | None) -> Curve:
+def _logistic_curve(sample: Blocks, start: tuple[float, float] | None) -> Curve:
     centre, matrix = sample.marker[len(sample.marker) // 2], np.ones((2, len(sample.marker)))
     centred = np.subtract(sample.marker, centre, out=matrix[1])
     guess = None if start is None else np.array([start[0] + start[1] * centre, start[1]])
@@ -96,7 +96,7 @@ def _logistic_curve(sample: Sample, start: tuple[float, float] | None) -> Curve:
     return _flat_curve(sample, level - slope * centre, slope)
 
 
-def _bracketed_fit(sample: Sample, centred: np.ndarray) -> tuple[float, float]:
+def _bracketed_fit(sample: Blocks, centred: np.ndarray) -> tuple[float, float]:
     """Slow but sure, for markers with far outliers, on which Newton's steps overshoot or stall."""
     from scipy.optimize import brentq
 
@@ -118,9 +118,9 @@ def _bracketed_fit(sample: Sample, centred: np.ndarray) -> tuple[float, float]:
     return level_at(slope), slope
 
 
-def _flat_curve(sample: Sample, intercept: float, slope: float) -> Curve:
+def _flat_curve(sample: Blocks, intercept: float, slope: float) -> Curve:
     prevalence = np.array([sample.prevalence])
-    return Curve(Sample(np.zeros(1), np.ones(1), prevalence), prevalence, intercept, slope)
+    return Curve(Blocks(np.zeros(1), np.ones(1), prevalence), prevalence, intercept, slope)
 
 
 def _all_before(first: np.ndarray, second: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ moves from everyone to that person. Each includes the change in the fitted risks
 
 import numpy as np
 
-from prsladder.assess.predictiveness.curve import Curve, Sample
+from prsladder.assess.predictiveness.curve import Blocks, Curve
 from prsladder.assess.predictiveness.measures import MEASURES, PREDICTIVE_VALUE, Summary, Tail
 from prsladder.assess.predictiveness.tails import Tails
 
@@ -16,7 +16,7 @@ class _Persons:
 
     def __init__(self, curve: Curve, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray) -> None:
         sample = curve.sample
-        self.curve, self.outcome, self.weights = curve, outcome.astype(float), weights / weights.sum()
+        self.curve, self.outcome, self.weights = curve, outcome, weights / weights.sum()
         self.block = np.searchsorted(sample.marker[:-1], marker)
         self.deviation = curve.risk[self.block] - sample.prevalence
         self.d_prevalence = self.outcome - sample.prevalence
@@ -106,7 +106,7 @@ def _d_crossing(persons: _Persons, tail: Tail, tails: Tails) -> np.ndarray:
     return tail.sign * curve.sample.weight[near].sum() / (2 * reach) * d_logit
 
 
-def _rate_at_edge(sample: Sample, tail: Tail, n: int) -> float:
+def _rate_at_edge(sample: Blocks, tail: Tail, n: int) -> float:
     """The event rate in a window of percentiles about a tail's edge, which needs no true risk model."""
     edge = tail.share if tail.side == "low" else 1 - tail.share
     reach = max(min(edge, 1 - edge) * min(1, 2 * n**-0.2), 1 / n)

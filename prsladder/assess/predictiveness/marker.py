@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prsladder.assess.predictiveness.curve import PERCENTILES, Sample, fit_curve
+from prsladder.assess.predictiveness.curve import PERCENTILES, Blocks, fit_curve
 from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import MEASURES, Summary, summarize
 from prsladder.assess.predictiveness.tails import Tails
@@ -69,7 +69,7 @@ class Marker:
         self, weights: np.ndarray, direction: int, start: tuple[float, float] | None
     ) -> tuple[Summary, int]:
         """The summary and the sign of the slope, of which `direction` is a first guess."""
-        sample = Sample.of(self.values, self.outcome, weights, self.order)
+        sample = Blocks.of(self.values, self.outcome, weights, self.order)
         sample = sample if direction > 0 else sample.turned()
         curve = fit_curve(sample, start)
         if curve.slope < 0:
@@ -98,7 +98,7 @@ def checked_markers(outcome: Any, markers: dict[str, Any], tails: Tails) -> list
         raise DataError("`outcome` must hold persons with the event and persons without it.")
     if messages := tails.wrong_side(coded.mean()):
         raise InputError(*messages)
-    return [Marker(values, coded == 1, tails) for values in columns.values()]
+    return [Marker(values, coded, tails) for values in columns.values()]
 
 
 def _column(name: str, values: Any) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prsladder.assess.predictiveness.curve import Sample, fit_curve
+from prsladder.assess.predictiveness.curve import Blocks, fit_curve
 from prsladder.assess.predictiveness.measures import summarize
 from prsladder.assess.predictiveness.tails import Tails
 
@@ -30,13 +30,13 @@ def permutation_p_values(
     n = int(kept.sum())
     markers, person, is_second = markers[order], order % n, order >= n
     outcome, weights, in_order = outcome[kept][person], weights[kept][person], np.arange(2 * n)
-    start = fit_curve(Sample.of(markers, outcome, weights, in_order)).start
+    start = fit_curve(Blocks.of(markers, outcome, weights, in_order)).start
 
     def distance(swapped: np.ndarray) -> np.ndarray:
         to_first = swapped[person] == is_second
         one, other = (
             summarize(
-                fit_curve(Sample.of(markers, outcome, weights * taken, in_order), start), tails
+                fit_curve(Blocks.of(markers, outcome, weights * taken, in_order), start), tails
             ).measures
             for taken in (to_first, ~to_first)
         )

@@ -1,0 +1,232 @@
+"""Predictiveness of a ladder's risks at a horizon, as a measure of the evaluation engine."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from prsladder.arguments import whole
+from prsladder.assess.engine import Request, assess
+from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.measure import APPARENT, EXTERNAL, UNIT, Context, Measure, Quantity, Values
+from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.predictiveness.curve import PERCENTILES, Blocks, fit_curve
+from prsladder.assess.predictiveness.influence import influence
+from prsladder.assess.predictiveness.measures import MEASURES, Summary, members, summarize
+from prsladder.assess.predictiveness.permutation import permutation_p_values
+from prsladder.assess.predictiveness.tails import Cut, Tails
+from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.support import Guard
+from prsladder.cohort.build import Cohort
+from prsladder.errors import warn
+from prsladder.models.compare import Pairs, is_nested
+from prsladder.models.export import Export
+from prsladder.models.ladder import Ladder
+from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.results import Result, result
+from prsladder.survival.censoring import CENSORED, COMPETING, EVENT
+
+CALIBRATED = (0.0, 1.0)  # the intercept and slope of risks that need no recalibration
+DETAILS = ["ptg_max", "prevalence", "share_low", "risk_low", "npv", "share_high", "risk_high", "ppv"]
+DETAILS += ["intercept", "slope", "flagged"]
+TAIL_COUNTS = ["n", "n_events", "n_competing", "n_censored"]
+
+
+@result
+class AssessmentSettings(Settings):
+    low: float | None
+    high: float | None
+    scale: str
+    n_perm: int
+    seed: int
+
+
+@result
+class PredictivenessAssessment(Result):
+    """The result of `assess_predictiveness`."""
+
+    models: pd.DataFrame
+    pairs: pd.DataFrame
+    optimism: pd.DataFrame
+    settings: AssessmentSettings
+    counts: pd.DataFrame
+    curve: pd.DataFrame
+    tail_counts: pd.DataFrame
+
+    def _blocks(self) -> Iterator[str | pd.DataFrame]:
+        tails = Tails(self.settings.low, self.settings.high, self.settings.scale)
+        yield f"Predictiveness ({self.settings.evaluation}). Tails: {tails}."
+        yield self.models[["model", "horizon", "n", "prevalence", *MEASURES, "ptg_max", "slope", "flagged"]]
+        if len(self.pairs):
+            yield self.pairs.filter(regex="^(full|reduced|horizon|delta_[a-z]+(_p_value)?)$").dropna(
+                axis=1, how="all"
+            )
+
+
+def _logits(predictions: Predictions) -> list[np.ndarray]:
+    def logit(risk: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            values = np.log(risk / (1 - risk))
+        # A risk of exactly 0 or 1 joins its nearest neighbour, rather than take an arbitrary far value.
+        if not (finite := np.isfinite(values)).all():
+            values = np.clip(values, values[finite].min(), values[finite].max()) if finite.any() else risk
+        return values
+
+    return predictions.remember("logits", lambda: [logit(risk) for risk in predictions.risks])
+
+
+class PredictivenessMeasure(Measure):
+    quantities = (
+        *(
+            Quantity(name, bounds=(-np.inf, 1))
+            if name == "ptg"
+            else Quantity(name, bounds=UNIT, scale="logit")
+            for name in MEASURES
+        ),
+        *(Quantity(f"delta_{name}", of_pairs=True) for name in MEASURES),
+    )
+
+    def __init__(
+        self,
+        context: Context,
+        cuts: tuple[Cut, Cut, str],
+        pairs: Any,
+        n_perm: int | None = None,
+        seed: int = 1,
+    ) -> None:
+        super().__init__(context)
+        self.tails, self.seed = Tails.checked(*cuts), whole("seed", seed, 0)
+        self.n_perm = (0 if pairs is None else 1000) if n_perm is None else whole("n_perm", n_perm, 0)
+        self.without_tails: list[float] = []
+
+    def prepare(self, predictions: Predictions, sample: Sample) -> None:
+        # One threshold can suit one horizon and not the next, which should not cost the other results.
+        horizon = sample.outcomes.horizon
+        if messages := self.tails.wrong_side(sample.prevalence, f" at horizon {horizon:g}"):
+            self.without_tails.append(horizon)
+            warn(*(f"{message} The partial measures are missing there." for message in messages))
+
+    def _defined(self, values: np.ndarray, sample: Sample) -> np.ndarray:
+        """`values` has a column per measure. The partial ones go where a threshold is on the wrong side."""
+        if sample.outcomes.horizon in self.without_tails:
+            values[..., [MEASURES.index("ptg"), MEASURES.index("ppev")]] = np.nan
+        return values
+
+    def _summaries(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[np.ndarray, Summary]]:
+        for logit, order in zip(_logits(predictions), predictions.orders, strict=True):
+            blocks = Blocks.of(logit, sample.outcomes.is_case, sample.weights, order)
+            yield logit, summarize(fit_curve(blocks, CALIBRATED), self.tails)
+
+    def estimates(self, predictions: Predictions, sample: Sample) -> Values:
+        found = np.array([summary.measures for _, summary in self._summaries(predictions, sample)])
+        values = dict(zip(MEASURES, self._defined(found, sample).T, strict=True))
+        return values | {f"delta_{name}": self.differences(values[name]) for name in MEASURES}
+
+    def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
+        by_model = []
+        for logit, summary in self._summaries(predictions, sample):
+            direct = influence(summary, self.tails, logit, sample.outcomes.is_case, sample.weights)
+            by_model.append([sample.influence(direct[name] * sample.weights / sample.n) for name in MEASURES])
+        errors: Values = {}
+        for name, influences in zip(MEASURES, zip(*by_model, strict=True), strict=True):
+            errors |= self.paired_errors(name, list(influences), sample)
+        return errors
+
+    def _p_values(self, predictions: Predictions, sample: Sample) -> np.ndarray:
+        p_values = np.full((len(self.places), len(MEASURES)), np.nan)
+        for row, (pair, places) in enumerate(zip(self.context.pairs, self.places, strict=True)):
+            # On the persons that they were fitted to, nested models are not exchangeable.
+            nested = is_nested(*pair) or is_nested(*pair[::-1])
+            if self.n_perm and (self.context.label == EXTERNAL or not nested):
+                first, second = (_logits(predictions)[place] for place in places)
+                p_values[row] = permutation_p_values(
+                    first, second, sample.outcomes.is_case, sample.weights, self.tails, self.n_perm, self.seed
+                )
+        return self._defined(p_values, sample)
+
+    def _describe(self, evaluation: Evaluation) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """The details, the curves and the raw counts in the tails. None is corrected for optimism."""
+        details, curves, counts = [], [], []
+        for predictions, sample in evaluation.scenes:
+            horizon = sample.outcomes.horizon
+            for model, (logit, summary) in zip(
+                self.context.models, self._summaries(predictions, sample), strict=True
+            ):
+                curve = summary.curve
+                of_tails = summary.tail_values() | {"ptg_max": summary.ptg_max}
+                details.append(
+                    {"prevalence": sample.prevalence, "intercept": curve.intercept, "slope": curve.slope}
+                    | {"flagged": curve.flagged, **({} if horizon in self.without_tails else of_tails)}
+                )
+                curves.append(curve.at(PERCENTILES))
+                for tail in summary.tails:
+                    states = np.bincount(
+                        sample.outcomes.state, sample.counts * members(summary, tail, logit), 4
+                    )
+                    counts.append(
+                        [model, horizon, tail.side, states.sum(), *states[[EVENT, COMPETING, CENSORED]]]
+                    )
+        keys = evaluation.keys()[["model", "horizon"]]
+        points = keys.loc[keys.index.repeat(len(PERCENTILES))].reset_index(drop=True)
+        return (
+            pd.DataFrame(details, columns=DETAILS).astype(float).astype({"flagged": bool}),
+            points.assign(
+                evaluation=EXTERNAL if self.context.label == EXTERNAL else APPARENT,
+                percentile=np.tile(PERCENTILES, len(keys)),
+                risk=np.ravel(curves),
+            ),
+            pd.DataFrame(counts, columns=["model", "horizon", "tail", *TAIL_COUNTS]).astype(
+                dict.fromkeys(TAIL_COUNTS, int)
+            ),
+        )
+
+    def report(self, evaluation: Evaluation) -> PredictivenessAssessment:
+        models, pairs, optimism, settings, counts = evaluation.elements(self.quantities)
+        details, curve, tail_counts = self._describe(evaluation)
+        models = models.join(details)
+        if len(flat := models[models["flagged"]]):
+            # The correction for optimism must not lift a flat curve off 0.
+            models.loc[flat.index, MEASURES] = flat[MEASURES].where(flat[MEASURES].isna(), 0.0)
+            where = ", ".join(f"'{row.model}' at horizon {row.horizon:g}" for row in flat.itertuples())
+            warn(f"The observed risk does not rise with the predicted risk of {where}, which scores 0.")
+        p_values = np.reshape(
+            [self._p_values(*scene) for scene in evaluation.scenes], (len(pairs), len(MEASURES))
+        )
+        pairs[[f"delta_{name}_p_value" for name in MEASURES]] = p_values
+        extended = AssessmentSettings(**settings, **vars(self.tails), n_perm=self.n_perm, seed=self.seed)
+        return PredictivenessAssessment(models, pairs, optimism, extended, counts, curve, tail_counts)
+
+
+def assess_predictiveness(
+    ladder: Ladder | Export,
+    horizons: Sequence[float] | float,
+    low: Cut = "auto",
+    high: Cut = "auto",
+    scale: str = "percentile",
+    pairs: Pairs = None,
+    newdata: Cohort | None = None,
+    validation: BootstrapPlan | None = None,
+    n_perm: int | None = None,
+    seed: int = 1,
+    min_events: int = 10,
+    min_at_risk: int = 50,
+    min_censoring_survival: float = 0.02,
+    **execution: Unpack[ExecutionOptions],
+) -> PredictivenessAssessment:
+    """The predictiveness curve of each model at each horizon, and its measures (Sachs and Zhou 2013).
+
+    The outcome is T2 by the horizon, with the censoring weights of `assess_discrimination`. Risks are first
+    recalibrated by a logistic fit on their logit, so an overconfident model gains nothing. A slope that is
+    not positive is ``flagged`` and scores 0. `low`, `high` and `scale` bound the tails as in
+    `predictiveness`: by default the lowest and the highest 10%.
+
+    Pairs get a permutation test of `n_perm` swaps: by default 1,000 if you name the `pairs`, and none
+    otherwise. Nested models get it only on `newdata`; on their development persons, use `compare_ladder`.
+    `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
+    """
+    guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution))
+    make = partial(PredictivenessMeasure, cuts=(low, high, scale), pairs=pairs, n_perm=n_perm, seed=seed)
+    return assess(request, make)
