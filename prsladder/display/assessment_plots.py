@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from prsladder import arguments
 from prsladder.assess.calibration import Calibration
-from prsladder.assess.concordance import Concordance
+from prsladder.assess.concordance import ConcordanceResult
 from prsladder.assess.discrimination import Discrimination
 from prsladder.assess.net_benefit import NetBenefit
 from prsladder.assess.predictiveness import Predictiveness, PredictivenessAssessment, PredictivenessComparison
@@ -46,7 +46,7 @@ def plot_calibration(
 
 
 def plot_discrimination(
-    discrimination: Discrimination | Concordance, measure: str | None = None, *, disclosure: Any = None
+    discrimination: Discrimination | ConcordanceResult, measure: str | None = None, *, disclosure: Any = None
 ) -> Figure:
     """A measure of each model, or its difference in each pair, with a panel per horizon.
 
@@ -64,7 +64,7 @@ def plot_discrimination(
     disclosure
         As in `plot_ladder`.
     """
-    concordance = isinstance(discrimination, Concordance)
+    concordance = isinstance(discrimination, ConcordanceResult)
     if not concordance:
         source = "a result of assess_discrimination() or assess_concordance()"
         arguments.instance("discrimination", discrimination, Discrimination, source)

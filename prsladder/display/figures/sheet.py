@@ -72,8 +72,8 @@ class Sheet:
         self.paragraph(subtitle, TITLE)
 
     def text(self, x: float, y: float, text: str, size: float = TEXT, **options: Any) -> Text:
-        options = {"va": "top", "linespacing": 1.25} | options
-        artist = self.figure.text(0, 0, text, size=size, **options)
+        options.setdefault("va", "top")
+        artist = self.figure.text(0, 0, text, size=size, linespacing=1.25, **options)
         self._placed.append((artist.set_position, x, y))
         return artist
 
