@@ -274,3 +274,11 @@ def test_the_pooled_forest():
 def test_pooling_never_draws_two_measures_on_one_axis():
     with pytest.raises(InputError, match="one measure"):
         draw.draw_pooled(frames.frame({"measure": ["auc", "slope"]}), frames.frame([]))
+
+
+def test_failed_corrections_are_explained():
+    pairs = frames.pairs(MODELS, "optimism-corrected")
+    pairs[["delta_brier", "delta_brier_lower", "delta_brier_upper"]] = np.nan
+    figure = draw.draw_discrimination(pairs, "delta_brier")
+    assert "bootstrap replicates failed" in figure.caption
+    assert faults(figure) == []

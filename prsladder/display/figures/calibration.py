@@ -9,8 +9,9 @@ from matplotlib.lines import Line2D
 
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import Sheet, StyledFigure, evaluation_title, panel_layout
+from prsladder.display.figures.sheet import Sheet, StyledFigure, panel_layout
 from prsladder.display.figures.style import BLUE, GREY, INK, REFERENCE, styled
+from prsladder.display.figures.wording import evaluation_title, no_estimate
 from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.score_groups import named_groups
 from prsladder.display.table import HIDDEN
@@ -51,10 +52,12 @@ def _points(groups: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _named(points: pd.DataFrame, look: Look) -> str:
+def _named(points: pd.DataFrame, chosen: pd.Series, look: Look) -> str:
+    if len(points) and chosen.all():
+        return "all groups"
     return "; ".join(
         f"{named_groups(rows['group'].astype(int))} of {look.model(model)}"
-        for model, rows in points.groupby("model", sort=False)
+        for model, rows in points[chosen].groupby("model", sort=False)
     )
 
 
@@ -99,12 +102,13 @@ def draw_calibration(
         entries.append((Line2D([], [], **_CURVE), "Corrected curve" if corrected else "Smooth curve"))
         entries += [(Line2D([], [], **_APPARENT), "Apparent curve")] * corrected
     sheet.legend([*entries, (Line2D([], [], **REFERENCE), "Perfect calibration")])
-    unfollowed = _named(points[points["y"].isna() & ~points["hidden"]], look)
-    hidden = _named(points[points["hidden"]], look)
+    unfollowed = _named(points, points["y"].isna() & ~points["hidden"], look)
+    hidden = _named(points, points["hidden"], look)
     bare = ", ".join(look.model(name) for name in names if name not in set(curve["model"]))
     notes = [
         "Time runs from entry.",
         "The points are the apparent groups, not corrected for optimism." * corrected,
+        no_estimate(models[models["model"].isin(names)], "oe_ratio") * corrected,
         f"Nobody is at risk at the horizon in {unfollowed}." * bool(unfollowed),
         f"Hidden by disclosure control: {hidden}." * bool(hidden),
         f"No smooth curve for {bare}." * bool(bare),

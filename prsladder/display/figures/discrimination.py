@@ -6,9 +6,10 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.display import selection
-from prsladder.display.figures.forest import HIDDEN_NOTE, Panel, Rows, Scale, draw_forest
-from prsladder.display.figures.sheet import Sheet, StyledFigure, evaluation_title
+from prsladder.display.figures.forest import Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.sheet import Sheet, StyledFigure
 from prsladder.display.figures.style import COLUMN_AND_A_HALF, PAGE, styled
+from prsladder.display.figures.wording import HIDDEN_NOTE, evaluation_title, no_estimate
 from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.errors import InputError
 
@@ -69,5 +70,9 @@ def draw_discrimination(
     for first in range(0, len(panels), _PANELS_IN_A_ROW):
         limits = scale.limits(panels) if scale.shared else None
         draw_forest(sheet, Rows(labels), panels[first : first + _PANELS_IN_A_ROW], scale, limits)
-    notes = [_advice(measure, frame["evaluation"].iloc[0]), HIDDEN_NOTE * any(p.hidden.any() for p in panels)]
+    notes = [
+        no_estimate(frame, measure),
+        _advice(measure, frame["evaluation"].iloc[0]),
+        HIDDEN_NOTE * any(p.hidden.any() for p in panels),
+    ]
     return sheet.finish(notes, look.caption)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from prsladder.display.figures.forest import HIDDEN_NOTE, hidden_box
+from prsladder.display.figures.forest import hidden_box
 from prsladder.display.figures.sheet import MARGIN, Sheet, StyledFigure
 from prsladder.display.figures.style import COLUMN_AND_A_HALF, INK, height_of, styled, wrap
+from prsladder.display.figures.wording import HIDDEN_NOTE
 from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import HIDDEN, Cell, plain
 

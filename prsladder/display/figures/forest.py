@@ -14,7 +14,6 @@ from prsladder.display.figures.sheet import MARGIN, TICKS, Sheet
 from prsladder.display.figures.style import BLUE, FAINT, GREY, INK, REFERENCE, height_of, width_of, wrap
 from prsladder.display.table import HIDDEN, SHADE, plain
 
-HIDDEN_NOTE = "Values marked hidden are withheld by disclosure control."
 _GAP = 0.14
 _ROW_PADDING = 0.055
 _NARROWEST_PANEL = 1.0
@@ -89,9 +88,10 @@ def draw_forest(
     left += _GAP
     slot = (sheet.width - left - MARGIN + _GAP) / len(panels)
     numbers = [_numbers(panel, rows, scale) for panel in panels]
-    beside = max(width_of(text) for texts in numbers for text in texts) + 0.08
-    with_numbers = slot - beside - _GAP >= _NARROWEST_PANEL
-    width = slot - _GAP - (beside if with_numbers else 0.08)
+    beside = max(width_of(text) for texts in numbers for text in texts)
+    beside += 0.1
+    with_numbers = beside > 0.3 and slot - beside - _GAP >= _NARROWEST_PANEL
+    width = slot - _GAP - (beside if with_numbers else 0.08 if scale.log else 0.04 * scale.digits + 0.1)
 
     sheet.y += 0.1 * bool(rows.columns and not any(panel.title for panel in panels))
     drawn = sheet.row([panel.title for panel in panels], left, width, height, slot - width)

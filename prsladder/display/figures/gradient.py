@@ -8,7 +8,7 @@ import pandas as pd
 
 from prsladder.display import cells, score_groups, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.forest import HIDDEN_NOTE, Panel
+from prsladder.display.figures.forest import Panel
 from prsladder.display.figures.sheet import Sheet, StyledFigure
 from prsladder.display.figures.style import (
     BLUE,
@@ -20,6 +20,7 @@ from prsladder.display.figures.style import (
     styled,
     width_of,
 )
+from prsladder.display.figures.wording import HIDDEN_NOTE
 from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import HIDDEN, SHADE
 from prsladder.errors import InputError

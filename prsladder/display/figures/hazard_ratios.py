@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from prsladder.display import cells, selection
-from prsladder.display.figures.forest import HIDDEN_NOTE, Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.forest import Panel, Rows, Scale, draw_forest
 from prsladder.display.figures.sheet import Sheet, StyledFigure
 from prsladder.display.figures.style import BLUE, COLUMN_AND_A_HALF, PAGE, TITLE, VERMILION, styled
+from prsladder.display.figures.wording import HIDDEN_NOTE
 from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import plain
 from prsladder.errors import InputError

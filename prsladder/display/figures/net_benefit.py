@@ -10,8 +10,9 @@ from matplotlib.lines import Line2D
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
 from prsladder.display.figures.forest import Panel
-from prsladder.display.figures.sheet import Sheet, StyledFigure, evaluation_title
+from prsladder.display.figures.sheet import Sheet, StyledFigure
 from prsladder.display.figures.style import COLUMN_AND_A_HALF, INK, PAGE, series_style, styled
+from prsladder.display.figures.wording import evaluation_title, no_estimate
 from prsladder.display.look import DEFAULT_LOOK, Look
 
 _TREAT_ALL = {"color": "#8C8C8C", "linestyle": "-"}
@@ -82,6 +83,7 @@ def draw_net_benefit(
     notes = [
         "A model is useful at the thresholds where it lies above both treating all and treating none.",
         "Bands are pointwise 95% intervals." * conf_int,
+        no_estimate(models, column),
         "Gaps are hidden by disclosure control."
         * any(cells.hidden(f, column).any() for f in (models, treat_all)),
     ]

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from prsladder.display import cells, selection
-from prsladder.display.figures.forest import HIDDEN_NOTE, Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.forest import Panel, Rows, Scale, draw_forest
 from prsladder.display.figures.hazard_ratios import HAZARD_RATIO
 from prsladder.display.figures.sheet import Sheet, StyledFigure
 from prsladder.display.figures.style import PAGE, styled
+from prsladder.display.figures.wording import HIDDEN_NOTE
 from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import plain
 from prsladder.errors import InputError

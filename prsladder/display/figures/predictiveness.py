@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import Sheet, StyledFigure, evaluation_title
+from prsladder.display.figures.sheet import Sheet, StyledFigure
 from prsladder.display.figures.style import (
     COLUMN,
     COLUMN_AND_A_HALF,
@@ -20,6 +20,7 @@ from prsladder.display.figures.style import (
     series_style,
     styled,
 )
+from prsladder.display.figures.wording import evaluation_title
 from prsladder.display.look import DEFAULT_LOOK, Look
 
 _SAME_TAIL = 0.005  # ties move a tail's share a little from one model to the next

@@ -10,7 +10,6 @@ from matplotlib.patches import Patch
 
 from prsladder.display import score_groups, selection
 from prsladder.display.figures import incidence, scales
-from prsladder.display.figures.forest import HIDDEN_NOTE
 from prsladder.display.figures.risk_counts import RiskCounts, counts_to_show
 from prsladder.display.figures.sheet import LEFT_AXIS, Sheet, StyledFigure
 from prsladder.display.figures.style import (
@@ -22,6 +21,7 @@ from prsladder.display.figures.style import (
     ordered_colours,
     styled,
 )
+from prsladder.display.figures.wording import HIDDEN_NOTE
 from prsladder.display.look import DEFAULT_LOOK, Look
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import Any
 
-import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -187,8 +186,3 @@ def panel_layout(panels: int) -> tuple[float, int]:
     if panels == 1:
         return COLUMN, 1
     return (COLUMN_AND_A_HALF, 2) if panels in (2, 4) else (PAGE, 3 if panels in (3, 5, 6, 9) else 4)
-
-
-def evaluation_title(frame: pd.DataFrame) -> str:
-    """The line above a figure that says whether it is apparent, optimism-corrected or external."""
-    return f"{frame['evaluation'].iloc[0].capitalize()} evaluation"

@@ -10,6 +10,7 @@ from prsladder.display import cells, selection
 from prsladder.display.figures import scales
 from prsladder.display.figures.sheet import Sheet, StyledFigure, panel_layout
 from prsladder.display.figures.style import BLUE, REFERENCE, styled
+from prsladder.display.figures.wording import no_estimate
 from prsladder.display.look import DEFAULT_LOOK, Look
 
 _COLUMNS = ("risk", "refit_lower", "refit_median", "refit_upper")
@@ -43,6 +44,7 @@ def draw_stability(
     notes = [
         "Each point is a bin of persons with similar original risks. Its bar covers their risks over the "
         "bootstrap refits, so it includes the spread within the bin.",
+        no_estimate(bins, "refit_median"),
         "Some bins are hidden by disclosure control." * any(cells.hidden(bins, c).any() for c in _COLUMNS),
     ]
     return sheet.finish(notes, look.caption)
