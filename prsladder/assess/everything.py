@@ -61,6 +61,7 @@ def assess_all(
     low: Cut = "auto",
     high: Cut = "auto",
     scale: str = "percentile",
+    permuted_pairs: Pairs = None,
     bins: int = 10,
     measures: Sequence[str] | str | None = None,
     persons: Sequence[bool] | Flags | None = None,
@@ -86,6 +87,8 @@ def assess_all(
         (full, reduced) model names, nested or not. The default is every nested pair.
     groups, low, high, scale, bins
         As in `assess_calibration`, `assess_predictiveness` and `assess_stability`, which needs a plan.
+    permuted_pairs
+        Those of `pairs` that get the permutation test of `assess_predictiveness`, if not all that are named.
     measures
         The names of the attributes to compute, if not all.
     persons
@@ -96,6 +99,7 @@ def assess_all(
         resumes; keep it as private as the data. ``progress``: show a bar; by default only on a terminal.
     """
     decision_thresholds = thresholds if decision_thresholds is None else decision_thresholds
+    tested = pairs if permuted_pairs is None else permuted_pairs
     makers: dict[str, Callable[[Context], Measure] | None] = {
         "discrimination": DiscriminationMeasure,
         "concordance": ConcordanceMeasure,
@@ -104,7 +108,7 @@ def assess_all(
         "net_benefit": None
         if decision_thresholds is None
         else partial(NetBenefitMeasure, thresholds=decision_thresholds),
-        "predictiveness": partial(PredictivenessMeasure, cuts=(low, high, scale), pairs=pairs),
+        "predictiveness": partial(PredictivenessMeasure, cuts=(low, high, scale), tested=tested),
         "stability": None if validation is None else partial(StabilityMeasure, bins=bins),
     }
     wanted = [arguments.choice("measures", name, makers) for name in arguments.listed(measures)] or list(

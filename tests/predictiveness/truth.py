@@ -1,4 +1,4 @@
-"""A standard normal marker with a logistic risk: samples, and its measures by quadrature."""
+"""Simulated markers and cohorts, and the true measures of a normal marker by quadrature."""
 
 from functools import cache
 from itertools import pairwise
@@ -7,6 +7,8 @@ import numpy as np
 from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.special import expit, ndtri
+
+from prsladder import prs_cohort, simulate_prs_data
 
 
 def integral(function, breaks):
@@ -55,3 +57,31 @@ def draw_pair(n, c, seed):
     outcome, ideal = draw(n, 1.5, rng)
     noise = rng.normal(0, np.sqrt(0.5), (2, n))
     return outcome, ideal + noise[0], c * ideal + noise[1]
+
+
+def simulate(n, seed, hazard_ratios=(1.3, 1.8), censored=True, **options):
+    """Two scores and competing events. Censoring takes about a third of the persons before 10 years."""
+    return simulate_prs_data(
+        n,
+        seed,
+        hazard_ratios=dict(zip("ab", hazard_ratios, strict=True)),
+        competing_risk=0.2,
+        end_year=2019 if censored else 2060,
+        n_pcs=0,
+        id_prefix=f"{seed}-",
+        **options,
+    )
+
+
+def cohort_of(data, **options):
+    return prs_cohort(
+        data,
+        id="IID",
+        status="exit_status",
+        age_at_diagnosis="age_at_diagnosis",
+        age_at_exit="age_at_exit",
+        scores={"a": "a_score", "b": "b_score"},
+        covariates=["sex"],
+        status_codes={"censored": 0, "event": 1, "competing": 2},
+        **options,
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,23 +21,21 @@ class Blocks:
     marker: np.ndarray  # increasing
     weight: np.ndarray  # positive, sums to 1
     rate: np.ndarray  # weighted share of events in the block
+    cumulative: np.ndarray  # running sum of the weights
+    prevalence: float
 
     @classmethod
     def of(cls, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray) -> Self:
         """`outcome` is 0.0 or 1.0, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
-        return cls(*_merge_ties(marker, outcome, weights, order))
+        values, weight, rate, cumulative = _merge_ties(marker, outcome, weights, order)
+        return cls(values, weight, rate, cumulative, dot(weight, rate))
 
     def turned(self) -> Self:
         """The sample of minus the marker."""
-        return type(self)(-self.marker[::-1], self.weight[::-1].copy(), self.rate[::-1].copy())
-
-    @cached_property
-    def prevalence(self) -> float:
-        return dot(self.weight, self.rate)
-
-    @cached_property
-    def cumulative(self) -> np.ndarray:
-        return np.cumsum(self.weight)
+        weight = self.weight[::-1].copy()
+        return type(self)(
+            -self.marker[::-1], weight, self.rate[::-1].copy(), weight.cumsum(), self.prevalence
+        )
 
     def block_at(self, percentiles: np.ndarray) -> np.ndarray:
         """The block that holds each quantile: the inverse of the empirical distribution function."""
@@ -80,7 +77,8 @@ def fit_curve(sample: Blocks, start: tuple[float, float] | None = None) -> Curve
 
 
 def _logistic_curve(sample: Blocks, start: tuple[float, float] | None) -> Curve:
-    centre, matrix = sample.marker[len(sample.marker) // 2], np.ones((2, len(sample.marker)))
+    centre, matrix = sample.marker[len(sample.marker) // 2], np.empty((2, len(sample.marker)))
+    matrix[0] = 1
     centred = np.subtract(sample.marker, centre, out=matrix[1])
     guess = None if start is None else np.array([start[0] + start[1] * centre, start[1]])
     fit = fit_logistic(matrix, sample.rate, sample.weight, guess)
@@ -120,7 +118,12 @@ def _bracketed_fit(sample: Blocks, centred: np.ndarray) -> tuple[float, float]:
 
 def _flat_curve(sample: Blocks, intercept: float, slope: float) -> Curve:
     prevalence = np.array([sample.prevalence])
-    return Curve(Blocks(np.zeros(1), np.ones(1), prevalence), prevalence, intercept, slope)
+    return Curve(
+        Blocks(np.zeros(1), np.ones(1), prevalence, np.ones(1), sample.prevalence),
+        prevalence,
+        intercept,
+        slope,
+    )
 
 
 def _all_before(first: np.ndarray, second: np.ndarray) -> bool:
@@ -130,22 +133,28 @@ def _all_before(first: np.ndarray, second: np.ndarray) -> bool:
 @kernel
 def _merge_ties(
     marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # Dropping persons without a branch matters: in a resample, who drops out is a coin toss.
-    kept, n = np.empty(len(order), np.int64), 0
-    for i in order:
-        kept[n] = i
+) -> tuple[np.ndarray, ...]:
+    # Persons drop out without a branch, since in a resample that is a coin toss. Someone always stays.
+    value, weight, rate, n = np.empty(len(order)), np.empty(len(order)), np.empty(len(order)), 0
+    for place in range(len(order)):
+        i = np.uint32(order[place])
+        value[n], weight[n], rate[n] = marker[i], weights[i], weights[i] * outcome[i]
         n += weights[i] > 0
-    value, weight, rate = np.empty(n), np.empty(n), np.empty(n)
-    last, total = -1, 0.0
-    for i in kept[:n]:
-        if last < 0 or marker[i] != value[last]:
+    cumulative, last, total = np.empty(n), 0, weight[0]
+    cumulative[0] = total
+    for place in range(1, n):
+        total += weight[place]
+        if value[place] == value[last]:
+            weight[last] += weight[place]
+            rate[last] += rate[place]
+        else:
             last += 1
-            value[last], weight[last], rate[last] = marker[i], 0.0, 0.0
-        weight[last] += weights[i]
-        rate[last] += weights[i] * outcome[i]
-        total += weights[i]
+            if last < place:
+                value[last], weight[last], rate[last] = value[place], weight[place], rate[place]
+        cumulative[last] = total
+    scale = 1 / total
     for block in range(last + 1):
         rate[block] /= weight[block]
-        weight[block] /= total
-    return value[: last + 1], weight[: last + 1], rate[: last + 1]
+        weight[block] *= scale
+        cumulative[block] *= scale
+    return value[: last + 1], weight[: last + 1], rate[: last + 1], cumulative[: last + 1]

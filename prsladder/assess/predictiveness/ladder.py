@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from prsladder.assess.scene import Predictions, Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.errors import warn
-from prsladder.models.compare import Pairs, is_nested
+from prsladder.models.compare import Pairs, checked_pairs, is_nested
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
@@ -92,13 +92,14 @@ class PredictivenessMeasure(Measure):
         self,
         context: Context,
         cuts: tuple[Cut, Cut, str],
-        pairs: Any,
+        tested: Pairs,
         n_perm: int | None = None,
         seed: int = 1,
     ) -> None:
         super().__init__(context)
         self.tails, self.seed = Tails.checked(*cuts), whole("seed", seed, 0)
-        self.n_perm = (0 if pairs is None else 1000) if n_perm is None else whole("n_perm", n_perm, 0)
+        self.n_perm = 1000 if n_perm is None else whole("n_perm", n_perm, 0)
+        self.tested = [] if tested is None and n_perm is None else checked_pairs(tested, context.models)
         self.without_tails: list[float] = []
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
@@ -139,7 +140,7 @@ class PredictivenessMeasure(Measure):
         for row, (pair, places) in enumerate(zip(self.context.pairs, self.places, strict=True)):
             # On the persons that they were fitted to, nested models are not exchangeable.
             nested = is_nested(*pair) or is_nested(*pair[::-1])
-            if self.n_perm and (self.context.label == EXTERNAL or not nested):
+            if self.n_perm and pair in self.tested and (self.context.label == EXTERNAL or not nested):
                 first, second = (_logits(predictions)[place] for place in places)
                 p_values[row] = permutation_p_values(
                     first, second, sample.outcomes.is_case, sample.weights, self.tails, self.n_perm, self.seed
@@ -195,7 +196,9 @@ class PredictivenessMeasure(Measure):
             [self._p_values(*scene) for scene in evaluation.scenes], (len(pairs), len(MEASURES))
         )
         pairs[[f"delta_{name}_p_value" for name in MEASURES]] = p_values
-        extended = AssessmentSettings(**settings, **vars(self.tails), n_perm=self.n_perm, seed=self.seed)
+        extended = AssessmentSettings(
+            **settings, **vars(self.tails), n_perm=self.n_perm if self.tested else 0, seed=self.seed
+        )
         return PredictivenessAssessment(models, pairs, optimism, extended, counts, curve, tail_counts)
 
 
@@ -228,5 +231,5 @@ def assess_predictiveness(
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
     request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution))
-    make = partial(PredictivenessMeasure, cuts=(low, high, scale), pairs=pairs, n_perm=n_perm, seed=seed)
+    make = partial(PredictivenessMeasure, cuts=(low, high, scale), tested=pairs, n_perm=n_perm, seed=seed)
     return assess(request, make)
