@@ -3,7 +3,9 @@
 import json
 import multiprocessing
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -40,6 +42,19 @@ def exhibit_tasks(
     return [partial(exhibit.write, folder, formats, suffixes) for exhibit in exhibits]
 
 
+def _start_worker(tasks: list[Task]) -> None:
+    _inherited.extend(tasks)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a killed run would hold the lock on the release folder for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _run_inherited(number: int) -> None:
     _inherited[number]()
 
@@ -51,7 +66,7 @@ def running(tasks: list[Task]) -> Iterator[list[Future]]:
     if sys.platform == "linux":
         # Forked workers need no imports and no pickling, either of which would cost more than they save.
         workers = min(len(os.sched_getaffinity(0)), MOST_WORKERS)
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _inherited.extend, (tasks,))
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (tasks,))
         tasks = [partial(_run_inherited, number) for number in range(len(tasks))]
     else:
         pool = ThreadPoolExecutor(1)  # matplotlib draws one figure at a time

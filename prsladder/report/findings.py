@@ -133,8 +133,16 @@ class Findings:
         """The analysis's own sentence on why a part is absent, or nothing."""
         return (self.facts.get("omitted") or {}).get(part, "")
 
+    def why_unassessed(self) -> str:
+        reasons = map(self.omitted, ("competing_coefficients", "risk_design", "assessment"))
+        return next(filter(None, reasons), "No horizon had enough follow-up to assess the predicted risks.")
+
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
+
+    def score(self, name: str, opening: bool = False) -> str:
+        """A score within a sentence, or opening one: its label, or else 'the onset score'."""
+        return self.labels.get(name) or f"{'The' if opening else 'the'} {name} score"
 
     def model_label(self, model: str) -> str:
         return self.look.model(model)

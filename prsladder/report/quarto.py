@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
+from jupyter_core.utils import run_sync
 from platformdirs import user_cache_path
 
 from prsladder.errors import InputError, PrsladderError
@@ -91,7 +92,7 @@ def _cached(prefix: Path, announce: Callable[[str], None]) -> Quarto:
                 announce(f"Quarto {SERIES} was not found. Installing it from {CHANNEL} into {prefix}, once.")
                 try:
                     shutil.rmtree(prefix, ignore_errors=True)
-                    asyncio.run(_install(prefix))
+                    run_sync(_install)(prefix)  # unlike asyncio.run, this works inside a notebook
                     _conda_build(prefix).run("--version")
                     marker.touch()
                 finally:

@@ -38,10 +38,11 @@ local function word_contents(document)
   return lines
 end
 
--- Typst would turn `--` into a dash, `-1` into a minus sign and `...` into one character.
+-- Typst would turn `--` into a dash, `-1` into a minus sign, `...` into one character, and `1.` into a list.
 local function as_typed(word)
-  if word.text:find("%-[-?%d]") or word.text:find("...", 1, true) then
-    return pandoc.RawInline("typst", '#"' .. word.text:gsub('[\\"]', "\\%0") .. '";')
+  local text = word.text
+  if text:find("%-[-?%d]") or text:find("...", 1, true) or text:find("^%d+%.$") or text:find("^[-+=/]+$") then
+    return pandoc.RawInline("typst", '#"' .. text:gsub('[\\"]', "\\%0") .. '";')
   end
 end
 

@@ -2,8 +2,8 @@
 
 #let report(title: none, subtitle: none, body) = {
   set document(title: title, date: none)
-  // Without ligatures, text that is copied or searched for reads as it was typed.
-  set text(font: "Libertinus Serif", size: 10.5pt, lang: "en", ligatures: false)
+  // Without ligatures and hyphens, text that is copied or searched for reads as it was typed.
+  set text(font: "Libertinus Serif", size: 10.5pt, lang: "en", ligatures: false, hyphenate: false)
   set smartquote(enabled: false)
   set par(justify: true, leading: 0.6em, spacing: 0.95em)
   set list(spacing: 0.7em)
@@ -14,12 +14,20 @@
   show heading.where(level: 2): set text(size: 11.5pt)
   show link: set text(fill: accent)
   show ref: set text(fill: accent)
+  // Tables that come as Markdown get the rules of the others.
+  set table(inset: (x: 3.5pt, y: 2.8pt), stroke: (_, y) => (
+    top: if y == 0 { 0.8pt } else if y == 1 { 0.5pt } else { 0pt },
+    bottom: 0.8pt,
+  ))
+  set table.hline(stroke: 0.5pt)
+  show table: set par(justify: false)
+  show figure.where(kind: "quarto-float-tbl"): set text(size: 9pt)
   show figure: set block(above: 1.4em, below: 1.4em)
   // An unbreakable table that is longer than a page overprints its last rows.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
   show figure.where(kind: "quarto-float-tbl"): it => layout(page => {
-    let whole = block(width: 100%, { it.caption; it.body })
-    block(breakable: measure(whole, width: page.width).height > 9cm, whole)
+    let whole = block(width: 100%, { it.caption; block(above: 0.7em, width: 100%, it.body) })
+    block(breakable: measure(whole, width: page.width).height > 13cm, whole)
   })
   show figure.caption: it => block(width: 100%, sticky: it.position == top, below: 0.6em, align(left, {
     set text(size: 9.5pt)

@@ -1,5 +1,6 @@
 """The appendix: every model of a large ladder, all coefficients, and the detail behind the main tables."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -53,6 +54,17 @@ def _every_model(f: Findings) -> Iterator[Block]:
         yield from tables
 
 
+def _term(f: Findings, term: str) -> str:
+    """A coefficient's name for a reader: 'Sex: Male' for `sexMale`."""
+    if term in [*f.scores, *f.facts["covariates"]]:
+        return f.label(term)
+    names = {"age_t1": "Age at diagnosis", "t1_duration": "Time from diagnosis to entry"} | f.labels
+    if spline := re.fullmatch(r"\w+_spline\((.+), df = \d+\)(\d+)", term):
+        return f"{names.get(spline[1], spline[1])}, spline {spline[2]}"
+    factor = max((name for name in f.facts["covariates"] if term.startswith(name)), key=len, default="")
+    return f"{f.label(factor)}: {term.removeprefix(factor)}" if factor else names.get(term, term)
+
+
 def _coefficients(f: Findings) -> Iterator[Block]:
     rows = f.rows("ladder_coefficients", model=f.full_model)
     if rows.empty:
@@ -65,13 +77,13 @@ def _coefficients(f: Findings) -> Iterator[Block]:
     )
     event, competing = f.event_labels["event"], f.event_labels["competing"]
     columns = [
-        Column("Term", map(f.label, rows["term"])),
+        Column("Term", [_term(f, term) for term in rows["term"]]),
         estimates("Log HR", rows, "estimate", 3, spanner=event),
         estimates("SE", rows, "se", 3, spanner=event),
         estimates("HR", rows, "hr", spanner=event),
         p_values(rows, event),
     ]
-    if f.competing:
+    if "ladder_competing_coefficients" in f.results:
         other = aligned(rows, f.rows("ladder_competing_coefficients"), ["model", "term"])
         columns += [estimates("HR", other, "hr", spanner=competing), p_values(other, competing)]
     yield table(
@@ -92,7 +104,7 @@ def _both_events(f: Findings) -> Iterator[Block]:
         f"are stacked in {series(see(f'fig-stacked-{f.score_id(score)}') for score in scores)}."
     )
     for score in scores:
-        caption = f"Cumulative incidence of both events by group of {f.label(score)}."
+        caption = f"Cumulative incidence of both events by group of {f.score(score)}."
         yield f.figure(f"stacked-{f.score_id(score)}", caption, draw.draw_stacked, *risk.drawn_from(f, score))
 
 

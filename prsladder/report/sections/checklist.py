@@ -79,9 +79,9 @@ def checklist(f: Findings) -> Iterator[Block]:
     entries, missing = [_entry(f, item) for item in ITEMS], count_missing(f)
     yield sentences(
         f"The Polygenic Risk Score Reporting Standards {cite('wand')} have {len(ITEMS)} items "
-        f"({see('tbl-checklist')}). One is ‘computed’ when the analysis provides it, and ‘supplied’ when it "
-        "also needs text that the authors have given.",
-        f"{missing} {'is' if missing == 1 else 'are'} missing, so this report does not yet meet the "
+        f"({see('tbl-checklist')}). An item is ‘computed’ when the analysis provides it, and ‘supplied’ "
+        "when it also needs text that the authors have given.",
+        f"Here {missing} {'is' if missing == 1 else 'are'} missing, so this report does not yet meet the "
         "standards. The names in the last column are keys under ‘reporting’ in the parameters file, where "
         "* stands for each name."
         if missing

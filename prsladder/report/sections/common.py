@@ -1,6 +1,7 @@
 """What several sections share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -24,7 +25,8 @@ def table(id: str, title: str, columns: Iterable[Column | None], **layout: Any) 
     kept = []
     dashes = False
     for column in filter(None, columns):
-        blank = [isinstance(cell, Cell) and cell.text == cells.MISSING for cell in column.cells]
+        column = replace(column, cells=list(column.cells))
+        blank = [cell == Cell(cells.MISSING) for cell in column.cells]
         if not all(blank):
             kept.append(column)
             dashes |= any(blank)

@@ -30,13 +30,15 @@ _FEW_EVENTS_PER_PARAMETER, _MUCH_SHRINKAGE = 10, 0.9
 
 
 def ladder(f: Findings) -> Iterator[Block]:
+    both = "ladder_competing_coefficients" in f.results
     large = len(f.main_models) < len(f.models)
     yield sentences(
         f"The ladder has {len(f.models)} Cox models, one for each subset of the scores. Each also holds "
         f"{adjustment(f)}, and the base model holds only those.",
         large and f"This section shows the main models; {see('sec-appendix')} has them all.",
         f"{see('tbl-hazard-ratios')} gives the hazard ratios per SD.",
-        f.competing
+        f.omitted("competing_coefficients"),
+        both
         and f"They are cause-specific: a score can also change the risk of {f.event()} through its effect on "
         f"{f.event('competing')}, so both are shown.",
     )
@@ -54,12 +56,12 @@ def ladder(f: Findings) -> Iterator[Block]:
         )
         yield f.figure(
             "ladder",
-            "Hazard ratios per SD across the ladder, with 95% confidence intervals.",
+            "Hazard ratios per SD across the ladder.",
             draw.draw_ladder,
             frames[0],
-            frames[1] if f.competing else None,
+            frames[1] if both else None,
             f.scores,
-            event="both" if f.competing else "event",
+            event="both" if both else "event",
         )
     yield from _tests(f)
     yield from _fit(f)
@@ -75,7 +77,7 @@ def hazard_ratios(f: Findings, models: list[str], suffix: str = "") -> TableExhi
         estimates("HR per SD", rows, "hr", spanner=event),
         p_values(rows, event),
     ]
-    if f.competing:
+    if "ladder_competing_coefficients" in f.results:
         other = aligned(rows, f.rows("ladder_competing_coefficients"), ["model", "term"])
         columns += [estimates("HR per SD", other, "hr", spanner=competing), p_values(other, competing)]
     notes = [f"HR: hazard ratio, adjusted for {adjustment(f)}. Wald intervals and p-values.", sign_note(f)]
@@ -110,11 +112,11 @@ def _tests(f: Findings) -> Iterator[Block]:
     rows = f.main_pairs(f.rows("ladder_tests"))
     named = [row for row in each_row(rows) if row["prespecified"] and row.has("p_value")]
     results = [
-        f"Adding {series(map(f.label, row['added'].split('+')))} to "
+        f"Adding {series(map(f.score, row['added'].split('+')))} to "
         + (
             "the base model"
             if row["reduced"] == "base"
-            else f"the model with {f.model_label(row['reduced'])}"
+            else f"the model with {series(map(f.score, row['reduced'].split('+')))}"
         )
         + f" {'improved' if row['p_value'] < SIGNIFICANCE else 'did not clearly improve'} the fit "
         f"({row.p()})."
@@ -201,6 +203,7 @@ def _entry(f: Findings) -> Iterator[Block]:
         + ("do too" if design["risks"] == design["hazard_ratios"] else f"use ‘{design['risks']}’")
         + f" (defined in {see('sec-models')}).",
         design["reason"],
+        f.omitted("risk_design"),
         len(rows) > 0 and f"{see('tbl-design')} has the tests.",
     )
     if len(rows):

@@ -9,7 +9,7 @@ from prsladder.report.sections import authors, ladder, transport
 from prsladder.report.sources import cite
 
 _REACH = {
-    "study": "The models have not been tested in another cohort. The bootstrap, where it was used, "
+    "study": "The models were not tested in another cohort here. The bootstrap, where it was used, "
     "corrects for overfitting, but not for a change of population, nor for choices made after seeing the "
     "data.",
     "external": "One validation speaks for cohorts like this one. A score’s performance varies with "
@@ -53,6 +53,10 @@ def limitations(f: Findings) -> Iterator[Block]:
     warnings = f.manifest.get("warnings") or []
     yield "The analysis raised these warnings:" if warnings else "The analysis raised no warnings."
     yield from map(bullet, warnings)
+
+    if omitted := dict.fromkeys((f.facts.get("omitted") or {}).values()):
+        yield "Parts of the plan were left out, for these reasons:"
+        yield from map(bullet, omitted)
 
     yield heading("Interpretation", "interpretation")
     yield from authors.supplied(

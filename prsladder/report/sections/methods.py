@@ -133,6 +133,8 @@ def _tests(f: Findings) -> Iterator[Block]:
 
 
 def _risks(f: Findings) -> Iterator[Block]:
+    if not {"cumulative_risk_overall_risks", "discrimination_models"} & set(f.results):
+        return
     yield heading("Absolute risks", "methods-risk")
     standardized = f.facts.get("standardized") if "standardized_risk_risks" in f.results else None
     yield sentences(
@@ -163,7 +165,7 @@ def _performance(f: Findings) -> Iterator[Block]:
         "by the inverse of the Kaplan–Meier probability of not being censored"
         + ", estimated separately for incident and prevalent cases" * bool(f.facts["censoring_strata"])
         + ".",
-        f.competing and f"A person who had {f.event('competing')} first counts as a non-case.",
+        f.competing and f"A person whose follow-up ended in {f.event('competing')} counts as a non-case.",
         "concordance_models" in f.results
         and f"Harrell’s C {cite('harrell')} uses the follow-up to each horizon.",
         "Calibration was assessed by observed against expected events and the calibration slope "

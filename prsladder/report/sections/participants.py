@@ -112,7 +112,7 @@ def _characteristics(f: Findings) -> Iterator[Block]:
 
 def _follow_up(f: Findings) -> Iterator[Block]:
     yield heading("Follow-up", "follow-up")
-    unsupported = [f.span(horizon) for horizon in f.facts["unsupported_horizons"]]
+    unsupported = [f.span(horizon) for horizon in f.facts.get("unsupported_horizons") or []]
     groups, support = f.rows("cohort_counts"), f.rows("horizon_support")
     yield sentences(
         f"{see('tbl-follow-up')} gives the events and the length of follow-up.",
@@ -169,7 +169,7 @@ def _scores(f: Findings) -> Iterator[Block]:
         + ".",
         closest is not None
         and f"The {'strongest ' * (len(pairs) > 1)}correlation is {closest.number('correlation')}, between "
-        f"{f.label(closest['score'])} and {f.label(closest['other'])}.",
+        f"{f.score(closest['score'])} and {f.score(closest['other'])}.",
         sign_note(f),
     )
     columns = [Column("Score", [f.label(name) for name in scores["name"]])]

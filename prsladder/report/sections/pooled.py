@@ -49,7 +49,7 @@ def _setting(f: Findings, row: Row) -> str:
 
 
 def _verdict(f: Findings, score: str) -> str:
-    name, row = f.label(score), f.row("pooled_coefficients", model=f.full_model, term=score)
+    name, row = f.score(score, opening=True), f.row("pooled_coefficients", model=f.full_model, term=score)
     if not row.has("hr"):
         return f"{strong(name + ':')} no site released a hazard ratio."
     source = (
@@ -63,7 +63,7 @@ def _verdict(f: Findings, score: str) -> str:
             f"{f.event()}:"
         )
     else:
-        verdict = strong(f"No clear evidence that {name} adds information across sites:")
+        verdict = strong(f"No clear evidence that {f.score(score)} adds information across sites:")
     return sentences(
         verdict,
         f"{numbers}.",

@@ -6,7 +6,7 @@ from typing import Any
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Block
 from prsladder.report.findings import Findings
-from prsladder.report.prose import heading, see, sentences
+from prsladder.report.prose import heading, markup, see, sentences
 from prsladder.report.sections import authors
 from prsladder.report.sections.common import table, words
 from prsladder.report.sources import cite
@@ -34,6 +34,11 @@ def _nested(value: Any) -> str:
     return f"[{_setting(value)}]" if isinstance(value, list) else _setting(value)
 
 
+def _power_of_ten(value: float) -> str:
+    digit, _, exponent = f"{value:.0e}".partition("e")
+    return f"{digit}\u00a0×\u00a010" + markup(f"^{int(exponent)}^".replace("-", "−"))
+
+
 def _independent_check(f: Findings) -> str:
     check = f.facts.get("independent_check")
     if not check:
@@ -43,8 +48,7 @@ def _independent_check(f: Findings) -> str:
         f"As an independent check, the full model was fitted again with {check['library']} "
         f"{check['version']} "
         f"{cite('davidson')}" + ", both fits using the same seeded subsample" * check["subsample"] + ".",
-        "The largest difference between the two fits’ coefficients was "
-        f"{f'{difference:.1e}' if difference else '0'}.",
+        f"The largest difference between the two fits’ coefficients was about {_power_of_ten(difference)}.",
         difference > AGREEMENT and "That is more than rounding explains, and should be looked into.",
     )
 

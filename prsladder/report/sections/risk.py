@@ -17,6 +17,8 @@ _MOST_CURVES = 5  # more are hard to tell apart, so the gradient is drawn as wel
 
 def risk(f: Findings) -> Iterator[Block]:
     yield from overall(f)
+    if "cumulative_risk_overall_risks" not in f.results:
+        return
     if "cumulative_risk_risks" in f.results:
         yield heading("By score group", "risk-groups")
         yield (
@@ -50,6 +52,7 @@ def overall(f: Findings) -> Iterator[Block]:
         f"Among all persons the risk of {f.event()} was {series(shown)} ({see('tbl-risk-overall')})."
         if shown
         else f"No risk of the whole cohort can be shown ({see('tbl-risk-overall')}).",
+        f.omitted("risk_times"),
     )
     columns = [
         Column("Time", f.spans(rows["time"], "diagnosis")),
@@ -95,9 +98,9 @@ def drawn_from(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, dic
 
 
 def _by_group(f: Findings, score: str) -> Iterator[Block]:
-    rows, name, id = f.rows("cumulative_risk_risks", score=score), f.label(score), f.score_id(score)
+    rows, name, id = f.rows("cumulative_risk_risks", score=score), f.score(score), f.score_id(score)
     if rows.empty:
-        yield f"There were too few events to compare groups of {name}."
+        yield sentences(f"Groups of {name} were not compared.", f.omitted(f"cumulative_risk:{score}"))
         return
     rows = rows.sort_values(["time", "group"])
     groups, test = int(rows["group"].max()), f.row("cumulative_risk_test", score=score)
@@ -171,7 +174,7 @@ def _top(f: Findings) -> Iterator[Block]:
     yield heading("At the top of each score", "top")
     rows = _last_shown(f, "cumulative_risk_top", "risk")
     if rows.empty:
-        yield "There were too few events to compare the top percentiles of a score with the rest."
+        yield "The data do not support a comparison of the top percentiles of a score with the rest."
         return
     top = rows[rows["group"] == 2]
     rest = aligned(top, rows[rows["group"] == 1], ["score", "cut_prob"])
@@ -198,7 +201,7 @@ def _standardized(f: Findings) -> Iterator[Block]:
     yield heading("Standardized risks", "standardized")
     rows = f.rows("standardized_risk_risks")
     if rows.empty:
-        yield f.omitted("standardized_risk") or "The follow-up does not support standardized risks."
+        yield f.omitted("standardized_risk") or f.why_unassessed()
         return
     rows = rows.assign(order=rows["score"].map(f.scores.index)).sort_values(["order", "time", "prob"])
     only = "the model with that score alone" if (rows["model"] == rows["score"]).all() else "the full model"

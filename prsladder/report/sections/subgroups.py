@@ -7,7 +7,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Block
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.prose import paragraphs, see, sentences, series
-from prsladder.report.sections.common import SIGNIFICANCE, aligned, counts, estimates, table, words
+from prsladder.report.sections.common import SIGNIFICANCE, aligned, counts, estimates, table
 
 _KEYS = ["variable", "subgroup"]
 
@@ -18,13 +18,15 @@ def subgroups(f: Findings) -> Iterator[Block]:
         yield "The plan named no subgroups, so the results say nothing on how they vary with ancestry or sex."
         return
     rows = f.rows("subgroup_counts")
-    small = [f"{f.label(row['variable'])} {row['subgroup']}" for row in each_row(rows) if not row["analysed"]]
+    small = [
+        f"{row['subgroup']} ({f.label(row['variable'])})" for row in each_row(rows) if not row["analysed"]
+    ]
     yield sentences(
         f"The plan named subgroups by {series(map(f.label, variables))}"
         + f" ({see('tbl-subgroups')})" * bool(len(rows))
         + ".",
         bool(small) and f"Too small for estimates, and so not analysed: {'; '.join(small)}.",
-        *(f.omitted(f"subgroups:{variable}") for variable in variables),
+        *(reason for part, reason in f.facts["omitted"].items() if part.startswith("subgroups:")),
     )
     for variable, reason in (f.reporting.get("subgroups") or {}).items():
         yield from paragraphs(reason, f"Reason for {f.label(variable)}")
@@ -35,7 +37,7 @@ def subgroups(f: Findings) -> Iterator[Block]:
         counts("Persons", rows, "n"),
         counts(f.event_labels["event"], rows, "n_events"),
         counts(f.event_labels["competing"], rows, "n_competing"),
-        words("Analysed", ["Yes" if analysed else "No, too small" for analysed in rows["analysed"]]),
+        Column("Analysed", ["Yes" if analysed else "No, too small" for analysed in rows["analysed"]]),
     ]
     yield table("subgroups", "Size of the subgroups", columns, groups=map(f.label, rows["variable"]))
     yield from _hazard_ratios(f)
@@ -48,7 +50,7 @@ def _hazard_ratios(f: Findings) -> Iterator[Block]:
         return
     tested = [row for row in each_row(tests) if row.has("p_value")]
     differing = [
-        f"{f.label(row['term'])} by {f.label(row['variable'])} ({row.p()})"
+        f"{f.score(row['term'])} by {f.label(row['variable'])} ({row.p()})"
         for row in tested
         if row["p_value"] < SIGNIFICANCE
     ]
@@ -78,7 +80,7 @@ def _hazard_ratios(f: Findings) -> Iterator[Block]:
     note = "HR: hazard ratio. The SD is that of the whole cohort."
     title = f"Hazard ratios of {f.event()} by subgroup"
     yield table("subgroup-hazard-ratios", title, columns, groups=groups, notes=[note])
-    caption = "Hazard ratios per SD by subgroup in the full model, with 95% confidence intervals."
+    caption = "Hazard ratios per SD by subgroup in the full model."
     yield f.figure("subgroups", caption, draw.draw_subgroups, effects, tests if len(tests) else None)
 
 

@@ -41,11 +41,11 @@ def who(f: Findings) -> str:
     events = []
     for role, column in {"event": "n_events", "competing": "n_competing"}.items():
         if total.has(column):
-            events.append(f"{total.count(column)} had {f.event(role)}" + " first" * (role == "competing"))
+            events.append(f"in {f.event(role)} for {total.count(column)}")
     hidden = not total.has("n", "n_events") or (f.competing and not total.has("n_competing"))
     return sentences(
         f"We followed {persons} with a first diagnosis{time}.",
-        bool(events) and f"Of them, {series(events)}.",
+        bool(events) and f"Follow-up ended {series(events)}.",
         hidden and "Disclosure control hides some of the totals.",
         f.policy.round_to > 1 and f"Counts are rounded to a multiple of {f.policy.round_to}.",
     )
@@ -68,7 +68,7 @@ def _test(f: Findings, score: str) -> Row:
 
 
 def _verdict(f: Findings, score: str) -> str:
-    name, effect = f.label(score), f.row("ladder_coefficients", model=f.full_model, term=score)
+    name, effect = f.score(score, opening=True), f.row("ladder_coefficients", model=f.full_model, term=score)
     test = _test(f, score)
     if not (effect.has("hr") and test.has("p_value")):
         return f"{strong(name + ':')} its hazard ratio {effect.why_not('hr')}."
@@ -83,7 +83,7 @@ def _verdict(f: Findings, score: str) -> str:
     alone = f.row("ladder_tests", full=score, reduced="base")
     detectable = (f.facts.get("detectable_hr") or {}).get(score)
     return sentences(
-        strong(f"No clear evidence that {name} adds information:"),
+        strong(f"No clear evidence that {f.score(score)} adds information:"),
         f"{numbers}.",
         alone["p_value"] < SIGNIFICANCE and f"Without the other scores it is associated ({alone.p()}).",
         detectable
@@ -117,7 +117,7 @@ def _key_numbers(f: Findings) -> Block:
         aligned(keys, f.rows("ladder_coefficients"), ["model", "term"])
         for keys in (own, own.assign(model=f.full_model))
     )
-    spanner = "Added to the other scores" if several else None
+    spanner = "Added to the other score" + "s" * (len(f.scores) > 2) if several else None
     gains = [
         cells.Cell(auc_gain(f, f.full_model, f.without(s)).number("delta_auc", 3, True)) for s in f.scores
     ]
@@ -139,7 +139,7 @@ def _key_numbers(f: Findings) -> Block:
 
 def _prediction(f: Findings) -> str:
     if not f.horizons:
-        return f"{strong('Prediction.')} No horizon had enough follow-up to assess the predicted risks."
+        return f"{strong('Prediction.')} {f.why_unassessed()}"
     horizon = f.horizons[-1]
     base, full = (f.row("discrimination_models", model=m, horizon=horizon) for m in ("base", f.full_model))
     fit = f.row("calibration_models", model=f.full_model, horizon=horizon)
@@ -148,8 +148,8 @@ def _prediction(f: Findings) -> str:
         strong("Prediction."),
         f"At {f.span(horizon)}, the {f.evaluation} AUC is {base.number('auc', 3)} without {scores} and "
         f"{full.estimate('auc', 3)} with {'them' if len(f.scores) > 1 else 'it'}. "
-        f"The AUC is the chance that a person who has {f.event()} by then was given a higher risk than one "
-        "who does not; 0.5 is a coin toss."
+        f"The AUC is the chance that a person with {f.event()} by then was given a higher risk than one "
+        "without; 0.5 is a coin toss."
         if base.has("auc") and full.has("auc")
         else f"The AUC at {f.span(horizon)} {full.why_not('auc')}.",
         fit.has("oe_ratio", "slope")
@@ -172,20 +172,18 @@ def caveats(f: Findings, *particular: str) -> str:
 
 
 def study(f: Findings) -> Iterator[Block]:
-    question = (
-        "a polygenic score tells" if len(f.scores) == 1 else f"each of {len(f.scores)} polygenic scores tells"
-    )
+    question = "the score" if len(f.scores) == 1 else f"each of {len(f.scores)} scores"
     others = ", and beyond the other score" + "s" * (len(f.scores) > 2) if len(f.scores) > 1 else ""
     yield sentences(
         who(f),
-        f"We asked whether {question} us anything about {f.event()} beyond {adjustment(f)}{others} "
+        f"We asked whether {question} helps to predict {f.event()} beyond {adjustment(f)}{others} "
         f"({see('tbl-summary')}).",
     )
     for score in f.scores:
         yield bullet(_verdict(f, score))
     yield _key_numbers(f)
     yield _prediction(f)
-    yield caveats(f, "These results come from one cohort and have not been validated in another.")
+    yield caveats(f, "This report rests on one cohort, and does not test the models in another.")
 
 
 def _calibration_verdict(f: Findings) -> str:
@@ -205,15 +203,18 @@ def external(f: Findings) -> Iterator[Block]:
     yield sentences(
         who(f),
         f"We tested how well models developed {f'at site {source}' if source else 'elsewhere'} predict "
-        f"{f.event()} in these persons. The models were not refitted.",
+        f"{f.event()} in these persons, without refitting them"
+        + f" ({see('tbl-summary')})" * ("discrimination_models" in f.results)
+        + ".",
     )
     for score in f.scores:
         gain = auc_gain(f, f.full_model, f.without(score))
         if gain.has("delta_auc"):
-            verdict = f"No clear evidence that {f.label(score)} improves discrimination."
+            verdict = f"No clear evidence that {f.score(score)} improves discrimination."
             if gain["delta_auc_lower"] > 0 or gain["delta_auc_upper"] < 0:
                 verdict = (
-                    f"{f.label(score)} {'improves' if gain['delta_auc'] > 0 else 'worsens'} discrimination."
+                    f"{f.score(score, opening=True)} {'improves' if gain['delta_auc'] > 0 else 'worsens'} "
+                    "discrimination."
                 )
             yield bullet(
                 f"{strong(verdict if gain.has('delta_auc_lower') else f.label(score) + '.')} Adding it to "

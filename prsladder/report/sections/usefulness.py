@@ -21,7 +21,7 @@ _TABULATED_THRESHOLDS = 4
 
 def performance(f: Findings) -> Iterator[Block]:
     if not f.horizons or "discrimination_models" not in f.results:
-        yield f.omitted("assessment") or "No horizon had enough follow-up to assess the predicted risks."
+        yield f.why_unassessed()
         return
     yield accuracy.introduction(f)
     for part in (
@@ -41,7 +41,7 @@ def _thresholds(f: Findings) -> Iterator[Block]:
     if rows.empty:
         named = bool(f.plan["thresholds"])
         yield (
-            f.omitted("thresholds")
+            (f.omitted("thresholds") or "The thresholds could not be assessed.")
             if named
             else "The plan named no risk thresholds, so nobody was classified."
         )
@@ -130,10 +130,10 @@ def _net_benefit(f: Findings) -> Iterator[Block]:
     gain = aligned(rows, f.rows("net_benefit_pairs", full=f.full_model, reduced="base"), keys)
     columns = [
         Column("Threshold", [share(threshold) for threshold in rows["threshold"]]),
-        *(estimates(label, frame, "net_benefit", 1, percent=True) for label, frame in frames.items()),
-        estimates("Full minus base", gain, "delta_net_benefit", 1, percent=True, signed=True),
+        *(estimates(label, frame, "net_benefit", 3) for label, frame in frames.items()),
+        estimates("Full minus base", gain, "delta_net_benefit", 3, signed=True),
     ]
-    title = f"Net benefit per 100 persons, {f.evaluation}"
+    title = f"Net benefit at selected thresholds, {f.evaluation}"
     note = (
         "Treating no one has a net benefit of 0. Treating everyone involves no model, and needs no "
         "correction."

@@ -1,0 +1,144 @@
+"""What the sections say. Nothing here needs Quarto."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from prsladder.report.checklist import ITEMS, missing_text
+from prsladder.report.exhibits import FigureExhibit, TableExhibit
+from prsladder.report.findings import percentile
+from prsladder.report.project import choose_template
+from prsladder.report.prose import strong, to_markdown
+from prsladder.report.sections import compose
+from prsladder.study.reporting import Reporting
+from tests.report.studies import exhibits, prose, released, table_rows, write_study
+
+KEYS = {"horizon", "time", "group", "threshold", "prob", "cut_prob", "percentile", "bin", "n_sites", "status"}
+
+
+@pytest.fixture(params=["awkward", "unprotected", "four_scores", "west", "pooled"])
+def release(request):
+    if request.param in ("west", "pooled"):
+        return request.getfixturevalue("sites")[request.param]
+    return request.getfixturevalue(request.param)
+
+
+def check_reads_well(release):
+    """No hole in a sentence, no reference to nothing, and no exhibit that is empty or never mentioned."""
+    text = " ".join(prose(release).values())
+    assert not re.search(r"\b(nan|None|False|True|inf)\b(?! is)| –[ ,.%)]|\(\)| [,.] ", text)
+    made = {f"{'tbl' if isinstance(e, TableExhibit) else 'fig'}-{e.id}" for e in exhibits(release)}
+    assert len(made) == len(exhibits(release))
+    assert set(re.findall(r'target="((?:tbl|fig)-[^"]+)"', text)) == made
+    assert not any(e.table.empty for e in exhibits(release) if isinstance(e, TableExhibit))
+    template = choose_template(None, release.manifest["kind"]).read_text(encoding="utf-8")
+    places = set(re.findall(r"\{#((?:sec|source)-[\w-]+)\}", template + text))
+    linked = {place for e in exhibits(release) for place in getattr(e, "places", [])}
+    assert linked | set(re.findall(r'(?:\(#|target=")((?:sec|source)-[\w-]+)', text)) <= places
+
+
+def test_the_report_reads_well_and_its_template_shows_every_section(release):
+    check_reads_well(release)
+    template = choose_template(None, release.manifest["kind"]).read_text(encoding="utf-8")
+    assert set(re.findall(r'show\("(\w+)"\)', template)) == set(compose(release))
+
+
+@pytest.mark.parametrize("share", [0.3, 1])
+def test_any_value_may_be_hidden(release, share):
+    random, results = np.random.default_rng(1), {}
+    for name, frame in release.results.items():
+        columns = [
+            c for c in frame.select_dtypes("number") if c not in KEYS | {"lower", "upper", "predicted"}
+        ]
+        hide = random.random((len(frame), len(columns))) < share
+        results[name] = frame.assign(suppressed=[";".join(np.array(columns)[row]) for row in hide])
+        results[name][columns] = frame[columns].astype(float).mask(hide)
+    check_reads_well(replace(release, results=results))
+
+
+def test_a_study_too_small_for_most_parts_says_so(tmp_path):
+    release = released(write_study(tmp_path, {"onset": 1.5}, n=70, horizons=[14], subgroups=["sex"]))
+    check_reads_well(release)
+    assert "No horizon had enough follow-up" in prose(release)["summary"]
+    assert [row[1] for row in table_rows(release, "checklist")[14:16]] == ["Missing", "Missing"]
+    assert all(e.draw().axes for e in exhibits(release) if isinstance(e, FigureExhibit))
+
+
+def test_the_summary_tells_a_finding_from_a_null_result(awkward, unprotected):
+    summary = prose(awkward)["summary"]
+    assert "{{< env HOME >}} adds information" in summary
+    assert "No clear evidence that =1+1 adds information" in summary
+    assert f"80% power to detect a hazard ratio of {awkward.facts['detectable_hr']['onset']:.2f}" in summary
+    hr = unprotected.results["ladder_coefficients"].query("term == 'onset'")["hr"].item()
+    assert f"{100 * (1 - hr):.0f}% lower hazard of the second event" in prose(unprotected)["summary"]
+
+
+def test_methods_and_references_match_what_was_run(awkward, unprotected, sites):
+    full, plain, external = prose(awkward), prose(unprotected), prose(sites["west"])
+    for words, source in [("Aalen–Johansen", "Aalen OO"), ("Kendall", "Tsai"), ("10 bootstrap", "Riley")]:
+        assert words in full["methods"] and source in full["references"]
+        assert words not in plain["methods"] and source not in plain["references"]
+    assert "all estimates of performance are apparent" in plain["methods"]
+    assert "Nothing was refitted" in external["methods"] and "likelihood-ratio" not in external["methods"]
+    assert "named no thresholds" not in full["performance"] and "named no thresholds" in plain["performance"]
+    assert "Index event bias" in plain["limitations"]
+
+
+def test_every_warning_is_listed(unprotected):
+    warned = replace(unprotected, manifest=unprotected.manifest | {"warnings": ["First one.", "Second one."]})
+    assert "- First one. - Second one." in prose(warned)["limitations"]
+    assert "2 warnings" in prose(warned)["summary"]
+
+
+def test_tests_named_in_the_plan_come_first_and_a_small_subgroup_is_called_so(awkward):
+    assert table_rows(awkward, "tests")[0][:2] == ["{{< env HOME >}}", "=1+1"]
+    assert table_rows(awkward, "subgroups")[-1][-1] == "No, too small"
+
+
+def test_a_large_ladder_leads_with_its_main_models(four_scores):
+    assert [row[0] for row in table_rows(four_scores, "fit")] == ["Base", *"abcd", "All scores"]
+    assert len(table_rows(four_scores, "fit-all")) == 16
+    assert len(table_rows(four_scores, "tests-all")) == 3**4 - 2**4
+
+
+def test_without_the_authors_text_only_the_computed_items_are_met(unprotected):
+    rows = table_rows(unprotected, "checklist")
+    assert [n for n, row in enumerate(rows, 1) if row[1] == "Computed"] == [4, 11, 13, 14, 15, 16]
+    assert {row[1] for row in rows} == {"Computed", "Missing"} and len(rows) == 22
+    assert "does not yet meet the standards" in prose(unprotected)["checklist"]
+
+
+def test_with_all_the_text_nothing_is_missing_and_all_of_it_is_printed(awkward):
+    names = {"scores": ["onset", "progression"], "covariates": ["sex"], "subgroups": ["group"]}
+    reporting, typed = {}, []
+    for key in (key for item in ITEMS for key in item.text):
+        for name in names[key.split(".")[0]] if "*" in key else [""]:
+            *path, last = key.replace("*", name).split(".")
+            inner = reporting
+            for part in path:
+                inner = inner.setdefault(part, {})
+            typed.append(f"Text number {len(typed)}.")
+            inner[last] = typed[-1]
+    reporting = Reporting.model_validate(reporting).released()
+    reporting["scores"]["onset"]["header"] = {"pgs_id": "PGS000018", "variants_number": "1745179"}
+    complete = replace(awkward, manifest=awkward.manifest | {"reporting": reporting})
+
+    assert missing_text(reporting, awkward.manifest["plan"]) == []
+    assert {row[1] for row in table_rows(complete, "checklist")} == {"Computed", "Supplied"}
+    printed = str([prose(complete), table_rows(complete, "provenance"), table_rows(complete, "covariates")])
+    assert all(text in printed for text in typed)
+    assert ["PGS Catalog ID", "PGS000018", "Scoring file"] in table_rows(complete, "provenance")
+    del reporting["scores"]["progression"]["method"]
+    assert missing_text(reporting, awkward.manifest["plan"]) == [
+        "10 Score construction: scores.progression.method"
+    ]
+
+
+def test_sentences_are_escaped_and_only_the_reports_own_markup_is_not():
+    assert to_markdown(f"*a*\n\n# b {strong('<c>')}") == r"\*a\* \# b **\<c\>**"
+
+
+def test_percentiles_have_their_endings():
+    assert list(map(percentile, [0.01, 0.11, 0.22, 0.975, 0.9])) == ["1st", "11th", "22nd", "97.5th", "90th"]
