@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from prsladder.errors import InputError, PrsladderError, warn
 
@@ -82,8 +82,19 @@ def locked(folder: Path) -> Iterator[None]:
     """Wait until nobody else is changing `folder`."""
     with writing_to(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(_beside(folder, "lock"), is_singleton=True):
+        lock = FileLock(_beside(folder, "lock"), is_singleton=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            warn(f"Waiting for another command that is writing to '{folder.name}'.")
+            lock.acquire()
+        try:
             yield
+        finally:
+            if lock.lock_counter == 1:
+                with suppress(OSError):  # whoever waits on the unlinked file sees that, and starts again
+                    Path(lock.lock_file).unlink()
+            lock.release()
 
 
 @contextmanager

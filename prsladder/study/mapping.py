@@ -44,7 +44,9 @@ def _known_encoding(name: str) -> str:
         raise ValueError("is not a known encoding, such as utf-8 or windows-1252") from error
 
 
-Filters = dict[Name, Annotated[Filter, _under("include"), also({"type": [*SCALAR_SCHEMA["type"], "array"]})]]
+Filters = dict[
+    Name, Annotated[Filter, _under("include"), also({"type": [*SCALAR_SCHEMA["type"], "array", "null"]})]
+]
 
 
 class DataFile(Section):

@@ -58,6 +58,9 @@ def read_persons(
     joined = join_files(parameters.data, keys.id, needs, next(iter(follow_up_columns(keys))))
     joined, steps = _selected(parameters, coding, joined)
     columns = joined.columns
+    for name in [*keys.scores.values(), *sources.values()]:
+        if name in columns and columns[name].blank.all():
+            raise DataError(f"{columns[name].where} has no value for any person. Choose another column.")
     followed = follow_up(keys, columns)
     return Persons(
         joined.ids.to_numpy(zero_copy_only=False),

@@ -32,7 +32,7 @@ IDS = [
 AGES = {
     "status": r"(exit_|event_)?status|event|outcome",
     "age_at_diagnosis": r"age_?(at_)?(diagnosis|diag|dx|onset|t1)|(diagnosis|dx)_age",
-    "age_at_exit": r"age_?(at_)?(exit|end|event)|(exit|fu_end)_age",
+    "age_at_exit": r"age_?(at_)?(exit|end|event)|exit_age",
     "time_to_exit": r"time(_to_(exit|event))?|futime|follow_?up(_time)?",
     "age_at_recruitment": r"age_?(at_)?(recruitment|baseline|entry)|(bl|recruitment)_age",
 }
@@ -124,6 +124,8 @@ def _follow_up(tables: list[Table], columns: list[str]) -> list[str]:
         del ages["age_at_exit" if ages["time_to_exit"] and not ages["age_at_exit"] else "time_to_exit"]
         lines = [_line("  ", key, column) for key, column in ages.items()]
         competing = ", competing: 2" if _status_codes(tables) == {"0", "1", "2"} else ""
+        if death := _first("death|died|dead", columns):
+            lines.append(f"  # competing: {death}  # a 0/1 column, where the status does not show deaths")
         lines.insert(1, f"  status_codes: {{censored: 0, event: 1{competing}}}  # every code needs a role")
     if recruited:
         lines.append("  index: recruitment  # persons diagnosed before they joined enter late")

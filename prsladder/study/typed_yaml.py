@@ -77,7 +77,7 @@ def read_yaml(path: Path) -> Document:
         root = yaml.compose(raw, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        remedy = f"Indent with spaces, close each bracket, and write paths with /. {QUOTE_IT}"
+        remedy = f"Use plain spaces, not tabs, close each bracket, and write paths with /. {QUOTE_IT}"
         raise document.error(line, f"not valid YAML ({error.problem}). {remedy}") from error
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise document.error(None, "not UTF-8 text. Save it as UTF-8.") from error

@@ -9,8 +9,8 @@ from prsladder.errors import DataError, warn
 from prsladder.study.files.column import (
     BLANK_QUANTITIES,
     Column,
-    is_genotype,
     matches,
+    plain_word,
     spellings,
     tidy_value,
 )
@@ -63,13 +63,10 @@ def _one_spelling(column: Column, names: list[str | None], first: list[str], cou
     chosen: dict[str, str] = {}
     for name in [*first, *(names[k] for k in np.argsort(-counts, kind="stable"))]:
         if name is not None:
-            chosen.setdefault(name.casefold(), name)
-    merged = [
-        name if name is None or name in first or is_genotype(name) else chosen[name.casefold()]
-        for name in names
-    ]
+            chosen.setdefault(plain_word(name), name)
+    merged = [name if name is None or name in first else chosen[plain_word(name)] for name in names]
     if len(set(merged)) < len(set(names)):
-        warn(f"Levels of '{column.name}' that differ only in letter case were read as one level.")
+        warn(f"Levels of '{column.name}' that differ only in letter case or form were read as one level.")
     return merged
 
 

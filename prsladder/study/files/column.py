@@ -18,6 +18,7 @@ BLANKS = ["", ".", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat", "\
 # In a column of categories these could be levels, so they are blank only among numbers and dates.
 BLANK_QUANTITIES = ["none", "-", "--", "–", "—", "?", "missing"]
 SWITCHES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
 WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0*)?")
 
 
@@ -97,20 +98,22 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
 
 def tidy_value(text: str) -> str:
     """A cell without the marks of the tool that saved it: `1.0` is `1`, but `01` stays."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(CONTROL.sub(" ", unicodedata.normalize("NFC", text)).split())
     whole = WHOLE.fullmatch(text.replace("−", "-"))
     return whole[1] if whole else text
 
 
 def plain_value(text: str) -> str:
     """What two spellings of one code have in common."""
-    folded = re.sub(r"(?<=\d),(?=\d)", ".", tidy_value(text).casefold())
-    return text if is_genotype(text) else SWITCHES.get(folded, folded)
+    word = plain_word(tidy_value(text))
+    return SWITCHES.get(word, word)
 
 
-def is_genotype(text: str) -> bool:
-    """AA, Aa and aa are three things, so their case counts."""
-    return len(text) == 2 and text.isalpha() and text[0].lower() == text[1].lower()
+def plain_word(text: str) -> str:
+    """A level without its letter case, a closing full stop, or its decimal mark's form."""
+    if len(text) == 2 and text.isalpha() and text[0].lower() == text[1].lower():
+        return text  # the genotypes AA, Aa and aa are three things
+    return re.sub(r"(?<=\d),(?=\d)", ".", unicodedata.normalize("NFKC", text).casefold().removesuffix("."))
 
 
 def spellings(codes: Iterable[str]) -> dict[str, str]:

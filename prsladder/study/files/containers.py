@@ -43,7 +43,8 @@ def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
             f"Its sheets are {quoted(book.sheet_names)}."
         )
     names = [spec.sheet] if spec.sheet else book.sheet_names
-    sheets = {name: rows for name in names if (rows := book.get_sheet_by_name(name).to_python())}
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheets = {sheet.name: sheet.to_python() for sheet in loaded if sheet.height}
     if not sheets:
         raise DataError(f"'{spec.file.name}' is empty. Export it again.")
     merits = {

@@ -34,7 +34,7 @@ def open_delimited(spec: DataFile, wanted: Collection[str]) -> Source:
         lines = {number: line for number, line in enumerate(top) if line.strip(DELIMITERS + "\n")}
     if not lines:
         raise DataError(f"'{spec.file.name}' is empty. Export it again.")
-    if "\0" in next(iter(lines.values())):
+    if any(line.count("\0") > 2 for line in islice(lines.values(), 2)):
         raise DataError(
             f"'{spec.file.name}' is not text, nor named as Parquet, Excel, Stata, SAS or SPSS. "
             "Give it its usual ending, or save it as CSV."
@@ -127,7 +127,7 @@ def _parsed(
     ragged = []
 
     def skip(row: arrow_csv.InvalidRow) -> str:
-        if row.text.strip(DELIMITERS + '"\x1a'):
+        if row.text.strip(DELIMITERS + '"`\x1a') and not row.text.startswith("# "):
             ragged.append(row)
         return "skip"
 

@@ -64,8 +64,11 @@ def join_files(specs: list[DataFile], id_name: str, needs: Mapping[str, Need], a
         rows = pc.index_in(ids, file_ids).fill_null(-1).to_numpy().astype(np.intp)
         if k != main:
             _check_match(tables[main], ids, tables[k], file_ids, rows, f"file {k + 1}")
-            if not file_columns:
-                warn(f"Data file {k + 1} has none of the study's columns, and had no effect on it.")
+            if specs[k].filters and not file_columns:
+                warn(
+                    f"The `filters` of data file {k + 1} had no effect: the study uses none of its columns. "
+                    "To select persons, move them to the top level."
+                )
         columns |= {name: column.take(rows) for name, column in file_columns.items()}
         file_rows.append(rows)
     if id_name in needs:
@@ -110,6 +113,8 @@ def _persons(
             f"'{table.name}' has a row with no id in column '{table.source.header[table.id_position]}'. "
             "Fill it in, or remove the row."
         )
+    if matches(ids, r"\d+[.,]0+").all():  # whole numbers that a tool held as decimals
+        ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
     columns = {}
     for (name, position), values in zip(positions.items(), cells, strict=True):
         need = needs[name]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError, InputError, PrsladderError
 from prsladder.study.files import containers
-from prsladder.study.files.column import BLANKS, Column, Mask, Origin, as_mask
+from prsladder.study.files.column import BLANKS, Column, Mask, Origin, as_mask, matches
 from prsladder.study.files.delimited import open_delimited
 from prsladder.study.files.numbers import as_numbers
 from prsladder.study.files.source import Batch, Source, plain_name, positions_of
@@ -64,7 +64,7 @@ class Table:
         return Column(self.source.header[position], cells, origin, self.source.value_labels.get(position, {}))
 
     def _data_rows(self, batch: Batch) -> Mask:
-        """All but the empty rows, and the headers that joining files end to end leaves."""
+        """All but empty rows, a row of totals, and the headers that joining files end to end leaves."""
         id_name = self.source.header[self.id_position]
         if any(pc.any(pc.match_substring(cells, "\ufffd")).as_py() for cells in batch):
             raise DataError(
@@ -72,7 +72,7 @@ class Table:
                 "Save it as UTF-8, or name its encoding beside `file:`, such as `encoding: windows-1252`."
             )
         filled = np.logical_or.reduce([as_mask(pc.not_equal(cells, "")) for cells in batch])
-        return filled & ~as_mask(pc.equal(batch[0], id_name))
+        return filled & ~as_mask(pc.equal(batch[0], id_name)) & ~matches(batch[0], "(?i)totals?")
 
 
 def open_source(spec: DataFile, wanted: Collection[str]) -> Source:
