@@ -46,7 +46,7 @@ def draw_score_distributions(histogram: pd.DataFrame, look: Look = DEFAULT_LOOK)
         )
         for lower, upper in own.loc[own["height"].isna(), ["lower", "upper"]].to_numpy():
             axes.axvspan(lower, upper, color=f"#{SHADE}", linewidth=0)
-        axes.set(xlim=(-reach, reach), ylim=scales.round_limits(0, bars["height"]))
+        axes.set(xlim=(-reach, reach), ylim=scales.round_limits(0, 1.05 * bars["height"]))
         scales.linear(axes.xaxis, 8 if len(scores) < 3 else 5)
         scales.linear(axes.yaxis, 6)
     notes = [

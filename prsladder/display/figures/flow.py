@@ -14,8 +14,8 @@ from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import HIDDEN, Cell, plain
 
 Counted = tuple[str, str | Cell]
-_PADDING, _ARROW = 0.07, 0.2
-_TRUNK, _BOX = 1.3, 2.2  # the centre and the width of the main boxes, in inches
+_PADDING, _ARROW, _LEFT = 0.07, 0.2, 0.2
+_TRUNK, _BOX = 1.355, 2.31  # the centre and the width of the main boxes, in inches
 _COUNT_COLUMN = 0.55
 
 
@@ -81,19 +81,20 @@ def draw_flow(
     """Steps down the left, exclusions to their right, and the outcomes of the last step in a row below."""
     sheet = Sheet(COLUMN_AND_A_HALF, stamp=look.stamp)
     axes = sheet.figure.add_axes((0, 0, 1, 1))
+    trunk = _TRUNK if any(step.removed for step in steps) else (_LEFT + sheet.width - MARGIN) / 2
     y = 0.02
     for i, step in enumerate(steps, 1):
-        y = start = _boxes(axes, [(step.label, step.count)], [_TRUNK], _BOX, y)
+        y = start = _boxes(axes, [(step.label, step.count)], [trunk], _BOX, y)
         if step.removed:
             y = _exclusions(axes, step.removed, y + 0.1, sheet.width - MARGIN) - 0.08
         if i < len(steps):
             y += _ARROW
-            _arrow(axes, [_TRUNK] * 2, [start, y])
+            _arrow(axes, [trunk] * 2, [start, y])
     if outcomes:
-        slot = (sheet.width - 0.2 - MARGIN + 0.12) / len(outcomes)
-        centres = [0.2 + (slot - 0.12) / 2 + i * slot for i in range(len(outcomes))]
+        slot = (sheet.width - _LEFT - MARGIN + 0.12) / len(outcomes)
+        centres = [_LEFT + (slot - 0.12) / 2 + i * slot for i in range(len(outcomes))]
         for x in centres:
-            _arrow(axes, [_TRUNK, _TRUNK, x, x], [start, y + 0.14, y + 0.14, y + 0.14 + _ARROW])
+            _arrow(axes, [trunk, trunk, x, x], [start, y + 0.14, y + 0.14, y + 0.14 + _ARROW])
         y = _boxes(axes, outcomes, centres, slot - 0.12, y + 0.14 + _ARROW)
     height = y + 0.1
     axes.set(xlim=(0, sheet.width), ylim=(height, 0))

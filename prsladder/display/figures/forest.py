@@ -67,25 +67,42 @@ class Rows:
     weights: np.ndarray | None = None  # in percent; they size the markers
 
 
+class _Names:
+    """The left part of a forest, wrapped to about `room` inches. It sets the height of each row."""
+
+    def __init__(self, rows: Rows, room: float) -> None:
+        self.rows = rows
+        is_heading = np.isin(np.arange(len(rows.labels)), rows.headings)
+        self.lefts = MARGIN + 0.1 * (~is_heading & is_heading.any())
+        longest = max(1.3, min(2.7, room) - 0.4 * len(rows.columns))
+        self.labels = [wrap(plain(label), longest) for label in rows.labels]
+        self.right = (self.lefts + [width_of(label) for label in self.labels])[~is_heading].max()
+        self.edges = []
+        for name, texts in rows.columns.items():
+            self.right += _GAP + max(map(width_of, [name, *texts]))
+            self.edges.append(self.right)
+        for i in rows.headings:  # a heading may run over the columns of text
+            self.labels[i] = wrap(plain(rows.labels[i]), max(longest, self.right - MARGIN))
+            self.right = max(self.right, MARGIN + width_of(self.labels[i]))
+        self.heights = np.array([height_of(label or "-") + _ROW_PADDING for label in self.labels])
+        above = 0.08 * is_heading * (np.arange(len(is_heading)) > 0)
+        self.depths = (self.heights + above).cumsum() - self.heights / 2 + 0.03
+
+    def draw(self, sheet: Sheet, top: float) -> None:
+        for label, left, depth in zip(self.labels, self.lefts, self.depths, strict=True):
+            sheet.text(left, top + depth, label, va="center" if "\n" in label else "center_baseline")
+        for edge, (name, texts) in zip(self.edges, self.rows.columns.items(), strict=True):
+            sheet.text(edge, top - 0.055, name, ha="right", va="baseline")
+            _column(sheet, edge, top + self.depths, texts)
+
+
 def draw_forest(
     sheet: Sheet, rows: Rows, panels: Sequence[Panel], scale: Scale, limits: tuple[float, float] | None = None
 ) -> list[Axes]:
     """Draw the panels side by side, each with its numbers as text where the width allows."""
-    indent = 0.1 * bool(rows.headings)
-    longest = max(
-        1.3, min(2.7, sheet.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP)) - len(rows.columns) * 0.4
-    )
-    labels = [wrap(plain(label), longest) for label in rows.labels]
-    heights = np.array([max(height_of(label), height_of("-")) + _ROW_PADDING for label in labels])
-    depths = heights.cumsum() - heights / 2 + 0.03
-    height = heights.sum() + 0.06
-
-    left = MARGIN + indent + max(map(width_of, labels))
-    edges = []
-    for name, texts in rows.columns.items():
-        left += _GAP + max(map(width_of, [name, *texts]))
-        edges.append(left)
-    left += _GAP
+    names = _Names(rows, room=sheet.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP))
+    left, depths, heights = names.right + _GAP, names.depths, names.heights
+    height = depths[-1] + heights[-1] / 2 + 0.03
     slot = (sheet.width - left - MARGIN + _GAP) / len(panels)
     numbers = [_numbers(panel, rows, scale) for panel in panels]
     beside = max(width_of(text) for texts in numbers for text in texts)
@@ -96,21 +113,14 @@ def draw_forest(
     sheet.y += 0.1 * bool(rows.columns and not any(panel.title for panel in panels))
     drawn = sheet.row([panel.title for panel in panels], left, width, height, slot - width)
     top = sheet.y - height
-    for i, (label, depth) in enumerate(zip(labels, depths, strict=True)):
-        sheet.text(
-            MARGIN + indent * (i not in rows.headings),
-            top + depth,
-            label,
-            va="center_baseline" if "\n" not in label else "center",
-        )
-    for edge, (name, texts) in zip(edges, rows.columns.items(), strict=True):
-        sheet.text(edge, top - 0.055, name, ha="right", va="baseline")
-        _column(sheet, edge, top + depths, texts)
+    names.draw(sheet, top)
     for i, (axes, panel) in enumerate(zip(drawn, panels, strict=True)):
-        _frame(axes, scale, limits or scale.limits(panels if scale.shared else [panel]), width, height)
+        ends = limits or scale.limits(panels if scale.shared else [panel])
+        _frame(axes, scale, ends, width, height)
         if not with_numbers and len(panels) > 1:  # lines that lead the eye from a name to its far panels
-            axes.hlines(depths, *axes.get_xlim(), color=FAINT, linewidth=0.5, zorder=0)
-        _marks(axes, panel, rows, depths, heights)
+            axes.hlines(depths, *ends, color=FAINT, linewidth=0.5, zorder=0)
+        _marks(axes, panel, rows, depths)
+        _words(axes, panel, depths)
         if with_numbers:
             _column(sheet, left + (i + 1) * slot - _GAP, top + depths, numbers[i])
     sheet.y += TICKS
@@ -157,40 +167,36 @@ def _frame(axes: Axes, scale: Scale, limits: tuple[float, float], width: float, 
         axes.axvline(scale.reference, **REFERENCE)
 
 
-def _marks(axes: Axes, panel: Panel, rows: Rows, depths: np.ndarray, heights: np.ndarray) -> None:
+def _marks(axes: Axes, panel: Panel, rows: Rows, depths: np.ndarray) -> None:
     low, high = axes.get_xlim()
-    lower, upper = panel.lower.clip(low, high), panel.upper.clip(low, high)
-    places = np.arange(len(depths))
-    diamond, spread = np.isin(places, rows.diamonds), np.isin(places, rows.ranges)
+    summary, spread = (np.isin(np.arange(len(depths)), kind) for kind in (rows.diamonds, rows.ranges))
     bounded = ~np.isnan(panel.lower) & ~np.isnan(panel.upper) & (spread | ~np.isnan(panel.estimate))
-    colours = np.where(spread, INK, panel.colour)
+    # A diamond that would run past the axis becomes a line with arrows.
+    diamond = summary & (panel.lower >= low) & (panel.upper <= high)
     bars = bounded & ~diamond
-    axes.hlines(depths[bars], lower[bars], upper[bars], colors=colours[bars].tolist(), linewidth=1)
+    colours = np.where(summary | spread, INK, panel.colour)[bars].tolist()
+    lower, upper = panel.lower[bars].clip(low, high), panel.upper[bars].clip(low, high)
+    axes.hlines(depths[bars], lower, upper, colors=colours, linewidth=1)
     for marker, edge, beyond in (("<", low, panel.lower < low), (">", high, panel.upper > high)):
         if (cut := bounded & beyond).any():
-            axes.plot([edge] * cut.sum(), depths[cut], marker, color=GREY, markersize=3, clip_on=False)
-    points = (panel.estimate >= low) & (panel.estimate <= high) & ~(diamond & bounded) & ~spread
-    areas = np.full(len(depths), 13.0) if rows.weights is None else 7 + 0.6 * np.nan_to_num(rows.weights)
-    axes.scatter(
-        panel.estimate[points],
-        depths[points],
-        areas[points],
-        panel.colour,
-        marker="s",
-        linewidths=0,
-        zorder=3,
-    )
-    for i in places[diamond & bounded]:
-        x = [lower[i], panel.estimate[i], upper[i], panel.estimate[i]]
-        axes.fill(x, depths[i] + np.array([0, 0.05, 0, -0.05]), color=INK, linewidth=0, zorder=3)
-    across = axes.get_yaxis_transform()
-    for i in places[panel.hidden]:
-        axes.axhspan(
-            depths[i] - 0.42 * heights[i], depths[i] + 0.42 * heights[i], color=f"#{SHADE}", lw=0, zorder=2.5
-        )
-        axes.text(0.5, depths[i], HIDDEN.text, transform=across, ha="center", va="center_baseline")
+            axes.plot([edge] * cut.sum(), depths[cut], marker, color=INK, markersize=3, clip_on=False)
+    for i in np.flatnonzero(summary):
+        if diamond[i]:
+            x = [panel.lower[i], panel.estimate[i], panel.upper[i], panel.estimate[i]]
+            axes.fill(x, depths[i] + np.array([0, 0.05, 0, -0.05]), color=INK, linewidth=0, zorder=3)
+        else:
+            axes.plot(panel.estimate[i], depths[i], "D", color=INK, markersize=4)
+    squares = (panel.estimate >= low) & (panel.estimate <= high) & ~summary & ~spread
+    areas = 13.0 if rows.weights is None else 7 + 0.6 * np.nan_to_num(rows.weights[squares])
+    axes.scatter(panel.estimate[squares], depths[squares], areas, panel.colour, marker="s", lw=0, zorder=3)
+
+
+def _words(axes: Axes, panel: Panel, depths: np.ndarray) -> None:
+    """The shaded marks of hidden rows, and the remarks."""
+    text: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center_baseline"}
+    for depth in depths[panel.hidden]:
+        axes.axhspan(depth - 0.075, depth + 0.075, color=f"#{SHADE}", linewidth=0, zorder=2.5)
+        axes.text(0.5, depth, HIDDEN.text, ha="center", **text)
     for i, remark in panel.remarks.items():
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        axes.text(
-            1, depths[i], remark, transform=across, ha="right", va="center_baseline", color=GREY, bbox=backing
-        )
+        axes.text(1, depths[i], remark, ha="right", color=GREY, bbox=backing, **text)

@@ -21,6 +21,7 @@ _TREAT_ALL = {"color": "#8C8C8C", "linestyle": "-"}
 def _strategy(axes: Axes, rows: pd.DataFrame, column: str, label: str, bands: bool, style: dict) -> Line2D:
     rows = rows.sort_values("threshold")
     x, benefit = rows["threshold"].to_numpy(float), Panel.of("", rows, column)
+    label += " (hidden)" * int(benefit.hidden.all())
     known = np.pad(~np.isnan(benefit.estimate), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]  # no line would show such a value
     if bands:

@@ -27,7 +27,9 @@ _KEYS = ("measure", "model", "term", "horizon", "evaluation", "design", "source"
 def _heading(row: pd.Series, look: Look) -> str:
     if "term" in row:
         alone = row["model"] == row["term"]
-        return look.name(row["term"]) + (" as the only score" if alone else f" in {look.model(row['model'])}")
+        return look.name(row["term"]) + (
+            ", as the only score" if alone else f", in the model {look.model(row['model'])}"
+        )
     source = f" of the model from {source}" if (source := plain(row["source"])) else ""
     return (
         f"{look.model(row['model'])} at {look.time(row['horizon'])}: {row['evaluation']} evaluation{source}"

@@ -79,14 +79,16 @@ def log_x(axes: Axes, limits: tuple[float, float], inches: float) -> None:
     """A logarithmic axis of ratios, with the roundest labels that have room."""
     axes.set_xscale("log")
     axes.set_xlim(limits)
-    least = 0.27 * math.log(limits[1] / limits[0]) / inches
+    least = 0.25 * math.log(limits[1] / limits[0]) / inches
     marks: list[float] = []
     for ratio in _ROUNDEST_FIRST:
         if limits[0] <= ratio <= limits[1] and all(abs(math.log(ratio / mark)) >= least for mark in marks):
             marks.append(ratio)
     axes.xaxis.set_major_locator(FixedLocator(sorted(marks)))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value:.1f}" if 0.1 <= value < 10 else f"{value:g}")
+    )
 
 
 def risk_y(axes: Axes, top: float) -> None:

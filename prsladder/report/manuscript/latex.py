@@ -37,6 +37,7 @@ def _character(c: str) -> str:
 def escape(text: str) -> str:
     """Text that LaTeX prints as typed. A long name may break after a plus sign or an underscore."""
     escaped = "".join(map(_character, unicodedata.normalize("NFC", text)))
+    escaped = escaped.replace(r"95\% CI", r"95\%~CI")
     escaped = re.sub(r"([-',])(?=\1)", r"\1{}", escaped)
     return re.sub(r"(?<=\w)(\+|\\_)(?=[A-Za-z])", r"\1\\allowbreak{}", escaped)
 
