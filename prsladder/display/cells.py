@@ -89,10 +89,6 @@ def number(frame: pd.DataFrame, column: str, digits: int = 2, signed: bool = Fal
     return formatted(frame, column, lambda value: format_number(value, digits, signed))
 
 
-def percent(frame: pd.DataFrame, column: str, digits: int = 1, signed: bool = False) -> list[Cell]:
-    return formatted(frame, column, lambda value: format_percent(value, digits, signed))
-
-
 def p_value(frame: pd.DataFrame, column: str = "p_value") -> list[Cell]:
     return formatted(frame, column, format_p)
 
@@ -113,17 +109,4 @@ def interval(
         lambda *row: format_interval(row[0], row[1], row[2], digits, percent, signed),
         values(frame, lower or f"{column}_lower"),
         values(frame, upper or f"{column}_upper"),
-    )
-
-
-def count_percent(frame: pd.DataFrame, column: str, total: str | float | None) -> list[Cell]:
-    """Counts with their share of `total`, a column or a number. Without a known total, the count alone."""
-
-    def show(part: Any, whole: Any) -> str:
-        if pd.isna(part) or pd.isna(whole) or whole == 0:
-            return format_count(part)
-        return f"{format_count(part)} ({format_percent(part / whole)})"
-
-    return formatted(
-        frame, column, show, values(frame, total) if isinstance(total, str) else [total] * len(frame)
     )

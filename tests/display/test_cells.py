@@ -48,11 +48,6 @@ def test_hidden_differs_from_missing_and_hidden_limits_are_dropped():
     assert texts(cells.interval(frame[:1], "hr", digits=0, percent=True)) == ["125 (110 to 142)"]
 
 
-def test_a_percentage_needs_a_shown_total():
-    frame = pd.DataFrame({"k": [1500, 20, 7], "n": [6000, 40, 70], "suppressed": ["", "n", "k"]})
-    assert texts(cells.count_percent(frame, "k", "n")) == ["1,500 (25.0%)", "20", HIDDEN.text]
-
-
 def test_the_hidden_mark_holds_no_number():
     assert not any(character.isdigit() for character in HIDDEN.text + HIDDEN.note)
 

@@ -175,7 +175,7 @@ def test_a_group_without_a_curve_is_named():
 
 def test_the_risk_table_lists_the_highest_group_first():
     figure = draw.draw_risk(frames.risks(2, (5, 10)), frames.curves(2), GROUPED)
-    texts = [text.get_text() for text in figure.texts if text.get_text() != "■"]
+    texts = [text.get_text() for text in figure.texts]
     assert texts[texts.index("T2 events") + 1 :][:8] == [
         "2 (highest)",
         "0",

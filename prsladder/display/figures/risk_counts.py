@@ -80,7 +80,7 @@ class RiskCounts:
             for group, row in block.items():
                 y = sheet.y + _ROW / 2
                 if len(block) > 1:
-                    sheet.text(MARGIN + 0.04, y, "■", color=colours[group], **_TEXT)
+                    sheet.swatch(MARGIN + 0.08, y, colours[group])
                     sheet.text(MARGIN + 0.16, y, self.labels[group], **_TEXT)
                 for left, _ in map(sheet.extent, panels):
                     for i, offset in columns.items():

@@ -12,6 +12,7 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from prsladder.display.figures.style import (
@@ -75,6 +76,11 @@ class Sheet:
         artist = self.figure.text(0, 0, text, size=size, linespacing=1.25, **options)
         self._placed.append((artist.set_position, x, y))
         return artist
+
+    def swatch(self, x: float, y: float, colour: Any) -> None:
+        square = Line2D([], [], marker="s", markersize=4, color=colour, transform=self.figure.transFigure)
+        self.figure.add_artist(square)
+        self._placed.append((lambda place: square.set_data([place[0]], [place[1]]), x, y))
 
     def paragraph(self, text: str, size: float = TEXT, left: float = MARGIN, **options: Any) -> None:
         if text:
@@ -164,7 +170,7 @@ class Sheet:
         for artist, text in zip(legend.get_texts(), texts, strict=True):
             artist.set_text(text)
         self._placed.append((legend.set_bbox_to_anchor, MARGIN, self.y))
-        heights = sorted(height_of(text) + 0.2 * TEXT * LINE for text in texts)
+        heights = sorted(height_of(text) + 0.1 * TEXT * LINE for text in texts)
         self.y += sum(heights[-rows:]) + 0.06
 
     def finish(self, notes: Iterable[str], caption: bool) -> StyledFigure:

@@ -90,6 +90,9 @@ def to_workbook(tables: Mapping[str, Table]) -> bytes:
         _fill(sheet, table)
         _put(contents, line, 1, sheet.title)
         _put(contents, line, 2, table.title)
+    for sheet in book.worksheets:  # printed one page wide
+        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
     file = BytesIO()
     book.save(file)
     return without_traces(file)
