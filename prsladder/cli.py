@@ -16,7 +16,6 @@ from prsladder.study.console import (
     USER_FAULT,
     command,
     exit_on_fault,
-    results_named,
     say,
     short,
 )
@@ -130,14 +129,12 @@ def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...]) -> Non
     """Pool the release folders of several biobanks."""
     with exit_on_fault():
         from prsladder.study.pooling import pool_releases
+        from prsladder.study.publishing import publishing
 
-        release = pool_releases(releases, out)
-        for note in release.manifest["notes"]:
-            say(note)
-        if renderer := _renderer(formats, None):
-            with results_named(lambda: release.folder):
-                renderer(release.folder)
-        _list_outputs(release.folder)
+        with publishing(out, _renderer(formats, None)) as folder:
+            for note in pool_releases(releases, folder.parent).manifest["notes"]:
+                say(note)
+        _list_outputs(out.resolve() / "release")
 
 
 @main.command()
@@ -205,9 +202,7 @@ def _run(
     from prsladder.study.pipeline import load_study
 
     study = load_study(params, site, out, jobs=jobs, client=scheduler)
-    renderer = _renderer(formats, study.parameters.template)
-    with results_named(lambda: study.written):
-        release = study.write(renderer)
+    release = study.write(_renderer(formats, study.parameters.template))
     click.echo(_totals(release))
     _list_outputs(release.folder)
     click.echo(f"Exact results, which stay here: {short(study.out / 'private')}")

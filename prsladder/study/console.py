@@ -4,7 +4,7 @@ import shlex
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ import click
 from prsladder.errors import DataError, InputError, PrsladderError, PrsladderWarning
 
 USER_FAULT, OTHER_FAULT, INTERRUPTED = 2, 1, 130
+RESULTS_NOTE = "The protected results are whole."
 say = partial(click.echo, err=True)
 
 
@@ -24,18 +25,6 @@ def short(path: Path) -> Path:
 
 def command(name: str, path: Path) -> str:
     return f"prsladder {name} {shlex.quote(str(short(path)))}"
-
-
-@contextmanager
-def results_named(folder: Callable[[], Path | None]) -> Iterator[None]:
-    """When rendering fails, say where the results are, and how to render them later."""
-    try:
-        yield
-    except BaseException:
-        if written := folder():
-            later = command("render", written)
-            say(f"The protected results are whole. Render them here or elsewhere: {later}")
-        raise
 
 
 def _show_warning(message: Any, *where: Any, **more: Any) -> None:
@@ -51,23 +40,33 @@ def exit_on_fault(private: Path | None = None) -> Iterator[None]:
         with warnings.catch_warnings(action="always", category=PrsladderWarning):
             warnings.showwarning = _show_warning
             yield
-    except KeyboardInterrupt:
-        say("\nStopped. The same command goes on from the replicates that were finished.")
-        sys.exit(INTERRUPTED)
-    except PrsladderError as error:
+    except BrokenPipeError:  # the reader of the output has gone, which click handles
+        raise
+    except (Exception, KeyboardInterrupt) as error:
+        message, status = _explained(error, private)
+        say(message)
+        for note in getattr(error, "__notes__", []):
+            if note.startswith(RESULTS_NOTE):
+                say(note)
+        sys.exit(status)
+
+
+def _explained(error: BaseException, private: Path | None) -> tuple[str, int]:
+    if isinstance(error, KeyboardInterrupt):
+        resumes = private and (private / "cache").exists()
+        return "\nStopped." + (
+            " The same command goes on from the finished replicates." if resumes else ""
+        ), INTERRUPTED
+    if isinstance(error, PrsladderError):
         details = _logged(private, str(error)) if str(error) != error.public else ""
-        say(f"Error: {error.public}{details}")
-        sys.exit(USER_FAULT if isinstance(error, InputError | DataError) else OTHER_FAULT)
-    except MemoryError:
-        say("Error: Out of memory. Use fewer --jobs, or a machine with more.")
-        sys.exit(OTHER_FAULT)
-    except Exception as error:
-        if private is None or isinstance(error, BrokenPipeError):
-            raise
-        frames = "".join(traceback.format_tb(error.__traceback__))  # code only, without the error's values
-        details = _logged(private, traceback.format_exc())
-        say(f"{frames}Error: prsladder failed with {type(error).__name__}. Please report this.{details}")
-        sys.exit(OTHER_FAULT)
+        status = USER_FAULT if isinstance(error, InputError | DataError) else OTHER_FAULT
+        return f"Error: {error.public}{details}", status
+    if isinstance(error, MemoryError):
+        return "Error: Out of memory. Use fewer --jobs, or a machine with more.", OTHER_FAULT
+    frames = "".join(traceback.format_tb(error.__traceback__))  # code only, without the error's values
+    whole = "".join(traceback.format_exception(error))
+    closing = f"Error: prsladder failed with {type(error).__name__}. Please report this."
+    return (frames + closing + _logged(private, whole) if private else whole + closing), OTHER_FAULT
 
 
 def _logged(private: Path | None, details: str) -> str:

@@ -8,6 +8,7 @@ next command that opens the folder, and a draft is thrown away.
 import errno
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -75,6 +76,18 @@ def write_new(texts: Mapping[Path, str]) -> None:
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def removed_if_empty(folder: Path) -> Iterator[None]:
+    """Work that fails before it has written anything leaves none of the folders that it made."""
+    new = [path for path in (folder, *folder.parents) if not os.access(path, os.F_OK)]
+    try:
+        yield
+    finally:
+        for path in new:
+            with suppress(OSError):
+                path.rmdir()
 
 
 @contextmanager

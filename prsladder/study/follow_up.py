@@ -73,6 +73,13 @@ def follow_up(keys: CohortKeys, columns: Columns) -> FollowUp:
         flag = _flag(columns[keys.competing])
         state = np.where(state == CENSORED, COMPETING * flag, state)
     ages = {key: as_numbers(columns[getattr(keys, key)]) for key in AGES if getattr(keys, key)}
+    for key, values in ages.items():
+        if (values < 0).any():
+            column = columns[getattr(keys, key)]
+            remedy = (
+                f"If they are codes for an unknown age, list them in `missing: {{{column.name}: [...]}}`."
+            )
+            raise column.refuse("has negative ages", values < 0, remedy)
     if keys.time_to_exit:
         time = as_numbers(columns[keys.time_to_exit]) / PER_YEAR[keys.time_to_exit_unit]
         ages["age_at_exit"] = ages["age_at_diagnosis"] + time
@@ -115,6 +122,12 @@ def _from_dates(dates: Dates, columns: Columns) -> FollowUp:
         event[np.isnan(flag) | ((flag == 1) & np.isnan(event))] = UNUSABLE
         event[flag == 0] = np.nan
     leaving = np.fmin(np.fmin(event, death), _end(dates, columns))
+    event_free = np.isnan(event) & np.isnan(death)
+    if event_free.any() and np.isnan(leaving[event_free]).mean() > 0.5:  # dropping them would bias every risk
+        raise DataError(
+            "Most persons with no event have no end of follow-up. "
+            "Add the date on which the records end to `cohort.dates.end`, as in [lost_date, 2022-10-31]."
+        )
     # An event on the day of death is an event; one after the end of follow-up is not seen.
     death_state = COMPETING if dates.death_is == "competing" else CENSORED
     state = np.select(

@@ -1,10 +1,8 @@
 """One site's study, from its parameters file to its output folder."""
 
-import os
-import shutil
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -21,14 +19,14 @@ from prsladder.study.inputs import StudyInputs, read_external_inputs, read_input
 from prsladder.study.parameters import Parameters
 from prsladder.study.parameters_file import output_folder, read_parameters, site_names
 from prsladder.study.plan import content_hash, mapping_of, plan_of
-from prsladder.study.release import MODEL, Release, copy_release, read_release, write_release
+from prsladder.study.publishing import Renderer, publishing, require_outside_release
+from prsladder.study.release import MODEL, Release, read_release, write_release
 from prsladder.study.result_files import csv_text
 
 if TYPE_CHECKING:
     from prsladder.study.analysis import Analysis
 
 AUDIT_NOTE = "disclosure-audit.txt"
-UNRENDERED = "release-unrendered"
 
 
 @dataclass(repr=False)
@@ -40,7 +38,6 @@ class Study:
     reporting: dict[str, Any]
     warnings: list[PrsladderWarning] = field(default_factory=list)
     workers: dict[str, Any] = field(default_factory=dict)
-    written: Path | None = None  # where the last `write` left the protected results, also if it then failed
     _done: "Analysis | None" = None
 
     @property
@@ -59,37 +56,18 @@ class Study:
     def __repr__(self) -> str:
         return f"Study '{self.parameters.title}'\n{self.cohort!r}"
 
-    def write(self, render: Callable[[Path], object] | None = None) -> Release:
+    def write(self, render: Renderer | None = None) -> Release:
         """Run the analysis, and write `private` and `release` in the output folder.
 
-        `render` adds reports to the new release before it replaces an earlier one. If that fails, an
-        earlier release that has a report stays, and the new results go to `release-unrendered`.
+        `render` adds reports to the new release before it replaces an earlier one.
         """
-        private, release = self.out / "private", self.out / "release"
-        staging = private / ".staging"
-        with _removed_if_empty(self.out), folders.locked(private):
+        private = self.out / "private"
+        with folders.removed_if_empty(private / "cache"), folders.locked(private):
             analysis = self._analysis(private / "cache")
-            shutil.rmtree(staging, ignore_errors=True)
-            try:
-                self._write_release(staging / "release", analysis)
+            with publishing(self.out, render) as folder:
+                self._write_release(folder, analysis)
                 self._write_private(private.resolve(), analysis)
-                try:
-                    if render:
-                        render(staging / "release")
-                except BaseException:
-                    self._publish(
-                        staging, self.out / UNRENDERED if any(release.glob("report.*")) else release
-                    )
-                    raise
-                self._publish(staging, release)
-                folders.remove_outputs(self.out / UNRENDERED)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
-            return read_release(release)
-
-    def _publish(self, staging: Path, folder: Path) -> None:
-        copy_release(staging / "release", folder)
-        self.written = folder
+            return read_release(self.out / "release")
 
     def _analysis(self, cache: Path | None) -> "Analysis":
         from prsladder.study.analysis import analyse
@@ -161,7 +139,8 @@ def load_study(
     Study
         With `parameters`, `cohort`, the exact `results`, and `write()`, which gives the protected release.
     """
-    parameters = read_parameters(path, site)
+    parameters, folder = read_parameters(path, site), output_folder(path, site, out)
+    require_outside_release(folder)
     resolve_policy(parameters.disclosure)  # a fault here should not wait for the data to be read
     reporting = parameters.reporting.released()
     model = _model(path, parameters, out)
@@ -169,7 +148,7 @@ def load_study(
     with _recording(raised):
         inputs = read_external_inputs(parameters, *model) if model else read_inputs(parameters)
     workers = {"jobs": jobs, "client": client, "progress": progress}
-    return Study(inputs, output_folder(path, site, out), reporting, raised, workers)
+    return Study(inputs, folder, reporting, raised, workers)
 
 
 class ModelNotMade(InputError):
@@ -216,19 +195,3 @@ def _recording(raised: list[PrsladderWarning]) -> Iterator[None]:
             if isinstance(each.message, PrsladderWarning):
                 raised.append(each.message)
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-
-
-@contextmanager
-def _removed_if_empty(out: Path) -> Iterator[None]:
-    """A run that fails before it has any result leaves no folder behind."""
-    new = [
-        folder
-        for folder in (out / "private/cache", out / "private", out, *out.parents)
-        if not os.access(folder, os.F_OK)
-    ]
-    try:
-        yield
-    finally:
-        for folder in new:
-            with suppress(OSError):
-                folder.rmdir()

@@ -126,11 +126,30 @@ def test_no_supported_horizon_still_gives_hazard_ratios(tmp_path):
     assert "ladder_coefficients" in release.results and "discrimination_models" not in release.results
 
 
+def test_a_separated_covariate_is_flagged(tmp_path):
+    data = simulated()
+    data["sex"] = data["sex"].astype(str).mask((data["exit_status"] != 1) & (data.index < 90), "Other")
+    result = run(quick_study(tmp_path, data))
+    release = read_release(tmp_path / "study")
+    assert result.exit_code == 0 and any("sex" in text for text in release.manifest["warnings"])
+
+
 def test_a_folder_that_cannot_be_written(finished, tmp_path):
     (tmp_path / "file").write_text("mine")
     result = run(finished[0], "--out", tmp_path / "file/out")
     assert result.exit_code == 2 and "Choose a folder that you can write to" in result.output
     assert contents(tmp_path) == {"file": b"mine"}
+
+
+def test_nothing_is_written_into_or_over_a_site_s_release(finished, tmp_path):
+    out = finished[0].parent / "study"
+    before = contents(out)
+    assert "Choose an output folder outside it" in run(finished[0], "--out", out / "release/more").output
+    other = quick_study(tmp_path / "b", simulated(seed=2))
+    assert run(other).exit_code == 0
+    result = prsladder("pool", out, other.parent / "study", "--out", out, "--formats", "none")
+    assert result.exit_code == 2 and "holds a site's own release" in result.output
+    assert contents(out) == before
 
 
 def test_a_failed_render_leaves_the_results_and_the_earlier_release(tmp_path):
@@ -147,10 +166,10 @@ def test_a_failed_render_leaves_the_results_and_the_earlier_release(tmp_path):
         first.write(fails)
     assert read_release(out).manifest["title"] == "first"
     earlier = contents(first.write(renders).folder)
-    with pytest.raises(PrsladderError):
+    with pytest.raises(PrsladderError, match=r"prsladder render .*release-unrendered"):
         second.write(fails)
     assert contents(out / "release") == earlier
-    assert read_release(second.written).manifest["title"] == "second"
+    assert read_release(out / "release-unrendered").manifest["title"] == "second"
     (out / "private/notes.txt").write_text("mine")
     assert second.write(renders).manifest["title"] == "second"
     assert sorted(path.name for path in out.glob("[!.]*")) == ["private", "release"]

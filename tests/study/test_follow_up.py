@@ -140,3 +140,10 @@ def test_a_status_with_no_role_is_named_unless_it_could_be_a_person_s_value(tmp_
     with pytest.raises(DataError, match="no role: '2', 'SECRET'") as raised:
         persons(tmp_path, {"a.csv": "id,status,dx,exit,score\na,2,50,60,1\nb,SECRET,50,60,2\n"})
     assert "no role: '2'. Give each one a role in `cohort.status_codes`" in raised.value.public
+
+
+def test_follow_up_that_would_mislead_is_refused(tmp_path):
+    with pytest.raises(DataError, match="negative ages"):
+        persons(tmp_path, {"a.csv": "id,status,dx,exit,score\na,0,-1,60,1\n"})
+    with pytest.raises(DataError, match="no end of follow-up"):
+        persons(tmp_path, {"a.csv": HEADER + OTHER}, cohort=COHORT | {"dates": DATES | {"end": "lost"}})

@@ -19,7 +19,7 @@ from prsladder.study.files.numbers import numeric_cells
 
 def holds_numbers(column: Column) -> bool:
     """Whether a column is a quantity. Labelled codes, and codes such as 018, are categories."""
-    column = column.without(BLANK_QUANTITIES)
+    column = column.without(set(BLANK_QUANTITIES) - {"none"})  # among counts, "none" may mean 0
     if column.value_labels and set(column.factorized()[1]) <= column.value_labels.keys():
         return False
     numeric, filled = numeric_cells(column), ~column.blank

@@ -1,0 +1,59 @@
+"""Putting a new release in its place only after its reports are rendered."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from prsladder.errors import InputError
+from prsladder.study import folders
+from prsladder.study.console import RESULTS_NOTE, command
+from prsladder.study.release import copy_release, read_manifest
+
+Renderer = Callable[[Path], object]
+
+
+def require_outside_release(out: Path) -> None:
+    """What is written inside a release folder would leave the biobank with it."""
+    for folder in (out, *out.parents):
+        if _kind(folder):
+            raise InputError(f"'{folder}' is a release folder. Choose an output folder outside it.")
+
+
+def _kind(folder: Path) -> str | None:
+    try:
+        return read_manifest(folder)["kind"]
+    except InputError:
+        return None
+
+
+@contextmanager
+def publishing(out: Path, render: Renderer | None) -> Iterator[Path]:
+    """A folder to write a release in, which is then rendered and becomes `out/release`.
+
+    If rendering fails, the results are still published, and a note on the error says where. They do
+    not replace an earlier release that has a report, but go to `out/release-unrendered`.
+    """
+    out = out.resolve()
+    require_outside_release(out)
+    release, unrendered, staging = out / "release", out / "release-unrendered", out / ".prsladder-staging"
+    with folders.removed_if_empty(out), folders.locked(out / "staging"):
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            yield staging / "release"
+            if _kind(staging / "release") == "pooled" and _kind(release) not in (None, "pooled"):
+                raise InputError(
+                    f"'{out}' holds a site's own release. Choose another folder for the pooled one."
+                )
+            try:
+                if render:
+                    render(staging / "release")
+            except BaseException as error:
+                place = unrendered if any(release.glob("report.*")) else release
+                copy_release(staging / "release", place)
+                error.add_note(f"{RESULTS_NOTE} Render them here or elsewhere: {command('render', place)}")
+                raise
+            copy_release(staging / "release", release)
+            folders.remove_outputs(unrendered)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
