@@ -74,7 +74,9 @@ def increasing(name: str, values: Any, low: float = 0, high: float = math.inf) -
 def choice(name: str, value: Any, options: Iterable[str]) -> str:
     options = list(options)
     if not isinstance(value, str) or value not in options:
-        raise InputError(f"`{name}` must be one of {quoted(options)}, not {value!r}.{nearest(value, options)}")
+        raise InputError(
+            f"`{name}` must be one of {quoted(options)}, not {value!r}.{nearest(value, options)}"
+        )
     return value
 
 

@@ -53,7 +53,7 @@ def _model_windows(outcomes: Horizon) -> RiskSets:
     start, stop = outcomes.intervals
     ends = np.where(outcomes.state == EVENT_FREE, start + outcomes.horizon, stop)
     return RiskSets(
-        Order.of(*merge_near_ties(np.array([start, ends])), outcomes.model_stratum), outcomes.state == EVENT
+        Order.of(merge_near_ties(np.array([start, ends])), outcomes.model_stratum), outcomes.state == EVENT
     )
 
 
@@ -95,7 +95,9 @@ class CalibrationMeasure(Measure):
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
         ranked = zip(predictions.risks, predictions.orders, strict=True)
         ends = [quantiles(risk, [0.01, 0.99], sample.counts, order) for risk, order in ranked]
-        self.grids[sample.outcomes.horizon] = np.array([np.linspace(*pair, _CURVE_POINTS) for pair in ends])
+        self.grids[sample.outcomes.horizon] = np.array(
+            [np.linspace(low, high, _CURVE_POINTS) for low, high in ends]
+        )
 
     def _slopes(self, predictions: Predictions, sample: Sample) -> list[CoxFit | CoxFailure]:
         if self.context.label == APPARENT:  # it is about 1 there, however overfitted the model
@@ -168,7 +170,8 @@ class CalibrationMeasure(Measure):
         for what, where in failed.items():
             if where:
                 warn(
-                    f"The calibration {what} is missing for {', '.join(where)}: its Cox fit does not converge. It needs more events."
+                    f"The calibration {what} is missing for {', '.join(where)}: "
+                    "its Cox fit does not converge. It needs more events."
                 )
 
     def _models(self, evaluation: Evaluation) -> pd.DataFrame:

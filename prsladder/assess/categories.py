@@ -31,12 +31,17 @@ def _categorize(risk: Floats, order: Integers, thresholds: Floats) -> Integers:
 
 
 @kernel
-def _split(category: Integers, counts: Floats, cases: Floats, controls: Floats, n_thresholds: int) -> Floats:
-    totals, sides = np.zeros((n_thresholds + 1, 3)), np.zeros((2, 3, n_thresholds))
-    for i in range(len(category)):
-        totals[category[i], 0] += counts[i]
-        totals[category[i], 1] += cases[i]
-        totals[category[i], 2] += controls[i]
+def _split(
+    risk: Floats, order: Integers, thresholds: Floats, first: Floats, second: Floats, third: Floats
+) -> Floats:
+    n_thresholds, i = len(thresholds), 0
+    totals, sides = np.empty((n_thresholds + 1, 3)), np.empty((2, 3, n_thresholds))
+    for k in range(n_thresholds + 1):
+        a, b, c, limit = 0.0, 0.0, 0.0, thresholds[k] if k < n_thresholds else np.inf
+        while i < len(order) and risk[np.uint32(order[i])] < limit:
+            person = np.uint32(order[i])
+            a, b, c, i = a + first[person], b + second[person], c + third[person], i + 1
+        totals[k, 0], totals[k, 1], totals[k, 2] = a, b, c
     for kind in range(3):
         above = below = 0.0
         for k in range(n_thresholds):
@@ -55,8 +60,8 @@ def categories(predictions: Predictions, thresholds: tuple[float, ...]) -> list[
 
 def sides(predictions: Predictions, thresholds: tuple[float, ...], *weights: Floats) -> Floats:
     """Sums of three weights at or above each threshold, and below it: side by weight by model by threshold."""
-    sums = [_split(category, *weights, len(thresholds)) for category in categories(predictions, thresholds)]
-    return np.stack(sums, axis=2)
+    ranked, cuts = zip(predictions.risks, predictions.orders, strict=True), np.array(thresholds)
+    return np.stack([_split(risk, order, cuts, *weights) for risk, order in ranked], axis=2)
 
 
 def threshold_counts(evaluation: Evaluation, thresholds: tuple[float, ...]) -> pd.DataFrame:

@@ -35,7 +35,7 @@ class ConcordanceResult(Result):
 def _comparable(outcomes: Horizon) -> RiskSets:
     """After a competing event a person can never have T2, and so outlasts every later case."""
     exit = np.where(outcomes.state == COMPETING, outcomes.horizon, outcomes.time)
-    return RiskSets(Order.of(np.zeros(len(exit)), exit), outcomes.state == EVENT)
+    return RiskSets(Order.of((np.zeros(len(exit)), exit)), outcomes.state == EVENT)
 
 
 def _rank(predictions: Predictions, sample: Sample, influence: bool) -> list[Concordance]:

@@ -27,7 +27,7 @@ def transformed(risk: Floats) -> Floats:
 
 def _windows(outcomes: Horizon, cause: int) -> RiskSets:
     order = outcomes.remember(
-        "order", lambda: Order.of(np.zeros(len(outcomes.time)), outcomes.time, outcomes.stratum)
+        "order", lambda: Order.of((np.zeros(len(outcomes.time)), outcomes.time), outcomes.stratum)
     )
     return RiskSets(order, outcomes.state == cause)
 
@@ -51,11 +51,13 @@ class Smoother:
         rows = np.arange(len(self.persons), dtype=np.uint32)
         self.causes: list[Sets] = [sets._replace(persons=rows) for sets in found if len(sets.events)]
         # Both causes' event times on one axis, and the span of it that each stratum of the sample has.
-        slots = [np.unique(outcomes.slot[self.persons[sets.events]]) for sets in self.causes]
-        axis = np.unique(np.concatenate(slots))
+        slots = [
+            np.flatnonzero(np.bincount(outcomes.slot[self.persons[sets.events]])) for sets in self.causes
+        ]
+        axis = np.flatnonzero(np.bincount(np.concatenate(slots)))
         self.places, self.n_points = [np.searchsorted(axis, own) + 1 for own in slots], len(axis) + 1
         edges = np.searchsorted(axis, outcomes.bounds)
-        self.spans = [edges[value : value + 2] for value in np.unique(self.prevalent).astype(int)]
+        self.spans = [edges[value : value + 2] for value in (0, 1) if (self.prevalent == value).any()]
 
     def _hazard(self, cause: int, basis: Floats, start: Floats) -> tuple[Floats, Floats]:
         """A cause's cumulative baseline on the common axis, and the relative hazards."""

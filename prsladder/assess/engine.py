@@ -11,7 +11,7 @@ from prsladder.assess.evaluation import Evaluation
 from prsladder.assess.measure import APPARENT, CORRECTED, EXTERNAL, Context, Measure, Quantity, Values
 from prsladder.assess.optimism import FATES, Layout, Validation
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Forecast, Horizon, Sample
+from prsladder.assess.scene import Forecast, Horizon, Predictions, Sample
 from prsladder.assess.support import Guard, time_since_entry
 from prsladder.cohort.build import Cohort
 from prsladder.cohort.rules import T1_STATUSES
@@ -25,7 +25,7 @@ from prsladder.models.model import on_time_scale
 from prsladder.models.replicates import Execution
 from prsladder.models.terms import design_matrix, read_variables
 from prsladder.models.windows import Windows, causes_of, within_limits
-from prsladder.survival.compiled import Flags, Floats
+from prsladder.survival.compiled import Flags, Floats, Integers
 from prsladder.survival.risk_sets import sort_within
 
 MAX_HORIZONS = 50
@@ -68,10 +68,10 @@ def _chosen(persons: Any, n: int) -> Flags:
 
 
 def _supported_samples(
-    request: Request, cohort: Cohort, chosen: Flags, horizons: list[float]
+    request: Request, cohort: Cohort, scale: tuple[Floats, Integers], chosen: Flags, horizons: list[float]
 ) -> list[Sample]:
     ladder, outcomes = request.ladder, (time_since_entry(cohort), cohort.state, cohort.stratum)
-    scale = intervals, stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
+    intervals, stratum = scale
     covered = within_limits(ladder.models["base"], intervals[0], stratum, horizons) & chosen
     samples = [
         Sample(Horizon(outcomes, h, scale), has_risk.astype(float))
@@ -117,6 +117,24 @@ def _warn_of_failures(evaluation: Evaluation, n_boot: int) -> None:
         )
 
 
+def _estimate(
+    measures: list[Measure], scenes: list[tuple[Predictions, Sample]], context: Context, with_errors: bool
+) -> tuple[Values, Values]:
+    """The estimates of the original models, and the errors that the measures have."""
+    estimates: list[Values] = [{} for _ in scenes]
+    errors: list[Values] = [{} for _ in scenes]
+    for scene, found, spread in zip(scenes, estimates, errors, strict=True):
+        for measure in measures:
+            measure.prepare(*scene)
+            found |= measure.estimates(*scene)
+            spread |= measure.errors(*scene, found) if with_errors else {}
+    quantities = [quantity for measure in measures for quantity in measure.quantities]
+    return (
+        {q.name: _stack(estimates, q, context) for q in quantities},
+        {q.name: _stack(errors, q, context) for q in quantities if errors and q.name in errors[0]},
+    )
+
+
 def evaluate(
     request: Request, makers: Sequence[Callable[[Context], Measure]]
 ) -> tuple[Evaluation, list[Any]]:
@@ -134,28 +152,15 @@ def evaluate(
     order = sort_within(cohort.stratum, np.diff(cohort.intervals, axis=0)[0])
     chosen = _chosen(request.persons, len(order))[order]
     cohort = replace(cohort, data=cohort.data.drop(columns="id").take(order))
-    samples, scenes = _supported_samples(request, cohort, chosen, horizons), []
-    if samples:
-        (start, stop), stratum = samples[0].outcomes.intervals, samples[0].outcomes.model_stratum
-        windows = Windows(
-            causes_of(models[0]), start, stratum, sorted(s.outcomes.horizon for s in samples), stop
-        )
-        terms = models[-1].predictors
-        forecast = Forecast(models, design_matrix(terms, read_variables(terms, cohort.data)), windows)
-        scenes = [(forecast.at(sample.outcomes.horizon), sample) for sample in samples]
+    scale = (start, stop), stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
+    samples = _supported_samples(request, cohort, scale, chosen, horizons)
+    windows = Windows(causes_of(models[0]), start, stratum, sorted(s.outcomes.horizon for s in samples), stop)
+    terms = models[-1].predictors
+    forecast = Forecast(models, design_matrix(terms, read_variables(terms, cohort.data)), windows)
+    scenes = [(forecast.at(sample.outcomes.horizon), sample) for sample in samples]
 
-    estimates: list[Values] = [{} for _ in scenes]
-    errors: list[Values] = [{} for _ in scenes]
     plan: BootstrapPlan | None = request.validation
-    for scene, found, spread in zip(scenes, estimates, errors, strict=True):
-        for measure in measures:
-            measure.prepare(*scene)
-            found |= measure.estimates(*scene)
-            spread |= measure.errors(*scene, found) if plan is None or plan.interval == "analytic" else {}
-    apparent = {quantity.name: _stack(estimates, quantity, context) for quantity in quantities}
-    standard_errors = {
-        q.name: _stack(errors, q, context) for q in quantities if errors and q.name in errors[0]
-    }
+    apparent, errors = _estimate(measures, scenes, context, plan is None or plan.interval == "analytic")
     stratified, layout = len(np.unique(cohort.stratum[chosen])) > 1, Layout(quantities, apparent)
     evaluation = Evaluation(
         context,
@@ -166,10 +171,10 @@ def evaluate(
         stratified,
         scenes,
         apparent,
-        standard_errors,
+        errors,
         layout,
     )
-    if plan is not None and isinstance(ladder, Ladder) and scenes:
+    if plan is not None and isinstance(ladder, Ladder) and (scenes or any(q.overall for q in quantities)):
         fitter = Fitter(cohort, ladder.spline_df, ladder.design)
         job = Validation(
             fitter,

@@ -62,7 +62,8 @@ class StabilityMeasure(Measure):
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
         """Bin the evaluated persons by their original risk. The others go to one more bin, which is not reported."""
-        evaluated, originals = sample.counts > 0, []
+        evaluated = sample.counts > 0
+        originals: list[tuple[Floats, Integers]] = []
         for risk in predictions.risks:
             bins = np.full(len(risk), self.n_bins, np.uint8)
             bins[evaluated] = quantile_groups(risk[evaluated], np.arange(1, self.n_bins) / self.n_bins)[0]

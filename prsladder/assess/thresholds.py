@@ -89,7 +89,7 @@ class ThresholdMeasure(Measure):
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
         category, is_case = categories(predictions, self.thresholds), sample.outcomes.is_case
-        errors = {
+        errors: Values = {
             name: np.empty(estimates[name].shape) for name in (*_PROPORTIONS, "nri_events", "nri_nonevents")
         }
         errors["above"] = np.sqrt(estimates["above"] * (1 - estimates["above"]) / max(sample.n - 1, 1))
@@ -102,7 +102,7 @@ class ThresholdMeasure(Measure):
                 "npv": (sample.weights * ~flagged, 1 - is_case),
             }
             for name, (weights, values) in means.items():
-                errors[name][place] = _mean_error(sample, weights, values, estimates[name][place])
+                errors[name][place] = _mean_error(sample, weights, values, estimates[name].item(place))
         for pair, (full, reduced) in enumerate(self.places):
             up = np.sign(category[full].astype(float) - category[reduced])
             for name, weights, gain in (

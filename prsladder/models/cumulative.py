@@ -109,10 +109,9 @@ def is_supported(counts: pd.DataFrame, min_at_risk: int) -> np.ndarray:
     )
 
 
-def _one_group(
-    entry: Floats, exit: Floats, state: Integers, settings: RiskSettings
-) -> tuple[pd.DataFrame, ...]:
+def _one_group(intervals: Floats, state: Integers, settings: RiskSettings) -> tuple[pd.DataFrame, ...]:
     """The rows of `risks`, `time_lost` and `curves`, without the comparisons between groups."""
+    entry, exit = intervals
     curve, times = ProductLimit(entry, exit, state, settings.competing), np.array(settings.times)
     places, support = curve.places(times), support_counts(curve, entry, exit, times)
     causes = {1: ("n_events", "")} | ({2: ("n_competing", "competing_")} if settings.competing else {})
@@ -155,7 +154,7 @@ def _test(intervals: Floats, state: Integers, group: Integers, n_groups: int) ->
     statistic = np.nan
     if n_groups > 1 and (state == 1).any():
         contrasts = (group == np.arange(1, n_groups)[:, None]).astype(float)
-        null = CoxData(RiskSets(Order.of(*intervals), state == 1).whole, contrasts).at(np.zeros(n_groups - 1))
+        null = CoxData(RiskSets(Order.of(intervals), state == 1).whole, contrasts).at(np.zeros(n_groups - 1))
         statistic, _ = score_test(null.score(), null.information)
     table = pd.DataFrame(
         {"statistic": [statistic], "df": n_groups - 1, "p_value": chi_square_p(statistic, n_groups - 1)}
@@ -250,7 +249,7 @@ def cumulative_risk(
             "and all case shares are missing. Use larger groups."
         )
     parts = [
-        _one_group(*intervals[:, group == k], state[group == k], settings) for k in range(settings.groups)
+        _one_group(intervals[:, group == k], state[group == k], settings) for k in range(settings.groups)
     ]
     risks, lost, curves = (
         pd.concat(tables, keys=range(1, len(parts) + 1), names=["group", None])

@@ -55,7 +55,7 @@ def _band_test(
     matrix.take(persons, axis=1, out=split[: len(matrix)], mode="clip")
     split[len(matrix) :] = band == np.arange(1, len(pieces))[:, None]
     event = (fitter.state[persons] == 1) & (stops == exit[persons])
-    null = CoxData(RiskSets(Order.of(starts, stops), event).whole, split).at(
+    null = CoxData(RiskSets(Order.of((starts, stops)), event).whole, split).at(
         np.append(beta, np.zeros(len(cuts)))
     )
     return score_test(null.score(), null.information, len(beta))

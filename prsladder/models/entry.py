@@ -22,7 +22,7 @@ def check_entry(cohort: Cohort) -> pd.DataFrame:
     entry, exit = merge_near_ties(require_cohort("cohort", cohort).intervals)
     if np.ptp(entry) == 0:
         raise DataError("Every person has the same entry time, so there is no delayed entry to test.")
-    sets = RiskSets(Order.of(entry, exit), cohort.state > 0).whole
+    sets = RiskSets(Order.of((entry, exit)), cohort.state > 0).whole
     ranked = concordance(sets, entry)
     statistic = ranked.n_pairs - 2 * ranked.n_concordant
 

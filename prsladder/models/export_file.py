@@ -181,11 +181,12 @@ def _read_model(
         (stored.competing is not None) == has_competing, "the competing models do not match the status codes"
     )
     strata = tuple(
-        Part(*np.array([b.time, b.efron, b.breslow]), b.time[0], b.time[-1]) for b in stored.baselines
+        Part(np.array(b.time), np.array(b.efron), np.array(b.breslow), b.time[0], b.time[-1])
+        for b in stored.baselines
     )
-    competing = stored.competing and _read_model(
-        f"{name} (competing event)", stored.competing, terms, design, False
-    )
+    competing = None
+    if stored.competing:
+        competing = _read_model(f"{name} (competing event)", stored.competing, terms, design, False)
     beta = np.array([stored.coefficients[term] for term in names])
     return RiskModel(
         name, design, terms, beta, np.array(stored.centre), np.array(stored.term_means), strata, competing

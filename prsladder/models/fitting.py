@@ -99,7 +99,7 @@ class Fitter:
                 f"Under the design '{design}', a person's time since entry is too short to tell from zero. "
                 "Remove the persons who exit as they enter."
             )
-        self.order = Order.of(*self.intervals, self.stratum)
+        self.order = Order.of(self.intervals, self.stratum)
         self.risk_sets = [RiskSets(self.order, self.state == cause) for cause in causes]
 
     def limits(self, counts: Floats, outside: int = LIMIT_PERSONS) -> list[tuple[float, float]]:
@@ -148,8 +148,7 @@ class Fitter:
                 risk_sets.accumulate(data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
             )
             strata = tuple(
-                Part(*baselines, *limits)
-                for *baselines, limits in zip(times, efron, breslow, design.limits, strict=True)
+                Part(times[k], efron[k], breslow[k], *limits) for k, limits in enumerate(design.limits)
             )
             means = data.means[columns]
             yield RiskModel(name, self.design, predictors, fit.coefficients, means, means, strata, None), fit

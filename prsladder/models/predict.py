@@ -23,7 +23,7 @@ def _require_partner(fit: RiskModel, other: Any) -> None:
         raise InputError(
             f"`competing` has the design '{other.design}' and `fit` '{fit.design}'. Use one ladder."
         )
-    if isinstance(fit, FittedModel):
+    if isinstance(fit, FittedModel) and isinstance(other, FittedModel):
         if not np.array_equal(fit.intervals, other.intervals):
             raise InputError(
                 "`competing` was fitted to other persons or follow-up times than `fit`. Use one ladder."

@@ -196,7 +196,8 @@ def standardized_risk(
         draws = runner.run(job, n_boot).get(DRAWS, draws)
         if len(draws) < n_boot:
             warn(
-                f"{n_boot - len(draws)} of {n_boot} bootstrap replicates of the standardized risk failed and were dropped."
+                f"{n_boot - len(draws)} of {n_boot} bootstrap replicates of the standardized risk "
+                "failed and were dropped."
             )
     spread = np.full((3, *estimates.shape), np.nan)
     if len(draws) >= max(n_boot / 2, 2):

@@ -85,7 +85,7 @@ class Term:
 
 
 def _has_distinct(ordered: Floats, least: int) -> bool:
-    return np.count_nonzero(ordered[1:] > ordered[:-1]) + 1 >= least
+    return int(np.count_nonzero(ordered[1:] > ordered[:-1])) + 1 >= least
 
 
 def checked_spline_df(spline_df: Any, rules: Rules) -> dict[str, int]:

@@ -41,8 +41,8 @@ class Windows:
                 np.concatenate([part.time for part in parts] + [ends[:, members].ravel()] * linear)
             )
             # A step at a time that all but equals an end of the window counts as being at that end.
-            for row, times in zip(places, ends[:, members] + (0 if linear else TOLERANCE), strict=True):
-                row[members] = sum(map(len, self._points)) + count_up_to(points, times) - 1
+            for row, times in enumerate(ends[:, members] + (0 if linear else TOLERANCE)):
+                places[row, members] = sum(map(len, self._points)) + count_up_to(points, times) - 1
             self._points.append(points)
         self._lo, self._hi = places[0], places[1 : len(horizons) + 1]
         self._until_exit = np.minimum(self._hi, places[-1])

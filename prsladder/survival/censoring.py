@@ -109,9 +109,9 @@ class Weighted:
         self.n, self.case_weight, self.control_weight = counts.sum(), self.cases.sum(), self.controls.sum()
 
     @property
-    def state_counts(self) -> Floats:
+    def state_counts(self) -> Integers:
         """Persons censored, with the event, with a competing event, and free of both."""
-        return np.bincount(self.outcomes.state, self.counts, 4)
+        return np.bincount(self.outcomes.state, self.counts, 4).astype(int)
 
     @property
     def n_events(self) -> float:

@@ -6,6 +6,7 @@ this one, delete the ``__pycache__`` folders.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,28 +14,35 @@ from numba import njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Kernel = Callable[..., Any]
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compile: Any = partial(njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 _ALIASED = 1e-10  # share of a column's spread that the columns before it must leave unexplained
+
+
+def _cached(function: Kernel, fastmath: set[str]) -> Kernel:
+    try:
+        return _compile(function, cache=True, fastmath=fastmath)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return _compile(function, fastmath=fastmath)
 
 
 def kernel(function: Kernel) -> Kernel:
     """Compile with sums in their written order, so that equal rows give equal results."""
-    return njit(cache=True, fastmath={"contract"}, **_OPTIONS)(function)
+    return _cached(function, {"contract"})
 
 
 def reducing_kernel(function: Kernel) -> Kernel:
     """Compile with leave to reorder sums, which lets them use vector instructions."""
-    return njit(cache=True, fastmath={"contract", "reassoc"}, **_OPTIONS)(function)
+    return _cached(function, {"contract", "reassoc"})
 
 
 def inlined(function: Kernel) -> Kernel:
     """Compile a helper of one person's arithmetic into the loops that call it."""
-    return njit(forceinline=True, no_cpython_wrapper=True, fastmath={"contract"}, **_OPTIONS)(function)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True, fastmath={"contract"})
 
 
 @intrinsic
@@ -59,7 +67,7 @@ def exp(x: float) -> float:
     middle = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
     r4 = (r * r) * (r * r)
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6))) + r4 * (middle + r4 * high)
-    return series * _low_bits_as_exponent(biased)
+    return series * _low_bits_as_exponent(biased)  # type: ignore[call-arg]
 
 
 @reducing_kernel

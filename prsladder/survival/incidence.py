@@ -153,7 +153,7 @@ def cumulative_incidence(x: Floats, y: Floats, lo: Integers, hi: Integers, a: Fl
     hazards. Person i's window runs from grid point lo[i] to hi[h, i]. Both must rise with i, and `hi` with h.
     """
     risks = np.zeros(hi.shape)
-    if not len(a):
+    if not risks.size:
         return risks
     total = a * (x[hi[-1, -1]] - x[lo[0]]) + b * (y[hi[-1, -1]] - y[lo[0]])
     if total.max() <= _BAND**2:

@@ -26,7 +26,11 @@ class State(NamedTuple):
 
 
 def new_state(sets: Sets) -> State:
-    return State(*np.empty((2, len(sets.counts))), *np.empty((4, len(sets.deaths))), np.zeros(1, bool))
+    (risk, expected), (at_risk, dying, hazard, spared) = (
+        np.empty((2, len(sets.counts))),
+        np.empty((4, len(sets.deaths))),
+    )
+    return State(risk, expected, at_risk, dying, hazard, spared, np.zeros(1, bool))
 
 
 @kernel

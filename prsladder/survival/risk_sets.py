@@ -88,7 +88,8 @@ class Order:
     by_entry: Integers
 
     @classmethod
-    def of(cls, entry: Floats, exit: Floats, stratum: Integers | None = None) -> "Order":
+    def of(cls, intervals: Floats | tuple[Floats, Floats], stratum: Integers | None = None) -> "Order":
+        entry, exit = intervals
         stratum = np.zeros(len(exit), np.uint8) if stratum is None else stratum
         persons = sort_within(stratum, exit)
         entry, stratum = entry[persons], stratum[persons]
