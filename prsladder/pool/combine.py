@@ -57,7 +57,8 @@ def combine_sites(sites: list[Site], scores: list[str], two_stage: bool) -> Pool
     fitted = [site.name for site in sites if site.kind == "study"]
     coefficients = [_pool(key, COEFFICIENT_KEYS, rows, fitted, np.exp) for key, rows in hazard_ratios.items()]
     performance = []
-    for key in sorted(measures, key=lambda key: (list(PERFORMANCE).index(key[0]), key[3:], key[2])):
+    # Development comes before external validation, which has a source. Models keep the ladder's order.
+    for key in sorted(measures, key=lambda key: (list(PERFORMANCE).index(key[0]), key[:1:-1])):
         scale = PERFORMANCE[key[0]][1]
         alike = [site.name for site in sites if (site.design, site.source) == key[4:]]
         pooled, by_site = _pool(key, PERFORMANCE_KEYS, measures[key], alike, scale.back)

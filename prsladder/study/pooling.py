@@ -9,9 +9,9 @@ from prsladder.disclosure.policy import OFF, Policy
 from prsladder.errors import InputError
 from prsladder.pool.combine import PooledResults, combine_sites
 from prsladder.pool.sites import Site
-from prsladder.study.folders import MANIFEST
 from prsladder.study.plan import plan_differences
-from prsladder.study.release import MODEL, Release, read_manifest, read_release, write_release
+from prsladder.study.publishing import publishing
+from prsladder.study.release import MODEL, Release, read_release, write_release
 
 SHARED = ["title", "authors", "time_unit", "labels", "event_labels", "plan", "plan_hash", "seed"]
 
@@ -115,10 +115,6 @@ def _combine(by_name: dict[str, Release]) -> PooledResults:
 
 
 def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path) -> Release:
-    folder = out / "release"
-    for place in (out, folder):
-        if (place / MANIFEST).exists() and read_manifest(place)["kind"] != "pooled":
-            raise InputError(f"{place} holds a site's own release. Choose another folder for the pooled one.")
     first = next(iter(by_name.values()))
     # The pooled tables repeat each site's numbers, so they can claim only the weakest protection.
     policies = [release.policy for release in by_name.values()]
@@ -138,4 +134,6 @@ def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path) -> Rel
             f"{name}: {text}" for name, release in by_name.items() for text in release.manifest["warnings"]
         ],
     }
-    return write_release(folder, manifest, pooled.tables())
+    with publishing(out, None) as folder:
+        write_release(folder, manifest, pooled.tables())
+    return read_release(out)

@@ -112,10 +112,10 @@ def test_evaluations_designs_and_validated_models_are_never_mixed(site):
     )
     auc = pooled.performance.query("measure == 'auc'")
     assert auc[["evaluation", "design", "source", "sites", "left_out"]].to_numpy().tolist() == [
-        ["external", "t1", "ukb 11111111", "d; f", ""],
-        ["external", "t1", "ukb 22222222", "e", ""],
         ["optimism-corrected", "index", "", "b", ""],
         ["optimism-corrected", "t1", "", "a; c", ""],
+        ["external", "t1", "ukb 11111111", "d; f", ""],
+        ["external", "t1", "ukb 22222222", "e", ""],
     ]
     assert pooled.coefficients["sites"].tolist() == ["a; b; c"]
     assert "b: index" in repr(pooled)
@@ -202,6 +202,6 @@ def test_other_refusals(site, tmp_path):
     with pytest.raises(InputError, match="itself pooled"):
         pool_results([pool_releases(releases, tmp_path / "pooled").folder, site("c", 2)])
     for out in (releases[0], releases[0].parent):
-        with pytest.raises(InputError, match="a site's own release"):
+        with pytest.raises(InputError, match=r"Choose an(other| output) folder"):
             pool_results(releases, out)
     assert read_release(releases[0]).manifest["kind"] == "study"
