@@ -51,7 +51,7 @@ def study(n, n_scores, policy):
     }
     cohort = prs_cohort(data, **stated)
     shares = {"EUR": 0.8, "AFR": 0.12, "SAS": 0.06, "EAS": 0.02}
-    ancestry = np.random.default_rng(1).choice(list(shares), len(cohort.data), p=list(shares.values()))
+    ancestry = np.random.default_rng(2).choice(list(shares), len(cohort.data), p=list(shares.values()))
     subgroups = pd.DataFrame({"sex": cohort.data["sex"], "ancestry": pd.Categorical(ancestry)})
     with warnings.catch_warnings(action="ignore"):
         return analyse(StudyInputs(Parameters.model_validate(plan), cohort, subgroups), progress=False)

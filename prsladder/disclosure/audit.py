@@ -18,12 +18,11 @@ def pinned_rows(system: System, hidden: np.ndarray, targets: np.ndarray) -> list
     columns = sparse.csr_array(system.matrix[:, unknown])
     rows = np.flatnonzero(np.diff(columns.indptr))
     matrix, lower, upper = columns[rows], system.lower[rows], system.upper_knowing_the_small()[rows]
-    # A box keeps the programs bounded, and can only make the ranges narrower.
-    reach = 10.0 * system.min_count
-    lower, upper = np.maximum(lower, -reach), np.minimum(upper, reach)
 
     def unmoved(left: np.ndarray, objective: np.ndarray) -> np.ndarray:
-        change = solve(matrix, lower, upper, objective, -objective)
+        # Capping the targets keeps the program bounded, and can only make their ranges narrower.
+        reach = np.where(np.isin(rows, left), system.min_count, np.inf)
+        change = solve(matrix, lower, np.minimum(upper, reach), objective, -objective)
         return left if change is None else left[np.abs(columns[left] @ change) < 1 - TOLERANCE]
 
     generator = np.random.default_rng(0)
@@ -31,9 +30,9 @@ def pinned_rows(system: System, hidden: np.ndarray, targets: np.ndarray) -> list
     while 0 < len(left) < before:
         before = len(left)
         objective = generator.normal(size=len(left)) @ columns[left]
-        left = unmoved(unmoved(left, objective), -objective)
-    for row in left:
-        for direction in (1, -1):
-            if row in left:
-                left = unmoved(left, direction * columns[[row]].toarray()[0])
-    return left.tolist()
+        left = np.intersect1d(unmoved(left, objective), unmoved(left, -objective))
+    return [
+        int(row)
+        for row in left
+        if all(len(unmoved(np.array([row]), sign * columns[[row]].toarray()[0])) for sign in (1, -1))
+    ]

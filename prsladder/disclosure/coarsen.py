@@ -20,6 +20,12 @@ def round_grid(low: float, high: float, most: int) -> np.ndarray:
     return np.array([float(f"{multiple * step:.12g}") for multiple in multiples])
 
 
+def untied(sizes: Sequence[int], cuts: Sequence[float] | None = None) -> bool:
+    """Whether quantile groups, equal ones unless `cuts` are given, have the sizes that their total implies."""
+    shares = np.arange(1, len(sizes)) / len(sizes) if cuts is None else np.array(cuts)
+    return bool((np.abs(np.cumsum(sizes)[:-1] - shares * sum(sizes)) <= 1).all())
+
+
 def most_groups(
     asked: int, cells_of: Callable[[int], Iterable[np.ndarray]], policy: Policy, fewest: int
 ) -> int:

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from prsladder.disclosure.coarsen import untied
 from prsladder.disclosure.cohort_tables import term_table
 from prsladder.models.cumulative import CumulativeRisk
 from prsladder.models.ladder import Ladder
@@ -28,11 +28,11 @@ def risk_tables(result: CumulativeRisk, curves: pd.DataFrame | None = None) -> T
     """The elements of a cumulative risk, with `curves` in place of its exact ones."""
     risks, settings = result.risks, result.settings
     groups = risks.drop_duplicates("group").set_index("group")
-    cuts = settings["cut_probs"]
-    shares = np.diff([0, *cuts, 1]) if cuts is not None else np.full(len(groups), 1 / len(groups))
     tables = {
         "risks": risks.assign(
-            n_cohort=groups["n"].sum(), share=shares[risks["group"] - 1], reference=settings["reference"] or 1
+            n_cohort=groups["n"].sum(),
+            untied=untied(groups["n"].tolist(), settings["cut_probs"]),
+            reference=settings["reference"] or 1,
         ),
         "time_lost": result.time_lost,
         "test": result.test,
@@ -48,6 +48,8 @@ def assessment_tables(topic: str, result: Any) -> Tables:
     elements = {field.name: getattr(result, field.name) for field in fields(result)}
     tables = {f"{topic}_{name}": table for name, table in elements.items() if isinstance(table, pd.DataFrame)}
     tables["assessment_counts"] = tables.pop(f"{topic}_counts")
+    if f"{topic}_optimism" in tables:  # an apparent log O/E of 1e-16 is zero, and differs between machines
+        tables[f"{topic}_optimism"] = result.optimism.round({"apparent": 12})
     if topic == "predictiveness":
         tables["predictiveness_tail_counts"] = result.tail_counts.assign(scale=result.settings["scale"])
     return tables

@@ -20,11 +20,11 @@ DIGITS_BESIDE_ROUNDED_COUNTS = 2
 
 @dataclass(frozen=True)
 class Gated:
-    """The protected tables, the counts that they hide, and how many numbers the audit bounded."""
+    """The protected tables and the counts that they hide. `n_cells` leaves out keys and the points of curves."""
 
     tables: dict[str, pd.DataFrame]
     hidden: frozenset[Key]
-    n_audited: int
+    n_cells: int
 
 
 def pass_gate(tables: Mapping[str, pd.DataFrame], policy: Policy) -> Gated:
@@ -35,18 +35,22 @@ def pass_gate(tables: Mapping[str, pd.DataFrame], policy: Policy) -> Gated:
         for name in tables
         if name in DECLARATIONS
     }
+    cells = [
+        rule
+        for rows in declared.values()
+        for row, rules in rows
+        for column, rule in rules.items()
+        if (rule.count or rule.digits is not None) and not _missing(row[column])
+    ]
     worth: dict[Key, float] = defaultdict(float)
-    for rows in declared.values():
-        for row, rules in rows:
-            for column, rule in rules.items():
-                if rule.supported and not _missing(row[column]):
-                    for key in rule.reveals:
-                        worth[key] += WORTH_OF_A_CURVE_POINT if rule.optional else 1
-    protection = choose_hidden(desk.ledger, worth, policy)
-    writer = _Writer(desk.ledger, policy, protection.hidden)
+    for rule in cells:
+        for key in rule.reveals if rule.supported else ():
+            worth[key] += WORTH_OF_A_CURVE_POINT if rule.optional else 1
+    hidden = choose_hidden(desk.ledger, worth, policy)
+    writer = _Writer(desk.ledger, policy, hidden)
     protected = {name: writer.table(rows, tables[name]) for name, rows in declared.items()}
     shown = {name: table for name, table in protected.items() if len(table)}
-    return Gated(shown, protection.hidden, protection.n_audited)
+    return Gated(shown, hidden, sum(not rule.optional for rule in cells))
 
 
 def significant(value: float, digits: int) -> float:
@@ -85,7 +89,7 @@ class _Writer:
             value = row[column]
             if _missing(value):
                 line[column] = value
-            elif self._shows(rule, value):
+            elif rule.supported and self.hidden.isdisjoint(rule.reveals):
                 line[column] = self._rounded(rule, value)
                 points += rule.optional
             else:
@@ -95,11 +99,6 @@ class _Writer:
                 else:
                     flagged.append(column)
         return None if thinned and not points else line | {"suppressed": ";".join(flagged)}
-
-    def _shows(self, rule: Rule, value: Any) -> bool:
-        if rule.count is not None and value == 0 and self.policy.zeros == "hide":
-            return False
-        return rule.supported and self.hidden.isdisjoint(rule.reveals)
 
     def _rounded(self, rule: Rule, value: Any) -> Any:
         if rule.count is not None:

@@ -87,7 +87,7 @@ class Ledger:
 
     def compare(self, first: Key, second: Key) -> None:
         """Two counts of nested sets that differ in both who and what."""
-        self._compared.append({first: 1, second: -1})
+        self._compared.append(minus({first: 1}, {second: 1}))
 
     def cells(self) -> Iterator[Cell]:
         """Every signed sum of counts that a reader would take for a number of persons, up to its sign."""
@@ -106,7 +106,7 @@ class Ledger:
         return [what for what in first if all(what in other for other in others)]
 
     def _sets(self) -> Iterator[Persons]:
-        yield from [{who: 1} for who in self.counts]
+        yield from [{who: 1.0} for who in self.counts]
         yield from self._differences
         chains = defaultdict(list, {name: list(tops) for name, tops in self._chains.items()})
         for (whole, partition), parts in self._parts.items():
@@ -130,11 +130,11 @@ class Ledger:
 
 def outcome_cells(values: Mapping[What, float]) -> Iterator[dict[What, float]]:
     """The numbers of persons that follow from the counted outcomes of one set of persons."""
-    yield from ({what: 1} for what in values)
+    yield from ({what: 1.0} for what in values)
     # Counts of one kind are chained by size, not by time, so that two clocks are compared as well.
     for kind in (*EXITS, AT_RISK):
         chain = sorted((what for what in values if what.kind == kind), key=lambda what: (values[what], what))
-        yield from ({later: 1, earlier: -1} for earlier, later in pairwise(chain))
+        yield from ({later: 1.0, earlier: -1.0} for earlier, later in pairwise(chain))
     if PERSONS not in values:
         return
     moments: dict[tuple[str, float], dict[str, What]] = defaultdict(dict)

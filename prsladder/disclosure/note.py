@@ -18,12 +18,9 @@ def hidden_cells(table: pd.DataFrame) -> int:
 
 def audit_facts(gated: Gated, policy: Policy) -> dict[str, Any]:
     """The gate returns only after an audit that pinned nothing."""
-    tables = gated.tables.values()
-    hidden = sum(map(hidden_cells, tables))
-    shown = sum(int(table.select_dtypes("number").notna().sum().sum()) for table in tables)
     return {
-        "n_cells": shown + hidden,
-        "n_hidden_cells": hidden,
+        "n_cells": gated.n_cells,
+        "n_hidden_cells": sum(map(hidden_cells, gated.tables.values())),
         "n_hidden_counts": len(gated.hidden),
         "n_pinned": 0 if policy.enabled else None,
         "passed": policy.enabled,
@@ -84,10 +81,10 @@ def _hidden_sentences(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, An
 def _audit_sentences(policy: Policy, n_hidden: int) -> str:
     if not policy.enabled:
         return "None was run. These results must not leave the secure environment."
-    zeros = " A zero is left empty too, but may follow from other counts." if policy.zeros == "hide" else ""
     return (
         f"Passed. Each of the {n_hidden} hidden counts, and each small difference between counts, was bounded by "
         "linear programming from the shown numbers of all tables together and their relations: totals, "
         "complements, percentages, exclusion steps, successive times, neighbouring thresholds and subgroups. "
-        f"None is pinned to one value, even for a reader who knows which counts are small.{zeros}"
+        "None is pinned to one value, even for a reader who knows which counts are small; only a hidden zero, "
+        "which counts nobody, may follow from the rest."
     )

@@ -7,7 +7,6 @@ reader can neither work the cell out nor show that it, or any sum that contains 
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,31 +22,24 @@ COST_OF_THE_UNSEEN = 1e-4
 MAX_REPAIRS = 20
 
 
-@dataclass(frozen=True)
-class Protection:
-    hidden: frozenset[Key]
-    n_audited: int
-
-
-def choose_hidden(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> Protection:
+def choose_hidden(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> frozenset[Key]:
     """Hide counts until the audit pins nothing. `worth` is what each published count is worth to a reader."""
     if not policy.enabled or not worth:
-        return Protection(frozenset(), 0)
+        return frozenset()
     system = build_system(ledger, worth, policy)
     search = _Search(system, worth)
     search.lift_small_cells()
     search.lift_zeros()
-    # The size of a quantile group is known to within a person, and is hidden only to protect its total.
-    exact = np.array([not (what == PERSONS and who in ledger.shares) for who, what in system.keys])
+    exact = (
+        ~system.shared
+    )  # a group's size is known to within a person, and is hidden only to protect its total
     for _ in range(MAX_REPAIRS):
         audited = system.small.copy()
         audited[: len(exact)] = (audited[: len(exact)] | search.hidden) & exact
         pinned = pinned_rows(system, search.hidden, np.flatnonzero(audited))
         if not pinned:
-            hidden = frozenset(
-                key for key, is_hidden in zip(system.keys, search.hidden, strict=True) if is_hidden
-            )
-            return Protection(hidden, int(audited.sum()))
+            hidden = frozenset(system.keys[count] for count in np.flatnonzero(search.hidden))
+            return hidden | {key for key in worth if _barred_zero(ledger, key, policy)}
         search.loosen(pinned)
     raise _failure()
 
@@ -67,7 +59,7 @@ class _Search:
     def lift_small_cells(self) -> None:
         """One program lifts one cell of every table; the cells of the whole cohort go first, one by one."""
         system = self.system
-        families = {int(row): self._family(row) for row in np.flatnonzero(system.small)}
+        families = {row: self._family(row) for row in np.flatnonzero(system.small).tolist()}
         while families:
             batch = {family: row for row, family in reversed(families.items())}
             rows = [batch[COHORT]] if COHORT in batch else list(batch.values())
@@ -115,6 +107,13 @@ class _Search:
         matrix = self.system.matrix
         columns = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
         return max((self.system.keys[column][0][:2] for column in columns), key=len)
+
+
+def _barred_zero(ledger: Ledger, key: Key, policy: Policy) -> bool:
+    """A zero that is left empty even where other counts force it."""
+    who, what = key
+    of_few = policy.is_small(ledger.counts[who].get(PERSONS, 0)) and ledger.counts[COHORT].get(what) != 0
+    return ledger.value(key) == 0 and (policy.zeros == "hide" or of_few)
 
 
 def _failure() -> DataError:

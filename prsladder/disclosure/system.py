@@ -32,7 +32,8 @@ class System:
     upper: np.ndarray
     published: np.ndarray  # per count: shown, or given away by an estimate, unless it gets hidden
     small: np.ndarray  # per row
-    telling_zero: np.ndarray  # per count: a zero that is hidden where it can be
+    telling_zero: np.ndarray  # per count: a zero that the policy bars, or that describes a few persons
+    shared: np.ndarray  # per count: the size of a quantile group, which follows from its total
     min_count: int
 
     def upper_knowing_the_small(self) -> np.ndarray:
@@ -68,8 +69,15 @@ def build_system(ledger: Ledger, published: Collection[Key], policy: Policy) -> 
     lower, upper = -values, np.where(values == 0, 0, np.inf)
     lower[np.flatnonzero(is_published & ~zero_hidden & (counts > 0))] += 1
     upper[np.flatnonzero(telling_zero)] = np.inf
-    small = (values > 0) & (values < policy.min_count)
-    return System(keys, matrix, values, lower, upper, is_published, small, telling_zero, policy.min_count)
+    # A difference between sizes of quantile groups is arithmetic on the total, and describes nobody.
+    wholes = set(ledger.shares.values())
+    counted = np.array([what != PERSONS or not (who in ledger.shares or who in wholes) for who, what in keys])
+    shared = np.array([what == PERSONS and who in ledger.shares for who, what in keys])
+    arithmetic = (abs(matrix) @ counted == 0) & (abs(matrix) @ shared > 0) & (np.diff(matrix.indptr) > 1)
+    small = (values > 0) & (values < policy.min_count) & ~arithmetic
+    return System(
+        keys, matrix, values, lower, upper, is_published, small, telling_zero, shared, policy.min_count
+    )
 
 
 def solve(

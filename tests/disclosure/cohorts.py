@@ -59,6 +59,8 @@ def awkward_study(seed):
     )
     data = data[data["recruited"]].reset_index(drop=True)
     time = np.ceil(data["time_to_exit"] * 12) / 12 if tied else data["time_to_exit"]
+    if tied:
+        data["age_at_diagnosis"] = data["age_at_diagnosis"].round()
     data.loc[0, ["age_at_diagnosis", "age_at_recruitment"]] = EXTREME_AGE, EXTREME_AGE - 1
     data["age_at_exit"] = data["age_at_diagnosis"] + time
     if uncensored:  # until everyone's follow-up ends at 12 years

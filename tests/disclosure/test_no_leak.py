@@ -101,9 +101,9 @@ def test_rounding_reaches_every_count_and_what_is_computed_from_counts(seed):
     tables = pass_gate(study(seed).exact, resolve_policy("opensafely")).tables
     assert all(((counts % 5 == 0) & (counts != 5)).all() for counts in count_columns(tables))
     calibration = tables["calibration_models"].dropna(subset="observed_events")
-    assert np.allclose(
-        calibration["expected_events"] * calibration["oe_ratio"], calibration["observed_events"], rtol=0.03
-    )
+    exact = study(seed).exact["calibration_models"].loc[calibration.index]
+    ratios = [table["observed_events"] / table["expected_events"] for table in (calibration, exact)]
+    assert np.allclose(*ratios, rtol=1e-3)
     errors = calibration.dropna(subset="oe_ratio_se")
     assert np.allclose(
         (errors["oe_ratio"] / errors["oe_ratio_se"]) ** 2, errors["observed_events"], rtol=1e-4

@@ -27,7 +27,7 @@ def everything(ledger):
 
 
 def hidden_values(ledger, policy=POLICY):
-    return sorted(ledger.value(key) for key in choose_hidden(ledger, everything(ledger), policy).hidden)
+    return sorted(ledger.value(key) for key in choose_hidden(ledger, everything(ledger), policy))
 
 
 @pytest.mark.parametrize(

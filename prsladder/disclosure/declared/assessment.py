@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from statistics import NormalDist
 
+from prsladder.disclosure.coarsen import untied
 from prsladder.disclosure.declared.sets import Evaluated, band, evaluated
-from prsladder.disclosure.ledger import PERSONS, Who
 from prsladder.disclosure.rules import (
     POOLED_DIGITS,
     READER_DIGITS,
@@ -73,27 +73,29 @@ def calibration(row: Row, desk: Desk) -> Rules:
     return rules
 
 
-def _risk_band(table: str, number: str, row: Row, persons: Evaluated) -> tuple[Who, Rule]:
-    """A quantile group of predicted risk. It is taken to hold the same persons at every horizon, as it often does."""
-    desk = persons.desk
-    share = 1 / len(desk.rows(table, model=row["model"], horizon=row["horizon"]))
-    who = ("risk", row["model"], persons.who, share, row[number], row["n"])
-    return who, band(desk, persons.who, (table, row["horizon"]), who, row["n"], share)
+def _risk_group(row: Row, desk: Desk) -> tuple[Rule, Rule]:
+    """Count the persons and the events of a quantile group of predicted risk."""
+    persons = evaluated(row, desk)
+    persons.events()
+    sizes = persons.group_sizes(row["model"])
+    who = (*persons.ranking(row["model"]), "group", row["group"])
+    size = band(desk, persons.who, "groups", who, row["n"], untied(sizes))
+    return size, desk.count(who, persons.event, row["n_events"])
 
 
 def calibration_groups(row: Row, desk: Desk) -> Rules:
-    persons = evaluated(row, desk)
-    persons.events()
-    who, size = _risk_band("calibration_groups", "group", row, persons)
-    observed = desk.estimate(
-        row["n_events"],
-        reveals=[(who, PERSONS), (who, persons.event)],
-        exact=desk.barely_censored(row["n"], row["n_censored"]),
-    )
+    size, events = _risk_group(row, desk)
+    for other in desk.rows("calibration_groups", model=row["model"], group=row["group"]):
+        if (
+            other["horizon"] < row["horizon"]
+        ):  # a group holds much the same persons, even where the ranking moves
+            desk.ledger.compare(*events.reveals, *_risk_group(other, desk)[1].reveals)
+    exact = desk.barely_censored(row["n"], row["n_censored"])
+    observed = desk.estimate(row["n_events"], reveals=size.reveals + events.reveals, exact=exact)
     return {
         **keys(*ROW_KEYS, "group"),
         "n": size,
-        "n_events": desk.count(who, persons.event, row["n_events"]),
+        "n_events": events,
         "expected_risk": desk.estimate(row["n"]),
         **each(observed, "observed_risk", "observed_risk_se"),
     }
@@ -120,9 +122,9 @@ def stability(row: Row, desk: Desk) -> Rules:
 
 
 def stability_bins(row: Row, desk: Desk) -> Rules:
-    _, size = _risk_band("stability_bins", "bin", row, evaluated(row, desk))
+    """The sizes are left out: with ties, the bins would cut the ranking a few persons from its other cuts."""
     columns = ("risk", "refit_lower", "refit_median", "refit_upper", "mape")
-    return keys(*ROW_KEYS, "bin") | {"n": size} | each(desk.estimate(row["n"]), *columns)
+    return keys(*ROW_KEYS, "bin") | each(desk.estimate(row["n"]), *columns)
 
 
 def replicates(row: Row, desk: Desk) -> Rules:

@@ -25,7 +25,7 @@ def flow(row: Row, desk: Desk) -> Rules:
     desk.ledger.top(EVERYONE, "input", {left: 1}, row["n"])
     if row is not steps[0]:
         before = steps[[step["step"] for step in steps].index(row["step"]) - 1]
-        excluded = ("input", "", "excluded", row["step"])
+        excluded: Who = ("input", "", "excluded", row["step"])
         rules["n_excluded"] = desk.count(excluded, PERSONS, row["n_excluded"])
         desk.ledger.difference(minus({_left_after(desk, before): 1}, {left: 1}, {excluded: 1}))
         if row["step"] in EXCLUDED_AS_MISSING:
@@ -89,8 +89,6 @@ def table(row: Row, desk: Desk) -> Rules:
     percent = desk.estimate(
         reveals=[(who, what), column], formula=lambda shown: 100 * shown((who, what)) / shown(column)
     )
-    if row["n"] == 0 and desk.policy.zeros == "hide":
-        percent = desk.estimate(0)
     return rules | keys(*summaries) | {"n": count, "percent": percent}
 
 
@@ -110,7 +108,7 @@ def scores_by_status(row: Row, desk: Desk) -> Rules:
 
 def histogram(row: Row, desk: Desk) -> Rules:
     who = ("score", row["score"], "bin", str(row["lower"]))
-    count, width = band(desk, COHORT, "histogram", who, row["n"], None), row["upper"] - row["lower"]
+    count, width = band(desk, COHORT, "histogram", who, row["n"]), row["upper"] - row["lower"]
     inside, total = (who, PERSONS), (COHORT, PERSONS)
     density = desk.estimate(
         reveals=[inside, total], formula=lambda shown: shown(inside) / shown(total) / width

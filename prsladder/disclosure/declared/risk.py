@@ -31,7 +31,7 @@ def _group(row: Row, desk: Desk) -> Who:
     if row["n"] == row["n_cohort"]:
         return COHORT
     who = ("score", row.get("score"), row.get("cut_prob"), row["group"])
-    band(desk, COHORT, row.get("cut_prob"), who, row["n"], row["share"])
+    band(desk, COHORT, row.get("cut_prob"), who, row["n"], row["untied"])
     return who
 
 

@@ -21,13 +21,14 @@ def level(desk: Desk, variable: str, label: str) -> Who:
     return who
 
 
-def band(desk: Desk, whole: Who, partition: Hashable, who: Who, n: int, share: float | None) -> Rule:
-    """Count one band of the ranking `who[:2]`. Without ties, a quantile group holds `share` of its whole."""
-    rule = desk.count(who, PERSONS, n)
+def band(
+    desk: Desk, whole: Who, partition: Hashable, who: Who, n: int, follows_from_total: bool = False
+) -> Rule:
+    """Count one band of the ranking `who[:2]`."""
     desk.ledger.part(whole, (who[:2], partition), who, order=who[:2])
-    if share is not None and abs(n - share * desk.ledger.value((whole, PERSONS))) <= 1:
+    if follows_from_total:
         desk.ledger.share(whole, who)
-    return rule
+    return desk.count(who, PERSONS, n)
 
 
 def outcome_counts(desk: Desk, who: Who, row: Row) -> Rules:
@@ -45,6 +46,7 @@ class Evaluated:
     """The persons who have a prediction at a horizon: all of them, or those of one subgroup."""
 
     desk: Desk
+    whole: Who
     who: Who
     removed: Who
     counts: Row
@@ -63,7 +65,20 @@ class Evaluated:
         return self.who, PERSONS
 
     def events(self) -> Key:
+        # They are events of the whole too, and so are compared with its events at other times.
+        self.desk.ledger.count(self.whole, self.event, self.counts["n_events"])
         return self.desk.ledger.count(self.who, self.event, self.counts["n_events"])
+
+    def ranking(self, model: str) -> Who:
+        """The name of a model's order of these persons by risk.
+
+        Often it is the same at every horizon, and so it is taken to be, unless ties show in groups of other sizes.
+        """
+        return "risk", (model, self.who, *self.group_sizes(model))
+
+    def group_sizes(self, model: str) -> list[int]:
+        groups = self.desk.rows("calibration_groups", model=model, horizon=self.counts["horizon"])
+        return [group["n"] for group in groups]
 
     def measure(self, digits: int = 4) -> Rule:
         """A measure of performance, which needs enough persons with and without the event."""
@@ -99,4 +114,4 @@ def _with_prediction(desk: Desk, whole: Who, counts: Row) -> Evaluated:
     if n_removed:
         desk.ledger.part(whole, ("evaluated", n), removed, order="evaluated")
         desk.ledger.part(whole, ("evaluated", n), who, order="evaluated")
-    return Evaluated(desk, who, removed, counts, columns)
+    return Evaluated(desk, whole, who, removed, counts, columns)

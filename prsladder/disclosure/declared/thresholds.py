@@ -12,7 +12,7 @@ MOVES = {"nri_events": "n_events", "nri_nonevents": "n_nonevents"}
 
 def _top_of_risk(persons: Evaluated, model: str, n: int) -> Who:
     """Enter the `n` persons with the highest risk in their ranking, beside the model's risk groups."""
-    who = ("risk", model, persons.who, "top", n)
+    who = (*persons.ranking(model), "top", n)
     persons.desk.ledger.top(persons.who, who[:2], {who: 1}, n)
     return who
 

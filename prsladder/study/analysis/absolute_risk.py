@@ -91,7 +91,7 @@ def _add_groups(book: Workbook, score: str, whole: pd.DataFrame, curve: pd.DataF
         group, found = quantile_groups(values, np.arange(1, groups) / groups, order)
         yield event_cells(group, event_time, times, policy) * (found == groups)
 
-    groups = most_groups(min(plan.groups, largest), cells, policy, fewest=2)
+    groups = most_groups(min(plan.groups, int(largest)), cells, policy, fewest=2)
     reference = int((plan.reference - 0.5) / plan.groups * groups) + 1
     result = cumulative_risk(book.cohort, score, times, groups, reference=reference, min_at_risk=min_at_risk)
     book.add(

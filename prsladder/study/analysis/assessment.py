@@ -22,6 +22,7 @@ from prsladder.survival.times import TOLERANCE
 ALL_PAIRS_UP_TO = 3  # scores; beyond that, nested pairs run into the hundreds
 MOST_DECISION_THRESHOLDS, FEWEST_DECISION_THRESHOLDS = 25, 5
 STABILITY_BINS = 10
+POINTS_PER_KEPT = 4  # of the 200 of a calibration curve, which is smooth
 
 
 def add_assessment(book: Workbook, models: Ladder | Export) -> None:
@@ -31,30 +32,32 @@ def add_assessment(book: Workbook, models: Ladder | Export) -> None:
         full = [predict_risk(models.models[facts["full_model"]], book.cohort.data, h) for h in horizons]
         groups, grid = _calibration_groups(book, models, horizons, full), _decision_thresholds(book, full)
         plan = parameters.validation if isinstance(models, Ladder) else None
-        # Bins cut at other quantiles than the groups must not differ from them by a few persons.
-        clear = STABILITY_BINS * (1 if STABILITY_BINS % groups == 0 else groups) * (book.policy.min_count + 2)
+        bins = min(STABILITY_BINS, max(1, np.isfinite(full[0]).sum() // book.policy.min_count))
         result = assess_all(
             models,
             horizons,
             parameters.thresholds,
             _pairs(facts),
-            validation=plan and bootstrap_plan(**plan.model_dump()),
+            validation=bootstrap_plan(**plan.model_dump()) if plan else None,
             groups=groups,
             decision_thresholds=grid,
-            bins=STABILITY_BINS if np.isfinite(full).sum(axis=1).min() >= clear else groups,
+            bins=bins,
+            permuted_pairs=facts["pairs"],
             **parameters.predictiveness.model_dump(),
             **evaluation_arguments(book, models),
             **book.compute,
         )
-        settings = result.discrimination.settings
-        if not len(settings["horizons"]):
+        if result.discrimination is None or result.discrimination.models.empty:
             raise _no_horizon(book)
+        settings = result.discrimination.settings
         for topic in (field.name for field in fields(result)):
             if getattr(result, topic) is not None:
                 book.tables |= assessment_tables(topic, getattr(result, topic))
         book.add({"validation_replicates": settings["replicates"]})
         for table in (book.tables["net_benefit_models"], book.tables["net_benefit_pairs"]):
             table["on_grid"] = ~table["threshold"].isin(parameters.thresholds or [])
+        curve = book.tables["calibration_curve"]
+        book.tables["calibration_curve"] = curve[curve.index % POINTS_PER_KEPT == POINTS_PER_KEPT // 2]
         facts |= {
             "evaluation": settings["evaluation"],
             "validation": plan and plan.model_dump(),

@@ -47,7 +47,7 @@ def add_independent_check(book: Workbook, ladder: Ladder) -> None:
         try:
             ours = model.beta
             if subsample:
-                sets = RiskSets(Order.of(*intervals, stratum), events).whole
+                sets = RiskSets(Order.of(intervals, stratum), events).whole
                 ours = (
                     CoxData(sets, np.ascontiguousarray(matrix.T)).fit(np.arange(matrix.shape[1])).coefficients
                 )

@@ -76,7 +76,7 @@ def _add_performance(
             persons=inside,
             **evaluation_arguments(book, models),
         )
-    if not len(result.discrimination.models):
+    if result.discrimination is None or result.discrimination.models.empty:
         raise DataError(
             f"The group '{label}' of '{variable}' has too few events, or too short a follow-up, at every horizon."
         )
