@@ -25,8 +25,7 @@ def _of_stratum(outcomes: Horizon, persons: Integers, competing: bool) -> tuple[
     time, state = outcomes.time[persons], outcomes.state[persons]
     if not outcomes.reaches[persons].any() and (state[time == time.max()] == CENSORED).any():
         return np.nan, np.nan  # the curve ends before the horizon
-    curve = ProductLimit(np.zeros(len(time)), time, state % EVENT_FREE, competing)
-    return curve.risk()[-1], curve.risk_se()[-1]
+    return ProductLimit(np.zeros(len(time)), time, state % EVENT_FREE, competing).final_risk()
 
 
 def observed_risk(outcomes: Horizon, persons: Integers, competing: bool) -> tuple[float, float]:

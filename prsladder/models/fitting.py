@@ -130,20 +130,30 @@ class Fitter:
         rungs: Sequence[str],
         starts: Sequence[Floats] | None = None,
     ) -> Iterator[tuple[RiskModel, CoxFit]]:
-        """Each named rung's model of one cause, from `starts` or else from the estimates so far."""
+        """Each named rung's model of one cause, which starts at `starts` if they are known.
+
+        Rungs are much alike: each moves its start as the earlier ones moved, and uses one information matrix.
+        """
         risk_sets = self.risk_sets[cause - 1]
-        data, so_far = CoxData(risk_sets.weighted(counts), design.matrix), np.zeros(len(self.names))
+        data, moved, near = (
+            CoxData(risk_sets.weighted(counts), design.matrix),
+            np.zeros(len(self.names)),
+            None,
+        )
         times = [np.concatenate([[-np.inf], times]) for times in risk_sets.times]
         for place, rung in enumerate(rungs):
             scores = [self.scores.index(score) for score in scores_of(rung)]
             columns = np.array([*scores, *range(len(self.scores), len(self.names))])
             predictors = (*(design.terms[score] for score in scores), *design.terms[len(self.scores) :])
             name = rung if cause == 1 else f"{rung} (competing event)"
+            start = 0 if starts is None else starts[place]
             try:
-                fit = data.fit(columns, so_far[columns] if starts is None else starts[place])
+                fit = data.fit(columns, start + moved[columns], near)
             except CoxFailure as failure:
                 raise explain(failure, name, names_of(predictors)) from None
-            so_far[columns] = fit.coefficients
+            moved[columns] = fit.coefficients - start
+            if place == 0 and len(rungs) > 1:
+                near = data.at(np.bincount(columns, fit.coefficients, len(self.names)))
             efron, breslow = (
                 risk_sets.accumulate(data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
             )

@@ -89,22 +89,33 @@ def combine(matrix: Floats, columns: Integers, coefficients: Floats, out: Floats
             out[i] += coefficient * column[i]
 
 
-@kernel
+@reducing_kernel
 def gram(matrix: Floats, columns: Integers, weights: Floats) -> Floats:
-    """The weighted cross-products of the chosen rows of `matrix`, in tiles that stay in the cache."""
+    """The weighted cross-products of the chosen rows of `matrix`.
+
+    Tiles stay in the cache, and each pass over a row serves four products. BLAS would be as fast only for many
+    terms, and its threads would make the sums depend on the machine's cores.
+    """
     p, n = len(columns), len(weights)
-    products, weighted = np.zeros((p, p)), np.empty(512)
+    products, weighted = np.zeros((p + 3, p)), np.zeros((4, 512))
     for first in range(0, n, 512):
         last = first + 512 if first + 512 < n else n
         tile = weights[first:last]
         for j in range(p):
             column = matrix[columns[j]][first:last]
             for i in range(len(tile)):
-                weighted[i] = tile[i] * column[i]
-            for k in range(j + 1):
-                products[j, k] += dot(matrix[columns[k]][first:last], weighted)
-                products[k, j] = products[j, k]
-    return products
+                weighted[j % 4, i] = tile[i] * column[i]
+            for k in range(j + 1 if j % 4 == 3 or j == p - 1 else 0):
+                column, a, b, c, d = matrix[columns[k]][first:last], 0.0, 0.0, 0.0, 0.0
+                for i in range(len(column)):
+                    a, b = a + column[i] * weighted[0, i], b + column[i] * weighted[1, i]
+                    c, d = c + column[i] * weighted[2, i], d + column[i] * weighted[3, i]
+                for row, total in enumerate((a, b, c, d)):
+                    products[j - j % 4 + row, k] += total
+    for j in range(p):
+        for k in range(j):
+            products[k, j] = products[j, k]
+    return products[:p]
 
 
 @kernel

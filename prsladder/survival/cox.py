@@ -1,7 +1,7 @@
 """The Cox model with Efron ties, delayed entry, strata and frequency weights, and its score tests."""
 
 from dataclasses import dataclass
-from functools import cached_property
+
 
 import numpy as np
 
@@ -49,12 +49,21 @@ def _information(sets: Sets, matrix: Floats, columns: Integers, state: State) ->
 
 @kernel
 def _newton(
-    sets: Sets, matrix: Floats, columns: Integers, coefficients: Floats, state: State, step: Floats
+    sets: Sets,
+    matrix: Floats,
+    columns: Integers,
+    coefficients: Floats,
+    state: State,
+    step: Floats,
+    factor: Floats,
 ) -> tuple[int, int, float]:
-    """Newton's method with step halving. The information is kept for as long as it gives fast progress."""
+    """Newton's method with step halving.
+
+    An information matrix is kept for as long as it gives fast progress. `factor` holds a guess at it, or zeros.
+    """
     p, score = len(columns), np.empty(len(columns))
     tolerance = _PRECISION**2 * dot(sets.deaths, np.ones(len(sets.deaths)))
-    factor, best, decrement = np.empty((p, p)), -np.inf, 0.0
+    guessed, best, decrement = factorize(factor, factor.copy()) < 0, -np.inf, 0.0
     for iteration in range(_MAX_ITERATIONS):
         loglik = evaluate(sets, matrix, columns, coefficients, state, score)
         if iteration and not best - 1e-10 * abs(best) <= loglik < np.inf:
@@ -63,10 +72,10 @@ def _newton(
                 coefficients[j] -= step[j]
             continue
         best, previous = loglik, decrement
-        if iteration:
+        if iteration or guessed:
             solve(factor, score, step)
             decrement = dot(step, score)
-        if not iteration or (decrement > 1e-4 * p * previous and decrement > tolerance):
+        if (decrement > 1e-4 * p * previous and decrement > tolerance) if iteration else not guessed:
             factor, moments = _information(sets, matrix, columns, state)
             aliased = factorize(factor, moments)
             if aliased >= 0:
@@ -93,15 +102,18 @@ class CoxData:
     def _columns(self, columns: Integers | None) -> Integers:
         return np.arange(len(self.matrix)) if columns is None else columns
 
-    def fit(self, columns: Integers | None = None, start: Floats | None = None) -> "CoxFit":
-        """Maximize the partial likelihood, or raise `CoxFailure`."""
+    def fit(
+        self, columns: Integers | None = None, start: Floats | None = None, near: "CoxFit | None" = None
+    ) -> "CoxFit":
+        """Maximize the partial likelihood, or raise `CoxFailure`. `near`, with every term, lends its information."""
         columns = self._columns(columns)
         coefficients = np.zeros(len(columns)) if start is None else start.copy()
         state, step = new_state(self.sets), np.zeros(len(columns))
-        status, term, loglik = _newton(self.sets, self.matrix, columns, coefficients, state, step)
+        guess = np.zeros((len(columns),) * 2) if near is None else near.information[np.ix_(columns, columns)]
+        status, term, loglik = _newton(self.sets, self.matrix, columns, coefficients, state, step, guess)
         if status == _CONVERGED:
             return CoxFit(self, columns, coefficients, loglik, state)
-        if start is not None:
+        if start is not None or near is not None:
             return self.fit(columns)
         if status == _ALIASED:
             raise CoxFailure(True, [term])
@@ -115,13 +127,15 @@ class CoxData:
         return CoxFit(self, columns, coefficients, loglik, state)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CoxFit:
     data: CoxData
     columns: Integers
     coefficients: Floats
     loglik: float
     state: State
+    _means: tuple[Floats, Integers] | None = None
+    _information: Floats | None = None
 
     @property
     def efron_steps(self) -> Floats:
@@ -131,10 +145,6 @@ class CoxFit:
     @property
     def breslow_steps(self) -> Floats:
         return self.data.sets.deaths / self.state.at_risk
-
-    @cached_property
-    def _means(self) -> tuple[Floats, Integers]:
-        return risk_set_means(self.data.sets, self.data.matrix, self.columns, self.state)
 
     def _expected(self, time_weights: Floats) -> Floats:
         state, expected = self.state, np.empty(len(self.state.risk))
@@ -150,13 +160,17 @@ class CoxFit:
         return np.array([dot(self.data.matrix[column], residual) for column in self.columns])
 
     def weighted_information(self, time_weights: Floats) -> Floats:
-        means, time = self._means
+        means, time = self._means = self._means or risk_set_means(
+            self.data.sets, self.data.matrix, self.columns, self.state
+        )
         moments = gram(self.data.matrix, self.columns, self._expected(time_weights))
         return moments - gram(means, np.arange(len(means)), time_weights[time])
 
-    @cached_property
+    @property
     def information(self) -> Floats:
-        return self.weighted_information(np.ones(len(self.data.sets.deaths)))
+        if self._information is None:  # cached_property would make threads wait for each other on Python 3.11
+            self._information = self.weighted_information(np.ones(len(self.data.sets.deaths)))
+        return self._information
 
     @property
     def covariance(self) -> Floats:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prsladder.survival.compiled import Floats, Integers
+from prsladder.survival.compiled import Floats, Integers, dot
 from prsladder.survival.times import TOLERANCE, count_up_to
 
 
@@ -83,6 +83,14 @@ class ProductLimit:
         variance = squares - 2 * risk * self._sum_of_products(fixed, scaled)
         return np.sqrt(np.where(variance > 1e-13 * squares, variance, 0))
 
+    def final_risk(self) -> tuple[float, float]:
+        """The last value of the risk curve of the first cause, and its error."""
+        risk = self.risk()
+        if not self.competing:
+            return risk[-1], self.risk_se()[-1]
+        _, influence = self._influence(1, self.survival[:-1], risk[1:] - risk[-1])
+        return risk[-1], np.sqrt(dot(influence, influence))
+
     def time_lost(self, until: float, cause: int = 1) -> tuple[float, float]:
         """The area under the risk curve up to a time, and its standard error (Andersen 2013)."""
         remaining = np.maximum(until - self.times, 0)
@@ -90,7 +98,7 @@ class ProductLimit:
         later = gains.sum() - np.cumsum(gains)
         if self.competing:
             _, influence = self._influence(cause, remaining * self.survival[:-1], -later)
-            return float(gains.sum()), float(np.sqrt(influence @ influence))
+            return float(gains.sum()), float(np.sqrt(dot(influence, influence)))
         area_after = remaining * self.survival[1:] - later
-        variance = area_after**2 @ (self.exits / self.at_risk * self._per_survivor)
+        variance = dot(area_after**2, self.exits / self.at_risk * self._per_survivor)
         return float(gains.sum()), float(np.sqrt(variance))
