@@ -13,8 +13,6 @@ lang: en
 number-sections: true
 number-depth: 2
 tbl-cap-location: top
-crossref:
-  title-delim: "."
 filters:
   - {at: pre-ast, path: templates/style/exhibits.lua}
   - {at: post-quarto, path: templates/style/page.lua}

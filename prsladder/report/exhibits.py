@@ -1,6 +1,7 @@
 """Tables and figures: how the text refers to them, and the files that the formats take them from."""
 
 import json
+import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
@@ -12,15 +13,15 @@ from docx.document import Document
 
 from prsladder.display.html import to_gt
 from prsladder.display.table import Table
+from prsladder.errors import PrsladderWarning
 from prsladder.report.manuscript import write_figure
 from prsladder.report.manuscript.word import add_table
 from prsladder.report.prose import link, markup, strong
 from prsladder.report.typst import to_typst
+from prsladder.report.word_layout import TALLEST_FIGURE, TEXT_WIDTH
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-TEXT_WIDTH, TALLEST_FIGURE = 6.69, 8.2  # inches, on A4
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,11 @@ class TableExhibit:
     def text(self, folder: str) -> str:
         """The table's place in the text. templates/style/page.lua swaps the link for the table."""
         place = f"::: {{#tbl-{self.id}}}\n[{self.id}]({folder}/parts/{self.id}.html){{.exhibit}}\n\n"
-        return markup(place) + self.table.title + markup("\n:::")
+        return markup(place) + self._closing()
+
+    def _closing(self) -> str:
+        # Outside a span, Quarto would take braces at the end of a caption for its attributes.
+        return markup("[") + self.table.title + markup("]{.words}\n:::")
 
     def write(self, folder: Path, formats: Collection[str], suffixes: Collection[str] | None) -> None:
         writers = {"html": (".html", self._html), "pdf": (".typ", self._typst), "docx": (".xml", self._word)}
@@ -65,15 +70,13 @@ class LinkedTableExhibit(TableExhibit):
         rows = [[cell.text for cell in row.cells] for row in self.table.body]
         # Pandoc takes the columns' widths from the lengths of their rules.
         longest = [max(map(len, column)) for column in zip(labels, *rows, strict=True)]
-        rules = [markup(":" + "-" * (4 + min(length, 36))) for length in longest]
+        rules = [markup(":" + "-" * (6 + min(length, 36))) for length in longest]
         linked = labels.index(self.column)
         for row, place in zip(rows, self.places, strict=True):
             row[linked] = link(row[linked], place)
         lines = [markup("|").join(["", *row, ""]) for row in ([*map(strong, labels)], rules, *rows)]
         grid = markup("\n").join(lines)
-        return (
-            markup(f"::: {{#tbl-{self.id}}}\n") + grid + markup("\n\n") + self.table.title + markup("\n:::")
-        )
+        return markup(f"::: {{#tbl-{self.id}}}\n") + grid + markup("\n\n") + self._closing()
 
     def write(self, folder: Path, formats: Collection[str], suffixes: Collection[str] | None) -> None:
         """The text holds all of it."""
@@ -97,7 +100,9 @@ class FigureExhibit:
         return markup("![") + self.caption + markup(image)
 
     def write(self, folder: Path, formats: Collection[str], suffixes: Collection[str] | None) -> None:
-        figure = self.draw()
+        # Whatever a figure warns of is also in its small print.
+        with warnings.catch_warnings(action="ignore", category=PrsladderWarning):
+            figure = self.draw()
         write_figure(figure, folder, self.id, suffixes)
         if formats:
             width, height = figure.get_size_inches()

@@ -94,6 +94,7 @@ class Findings:
         )
         self.unit: str = self.plan["time_unit"]
         self.scores: list[str] = self.stated("scores")
+        self.covariates: list[str] = [*self.plan["covariates"], *self.plan["local_covariates"]]
         self.competing: bool = self.stated("competing")
         self.full_model = "+".join(self.scores)
         self.models: list[str] = self.facts.get("models") or []

@@ -20,7 +20,7 @@ def markup(markdown: str) -> str:
 
 def to_markdown(text: str) -> str:
     parts = text.split(_FENCE)
-    parts[::2] = [re.sub(r"[ \t\r\n\f\v]+", " ", part).translate(_ESCAPES) for part in parts[::2]]
+    parts[::2] = [re.sub(r"[\x00-\x20\x7f]+", " ", part).translate(_ESCAPES) for part in parts[::2]]
     return "".join(parts).strip(" ")
 
 

@@ -59,13 +59,14 @@ def to_typst(table: Table) -> str:
     body = ",\n".join(", ".join(_row(row)) for row in table.body)
     grid = (
         f"columns => table(columns: columns, align: {_array(table.aligns)}, stroke: none, "
-        f"inset: (x: 3.5pt, y: 2.8pt),\ntable.header({', '.join(_header(table))}),\n"
+        f"inset: (x: 4.5pt, y: 3.2pt),\ntable.header({', '.join(_header(table))}),\n"
         f"{body},\ntable.hline(stroke: 0.8pt))"
     )
     widest = _array(_widest(table, column) for column in range(len(table.labels)))
+    labels = _array(_content(label, bold=True) for label in table.labels)
     wraps = _array(str(align == "left").lower() for align in table.aligns)
     notes = _array(
         f"super(typographic: false, {_string(mark)}) + {_string(' ' + note)}" if mark else _string(note)
         for mark, note in table.footnotes
     )
-    return f"#exhibit-table({grid},\n{widest},\n{wraps},\n{notes})\n"
+    return f"#exhibit-table({grid},\n{widest},\n{labels},\n{wraps},\n{notes})\n"

@@ -7,9 +7,11 @@ from docx.document import Document
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
-from docx.shared import Cm, Pt, RGBColor
+from docx.shared import Cm, Emu, Inches, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
+TEXT_WIDTH, TALLEST_FIGURE = 6.69, 8.2  # inches, on A4
+_PANDOC_TEXT_WIDTH = Pt(420)
 _FONT = "Times New Roman"
 _ACCENT, _GREY, _BLACK, _RED = map(RGBColor.from_string, ("1F4E79", "505050", "000000", "B3261E"))
 # size, colour, bold, points before and after
@@ -30,6 +32,8 @@ def finish(path: Path) -> None:
     document = docx.Document(str(path))
     _unwrap_exhibits(document)
     _set_styles(document)
+    _rule_markdown_tables(document)
+    _widen_figures(document)
     _set_pages(document)
     document.save(str(path))
 
@@ -39,6 +43,7 @@ def _unwrap_exhibits(document: Document) -> None:
     for wrapper in document.element.body.xpath(
         "./w:tbl[count(w:tr/w:tc) = 1][.//w:pStyle[@w:val = 'ImageCaption']]"
     ):
+        is_table = not wrapper.xpath(".//w:drawing")
         parts = [part for part in wrapper.xpath("w:tr/w:tc/*") if part.tag != qn("w:tcPr")]
         for part in parts:
             wrapper.addprevious(part)
@@ -49,7 +54,7 @@ def _unwrap_exhibits(document: Document) -> None:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
                 paragraph.paragraph_format.keep_with_next = True
             elif part.xpath("w:pPr/w:pStyle[@w:val = 'ImageCaption']"):
-                _restyle_caption(paragraph, above=part is parts[0])
+                _restyle_caption(paragraph, above=is_table)
         wrapper.getparent().remove(wrapper)
 
 
@@ -61,7 +66,7 @@ def _restyle_caption(paragraph: Paragraph, above: bool) -> None:
     paragraph.paragraph_format.keep_together = True
     paragraph.paragraph_format.keep_with_next = above
     first = paragraph.runs[0]
-    number, stop, words = first.text.partition(". ")
+    number, stop, words = first.text.partition(": ")
     first.text = words
     lead = paragraph.add_run(number + stop)
     lead.bold = True
@@ -86,6 +91,26 @@ def _set_styles(document: Document) -> None:
             layout.page_break_before = style.name == "TOC Heading"
         elif style.name == "Hyperlink":
             style.font.color.rgb = _ACCENT
+
+
+def _rule_markdown_tables(document: Document) -> None:
+    """Give them the type and rules of the other tables, and undo Quarto's centring of every cell."""
+    rules = "".join(f'<w:{side} w:val="single" w:sz="8"/>' for side in ("top", "bottom"))
+    for margins in document.styles.element.xpath("w:style[@w:styleId = 'Table']/w:tblPr/w:tblCellMar"):
+        margins.addprevious(parse_xml(f"<w:tblBorders {nsdecls('w')}>{rules}</w:tblBorders>"))
+    tables = "./w:tbl[w:tblPr/w:tblStyle]"
+    for centring in document.element.body.xpath(f"{tables}//w:pPr/w:jc[@w:val = 'center']"):
+        centring.getparent().remove(centring)
+    for run in document.element.body.xpath(f"{tables}//w:r"):
+        run.get_or_add_rPr().sz_val = Pt(9)
+
+
+def _widen_figures(document: Document) -> None:
+    """Pandoc shrinks a wide figure to the text of its own, narrower page."""
+    for shape in document.inline_shapes:
+        if shape.width == _PANDOC_TEXT_WIDTH:
+            scale = min(Inches(TEXT_WIDTH) / shape.width, Inches(TALLEST_FIGURE) / shape.height)
+            shape.width, shape.height = Emu(round(scale * shape.width)), Emu(round(scale * shape.height))
 
 
 def _set_pages(document: Document) -> None:

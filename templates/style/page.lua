@@ -38,11 +38,15 @@ local function word_contents(document)
   return lines
 end
 
--- Typst would turn `--` into a dash, `-1` into a minus sign, `...` into one character, and `1.` into a list.
+-- Typst would turn `--` into a dash, `-1` into a minus sign, `...` into one character and `1.` into a list,
+-- and Pandoc would straighten curly quotes.
+local altered = { "%-[-?%d]", "%.%.%.", "^%d+%.$", "^[-+=/]+$", "‘", "’", "“", "”" }
+
 local function as_typed(word)
-  local text = word.text
-  if text:find("%-[-?%d]") or text:find("...", 1, true) or text:find("^%d+%.$") or text:find("^[-+=/]+$") then
-    return pandoc.RawInline("typst", '#"' .. text:gsub('[\\"]', "\\%0") .. '";')
+  for _, pattern in ipairs(altered) do
+    if word.text:find(pattern) then
+      return pandoc.RawInline("typst", '#"' .. word.text:gsub('[\\"]', "\\%0") .. '";')
+    end
   end
 end
 
@@ -57,7 +61,9 @@ function Pandoc(document)
         return {}
       end
     end
-    if div.classes:includes("stamp") then
+    if div.classes:includes("cell") then
+      return div.content -- or the headings in it would be missing from the page's contents
+    elseif div.classes:includes("stamp") then
       meta.stamp = words
       div.attributes["custom-style"] = "Stamp"
       return format == "typst" and {} or div

@@ -15,12 +15,12 @@
   show link: set text(fill: accent)
   show ref: set text(fill: accent)
   // Tables that come as Markdown get the rules of the others.
-  set table(inset: (x: 3.5pt, y: 2.8pt), stroke: (_, y) => (
+  set table(inset: (x: 4.5pt, y: 3.2pt), stroke: (_, y) => (
     top: if y == 0 { 0.8pt } else if y == 1 { 0.5pt } else { 0pt },
     bottom: 0.8pt,
   ))
   set table.hline(stroke: 0.5pt)
-  show table: set par(justify: false)
+  show table: set par(justify: false, leading: 0.4em)
   show figure.where(kind: "quarto-float-tbl"): set text(size: 9pt)
   show figure: set block(above: 1.4em, below: 1.4em)
   // An unbreakable table that is longer than a page overprints its last rows.
@@ -31,7 +31,7 @@
   })
   show figure.caption: it => block(width: 100%, sticky: it.position == top, below: 0.6em, align(left, {
     set text(size: 9.5pt)
-    strong[#it.supplement #context it.counter.display(it.numbering).]
+    strong[#it.supplement #context it.counter.display(it.numbering):]
     [ ]
     it.body
   }))
@@ -54,22 +54,28 @@
 }
 
 // A table as wide as the text. `draw` takes the column widths. Type shrinks until columns of numbers
-// fit unbroken, and columns of words (`wraps`) share what is left.
-#let exhibit-table(draw, natural, wraps, notes) = layout(page => {
-  set par(justify: false, leading: 0.45em, spacing: 0.5em)
+// fit unbroken, and columns of words (`wraps`) share what is left. Spare room first unbreaks the labels.
+#let exhibit-table(draw, natural, labels, wraps, notes) = layout(page => {
+  set par(justify: false, leading: 0.4em, spacing: 0.5em)
   set align(left)
-  let widths(size) = natural.map(column => measure(text(size: size, column)).width + 8pt)
+  let widths(size) = natural.map(column => measure(text(size: size, column)).width + 10pt)
   let least(size) = widths(size).zip(wraps).map(((width, wrap)) => if wrap { calc.min(width, 2.6cm) } else { width })
   let size = (9pt, 8.5pt, 8pt, 7.5pt, 7pt, 6.5pt).find(size => least(size).sum() <= page.width)
   if size == none { size = 6pt }
   let (most, fewest) = (widths(size), least(size))
-  let columns = if most.sum() <= page.width {
-    most.map(width => width + (page.width - most.sum()) / most.len())
+  let roomy = most.zip(labels).map(((width, label)) => calc.max(width, measure(text(size: size, label)).width + 10pt))
+  let towards(narrow, wide) = {
+    let share = (page.width - narrow.sum()) / (wide.sum() - narrow.sum())
+    narrow.zip(wide).map(((a, b)) => a + (b - a) * share)
+  }
+  let columns = if roomy.sum() <= page.width {
+    roomy.map(width => width + (page.width - roomy.sum()) / roomy.len())
+  } else if most.sum() <= page.width {
+    towards(most, roomy)
   } else if fewest.sum() >= page.width {
     fewest.map(width => width * (page.width / fewest.sum()))
   } else {
-    let wanted = most.zip(fewest).map(((a, b)) => calc.min(a - b, 12cm))
-    fewest.zip(wanted).map(((width, more)) => width + more * ((page.width - fewest.sum()) / wanted.sum()))
+    towards(fewest, most.map(width => calc.min(width, page.width)))
   }
   block(below: 0.5em, text(size: size, draw(columns)))
   text(size: 8pt, notes.map(par).join())

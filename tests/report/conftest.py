@@ -55,9 +55,16 @@ def unprotected(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Too small for absolute risks, and so quick to render."""
+    folder = tmp_path_factory.mktemp("tiny")
+    return released(write_study(folder, {"onset": 1.5}, n=70, horizons=[14], subgroups=["sex"]))
+
+
+@pytest.fixture(scope="session")
 def four_scores(tmp_path_factory):
     ratios = {"a": 1.3, "b": 1.0, "c": 1.2, "d": 1.0}
-    return released(write_study(tmp_path_factory.mktemp("four"), ratios))
+    return released(write_study(tmp_path_factory.mktemp("four"), ratios, pairs=[["a", "b"]]))
 
 
 @pytest.fixture(scope="session")
@@ -88,5 +95,5 @@ def rendered(awkward, unprotected, quarto, tmp_path_factory):
 
 
 @pytest.fixture
-def copy(unprotected, tmp_path):
-    return shutil.copytree(unprotected.folder, tmp_path / "release")
+def copy(tiny, tmp_path):
+    return shutil.copytree(tiny.folder, tmp_path / "release")

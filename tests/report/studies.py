@@ -3,18 +3,19 @@
 import re
 import subprocess
 import sys
+import warnings
 
 import docx
 import lxml.html
 import yaml
 
-from prsladder import load_study, simulate_prs_data
+from prsladder import PrsladderWarning, load_study, simulate_prs_data
 from prsladder.report.exhibits import TableExhibit
 from prsladder.report.prose import to_markdown
 from prsladder.report.sections import compose
 
 AWKWARD = ["018", "no", "<b>", "$5_a$", "=1+1", "{{< env HOME >}}"]
-MARKUP = 'a--b... @tbl-cohort *x* `y` [z](w) "q" it\'s #h \\n &amp; // -1 ~ |'
+MARKUP = 'a--b... @tbl-cohort *x* `y` [z](w) "q" it\'s ‘c’ #h \\n &amp; // -1 ~ |'
 COHORT = {
     "id": "IID",
     "status": "exit_status",
@@ -45,7 +46,8 @@ def write_study(folder, hazard_ratios, *, n=2500, seed=1, competing=False, cohor
 
 
 def released(parameters, site=None):
-    return load_study(parameters, site, jobs=1).write()
+    with warnings.catch_warnings(action="ignore", category=PrsladderWarning):  # the manifest has them
+        return load_study(parameters, site, jobs=1).write()
 
 
 def run_command(*arguments):

@@ -13,7 +13,7 @@ from prsladder.report.project import choose_template
 from prsladder.report.prose import strong, to_markdown
 from prsladder.report.sections import compose
 from prsladder.study.reporting import Reporting
-from tests.report.studies import exhibits, prose, released, table_rows, write_study
+from tests.report.studies import exhibits, prose, table_rows
 
 KEYS = {"horizon", "time", "group", "threshold", "prob", "cut_prob", "percentile", "bin", "n_sites", "status"}
 
@@ -58,12 +58,11 @@ def test_any_value_may_be_hidden(release, share):
     check_reads_well(replace(release, results=results))
 
 
-def test_a_study_too_small_for_most_parts_says_so(tmp_path):
-    release = released(write_study(tmp_path, {"onset": 1.5}, n=70, horizons=[14], subgroups=["sex"]))
-    check_reads_well(release)
-    assert "No horizon had enough follow-up" in prose(release)["summary"]
-    assert [row[1] for row in table_rows(release, "checklist")[14:16]] == ["Missing", "Missing"]
-    assert all(e.draw().axes for e in exhibits(release) if isinstance(e, FigureExhibit))
+def test_a_study_too_small_for_most_parts_says_so(tiny):
+    check_reads_well(tiny)
+    assert tiny.facts["omitted"]["assessment"] in prose(tiny)["summary"]
+    assert [row[1] for row in table_rows(tiny, "checklist")[14:16]] == ["Missing", "Missing"]
+    assert all(e.draw().axes for e in exhibits(tiny) if isinstance(e, FigureExhibit))
 
 
 def test_the_summary_tells_a_finding_from_a_null_result(awkward, unprotected):
@@ -86,6 +85,12 @@ def test_methods_and_references_match_what_was_run(awkward, unprotected, sites):
     assert "Index event bias" in plain["limitations"]
 
 
+def test_a_biobank_that_both_fits_and_validates_is_not_counted_twice(sites):
+    summary = prose(sites["pooled"])["summary"]
+    assert "fitted at north and south, on 5,000 persons" in summary
+    assert "validated at west, on 2,500 persons" in summary and "7,500" not in summary
+
+
 def test_every_warning_is_listed(unprotected):
     warned = replace(unprotected, manifest=unprotected.manifest | {"warnings": ["First one.", "Second one."]})
     assert "- First one. - Second one." in prose(warned)["limitations"]
@@ -101,6 +106,12 @@ def test_a_large_ladder_leads_with_its_main_models(four_scores):
     assert [row[0] for row in table_rows(four_scores, "fit")] == ["Base", *"abcd", "All scores"]
     assert len(table_rows(four_scores, "fit-all")) == 16
     assert len(table_rows(four_scores, "tests-all")) == 3**4 - 2**4
+
+
+def test_a_pair_that_is_not_nested_is_not_called_an_addition(four_scores):
+    pairs = [row[:2] for row in table_rows(four_scores, "gains")]
+    assert ["a, in place of b", "b"] in pairs and ["a", "All other scores"] in pairs
+    assert "no comparison of nested models" in prose(four_scores)["ladder"]
 
 
 def test_without_the_authors_text_only_the_computed_items_are_met(unprotected):

@@ -43,7 +43,7 @@ def test_exhibits_are_numbered_in_order_and_every_reference_resolves(rendered, a
     figures = [e.caption for e in exhibits(awkward) if not isinstance(e, TableExhibit)]
     for kind, captions in {"Table": tables, "Figure": figures}.items():
         for number, caption in enumerate(captions, 1):
-            assert unspaced(f"{kind} {number}. {caption}") in unspaced(text)
+            assert unspaced(f"{kind} {number}: {caption}") in unspaced(text)
     assert not re.search(r"\?@|tables/\w|figures/\w|left out here", text)
 
 

@@ -12,7 +12,7 @@ from prsladder.report import render as rendering
 from prsladder.report.project import copy_templates
 from prsladder.report.quarto import RenderError
 from prsladder.report.render import render
-from prsladder.study.release import read_release
+from prsladder.study.release import extend_release, read_release
 from tests.report.studies import released, text_of, write_study
 
 OWN_TEMPLATE = """---
@@ -54,17 +54,18 @@ def test_a_template_of_ones_own_may_add_exhibits_and_leave_sections_out(copy, tm
     assert report.read_bytes().startswith(b"%PDF")
     if shutil.which("pdftotext"):
         text = text_of(report)
-        assert "Table 2. My *own* table" in text and "See Table 2." in text
+        assert "Table 2: My *own* table" in text and "See Table 2." in text
         assert "(a section left out here)" in text and "Hazard ratios of the scores" not in text
 
 
-def test_a_failing_template_leaves_the_earlier_report_whole(rendered, tmp_path):
-    folder = shutil.copytree(rendered["unprotected"], tmp_path / "out" / "release")
-    before = contents(folder)
+def test_a_failing_template_leaves_the_earlier_report_whole(copy, tmp_path, quarto):
+    with extend_release(copy) as draft:
+        (draft / "report.html").write_text("The earlier report")
+    before = contents(copy)
     (tmp_path / "own.qmd").write_text(OWN_TEMPLATE.replace('"summary"', '"sumary"'))
     with pytest.raises(InputError, match=r"'own.qmd' stopped with .*no section 'sumary'"):
-        render(folder, ["html"], tmp_path / "own.qmd")
-    assert contents(folder) == before
+        render(copy, ["html"], tmp_path / "own.qmd")
+    assert contents(copy) == before
 
 
 def test_a_failing_quarto_leaves_the_results_whole(copy, quarto, monkeypatch):
@@ -76,7 +77,7 @@ def test_a_failing_quarto_leaves_the_results_whole(copy, quarto, monkeypatch):
 
 
 def test_a_policy_that_bars_reports_gets_its_own_file_types_and_needs_no_quarto(tmp_path, monkeypatch):
-    release = released(write_study(tmp_path, {"onset": 1.5}, disclosure="opensafely"))
+    release = released(write_study(tmp_path, {"onset": 1.5}, n=300, disclosure="opensafely"))
     monkeypatch.setattr(rendering, "find_quarto", lambda _: pytest.fail("Quarto was looked for"))
     said = []
     assert render(release.folder, announce=said.append) == []
@@ -116,13 +117,13 @@ def test_copying_the_templates_overwrites_nothing(tmp_path):
 
 
 def test_quarto_renders_a_template_directly_from_a_parameters_file(tmp_path, quarto):
-    write_study(tmp_path / "mine", {"onset": 1.5}, title="Directly", disclosure="off")
+    write_study(tmp_path / "mine", {"onset": 1.5}, n=70, horizons=[14], title="Directly", disclosure="off")
     copy_templates(tmp_path)
     quarto.run(
         "render", "templates/study.qmd", "-P", "parameters:mine/study.yml", "--to", "docx", folder=tmp_path
     )
     text = text_of(tmp_path / "templates" / "study.docx")
-    assert text.startswith("Directly") and "Table 1. What each score adds" in text
+    assert text.startswith("Directly") and "Table 1: What each score adds" in text
     assert "not for release" not in text[:200]  # the stamp has moved to the header of each page
 
 

@@ -31,6 +31,7 @@ _CLOSING: dict[str, Section] = {
     "reproducibility": reproducibility.reproducibility,
 }
 _ONE_SITE: dict[str, Section] = {
+    "risk": risk.risk,
     "performance": usefulness.performance,
     "subgroups": subgroups.subgroups,
     "methods": methods.methods,
@@ -42,7 +43,6 @@ SECTIONS: dict[str, dict[str, Section]] = {
         "summary": summary.study,
         "participants": participants.participants,
         "ladder": ladder.ladder,
-        "risk": risk.risk,
         **_ONE_SITE,
     },
     "external": {

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from prsladder.display import draw
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Block, TableExhibit
 from prsladder.report.findings import Findings, time_id
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections.common import aligned, by_horizon, estimates, evaluation_note, table, words
+from prsladder.report.sections.common import (
+    aligned,
+    by_horizon,
+    estimates,
+    evaluation_note,
+    pair_columns,
+    table,
+)
 
 _KEYS = ["model", "horizon"]
-
-
-def pair_columns(f: Findings, rows: pd.DataFrame) -> list[Column]:
-    """The first two columns of a table of pairs: what was added, and to what."""
-    added = [
-        series(f.label(score) for score in full.split("+") if score not in reduced.split("+"))
-        for full, reduced in zip(rows["full"], rows["reduced"], strict=True)
-    ]
-    return [Column("Added", added), words("To the model", f.model_labels(rows["reduced"]))]
 
 
 def discrimination_table(f: Findings, models: list[str], suffix: str = "") -> TableExhibit:
@@ -153,5 +149,5 @@ def introduction(f: Findings) -> str:
         and f"Persons whose horizon lies beyond the models’ follow-up get no prediction and are left out: "
         f"{series(removed)}.",
         len(f.main_models) < len(f.models)
-        and f"{see('sec-appendix')} has the models that are not shown here.",
+        and f"For the models that are not shown here, see {see('sec-appendix')}.",
     )

@@ -11,7 +11,15 @@ from prsladder.report.exhibits import Block
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections import accuracy, ladder, risk
-from prsladder.report.sections.common import aligned, by_horizon, counts, estimates, p_values, table
+from prsladder.report.sections.common import (
+    MOST_MODELS_LISTED,
+    aligned,
+    by_horizon,
+    counts,
+    estimates,
+    p_values,
+    table,
+)
 
 _MEASURES = {
     "auc": "AUC",
@@ -36,6 +44,9 @@ def appendix(f: Findings) -> Iterator[Block]:
 def _every_model(f: Findings) -> Iterator[Block]:
     if len(f.main_models) == len(f.models):
         return
+    if len(f.models) > MOST_MODELS_LISTED:
+        yield f"The {len(f.models)} models are too many to list. The folder results/ has them all."
+        return
     tables = []
     if f.kind == "study":
         tests = ladder.tests(f, f.rows("ladder_tests"), "-all")
@@ -56,12 +67,12 @@ def _every_model(f: Findings) -> Iterator[Block]:
 
 def _term(f: Findings, term: str) -> str:
     """A coefficient's name for a reader: 'Sex: Male' for `sexMale`."""
-    if term in [*f.scores, *f.facts["covariates"]]:
+    if term in [*f.scores, *f.covariates]:
         return f.label(term)
     names = {"age_t1": "Age at diagnosis", "t1_duration": "Time from diagnosis to entry"} | f.labels
     if spline := re.fullmatch(r"\w+_spline\((.+), df = \d+\)(\d+)", term):
         return f"{names.get(spline[1], spline[1])}, spline {spline[2]}"
-    factor = max((name for name in f.facts["covariates"] if term.startswith(name)), key=len, default="")
+    factor = max((name for name in f.covariates if term.startswith(name)), key=len, default="")
     return f"{f.label(factor)}: {term.removeprefix(factor)}" if factor else names.get(term, term)
 
 
@@ -94,8 +105,15 @@ def _coefficients(f: Findings) -> Iterator[Block]:
     )
 
 
+def _has_every_stack(f: Findings, score: str) -> bool:
+    curves = f.rows("cumulative_risk_curves", score=score)
+    return len(curves) > 0 and bool(
+        (curves.groupby("group")[["risk", "competing_risk"]].max() > 0).all(axis=None)
+    )
+
+
 def _both_events(f: Findings) -> Iterator[Block]:
-    scores = [score for score in f.scores if f.competing and risk.has_curves(f, score, "competing_risk")]
+    scores = [score for score in f.scores if f.competing and _has_every_stack(f, score)]
     if not scores:
         return
     yield heading("Both events together", "both-events")

@@ -13,6 +13,7 @@ from prsladder.report.findings import Findings, Row
 from prsladder.report.prose import series
 
 SIGNIFICANCE = 0.05
+MOST_MODELS_LISTED = 32  # five scores
 _EVALUATIONS = {
     "apparent": "Apparent estimates come from the persons on whom the models were fitted, and are too good.",
     "optimism-corrected": "Estimates are corrected for optimism by the bootstrap.",
@@ -69,6 +70,20 @@ def aligned(frame: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.Dat
     return frame[keys] if other.empty else frame[keys].merge(other, on=keys, how="left")
 
 
+def pair_columns(f: Findings, pairs: pd.DataFrame) -> list[Column]:
+    """The first two columns of a table of pairs of models: what was added, and to what."""
+    many = len(f.scores) > 2
+    added, start = [], []
+    for full, reduced in zip(pairs["full"], pairs["reduced"], strict=True):
+        scores = [s for s in f.scores if s in full.split("+") and s not in reduced.split("+")]
+        dropped = series(f.label(s) for s in f.scores if s in reduced.split("+") and s not in full.split("+"))
+        names = "All scores" if many and scores == f.scores else series(map(f.label, scores))
+        added.append(f"{names or 'Nothing'}, in place of {dropped}" if dropped else names)
+        is_last = many and full == f.full_model and len(scores) == 1
+        start.append("All other scores" if is_last else f.model_label(reduced))
+    return [Column("Added", added), words("To the model", start)]
+
+
 def by_horizon(f: Findings, frame: pd.DataFrame) -> list[str]:
     return f.spans(frame["horizon"])
 
@@ -79,7 +94,7 @@ def evaluation_note(evaluation: str) -> str:
 
 def adjustment(f: Findings) -> str:
     """What every model holds besides the scores, as part of a sentence."""
-    covariates = [f.label(name) for name in f.stated("covariates") or []]
+    covariates = [f.label(name) for name in f.covariates]
     if len(covariates) > 5:
         return f"age at diagnosis and {len(covariates)} covariates"
     return series(["age at diagnosis", *covariates])

@@ -16,6 +16,7 @@ from prsladder.report.sections.common import (
     counts,
     estimates,
     p_values,
+    pair_columns,
     sign_note,
     table,
     words,
@@ -35,7 +36,7 @@ def ladder(f: Findings) -> Iterator[Block]:
     yield sentences(
         f"The ladder has {len(f.models)} Cox models, one for each subset of the scores. Each also holds "
         f"{adjustment(f)}, and the base model holds only those.",
-        large and f"This section shows the main models; {see('sec-appendix')} has them all.",
+        large and f"This section shows the main models; for the others, see {see('sec-appendix')}.",
         f"{see('tbl-hazard-ratios')} gives the hazard ratios per SD.",
         f.omitted("competing_coefficients"),
         both
@@ -88,8 +89,7 @@ def hazard_ratios(f: Findings, models: list[str], suffix: str = "") -> TableExhi
 
 def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
     columns = [
-        Column("Added", [series(map(f.label, added.split("+"))) for added in rows["added"]]),
-        words("To the model", f.model_labels(rows["reduced"])),
+        *pair_columns(f, rows),
         estimates("χ²", rows, "chisq", 1),
         counts("df", rows, "df"),
         p_values(rows),
@@ -101,7 +101,7 @@ def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
         "The p-values are not adjusted for multiple testing. A fall in AIC favours the larger model. "
         "C: Harrell’s concordance over all follow-up, apparent."
     )
-    title = "Likelihood-ratio tests of " + ("all nested models" if suffix else "added scores")
+    title = "Likelihood-ratio tests of " + ("nested models" if suffix else "added scores")
     return table(
         f"tests{suffix}", title, columns, groups=groups if any(rows["prespecified"]) else None, notes=[note]
     )
@@ -110,7 +110,7 @@ def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
 def _tests(f: Findings) -> Iterator[Block]:
     yield heading("Tests of added information", "tests")
     rows = f.main_pairs(f.rows("ladder_tests"))
-    named = [row for row in each_row(rows) if row["prespecified"] and row.has("p_value")]
+    named = [row for row in each_row(rows) if row["prespecified"]]
     results = [
         f"Adding {series(map(f.score, row['added'].split('+')))} to "
         + (
@@ -121,13 +121,13 @@ def _tests(f: Findings) -> Iterator[Block]:
         + f" {'improved' if row['p_value'] < SIGNIFICANCE else 'did not clearly improve'} the fit "
         f"({row.p()})."
         for row in named
+        if row.has("p_value")
     ]
     yield sentences(
         f"{see('tbl-tests')} tests whether added scores improve a model’s fit.",
-        f"The plan named {'one comparison' if len(f.facts['pairs']) == 1 else 'these comparisons'} in "
-        "advance."
-        if f.facts["pairs"]
-        else "The plan named no comparison in advance, so these tests are descriptive.",
+        f"The plan named {'one comparison' if len(named) == 1 else 'these comparisons'} in advance."
+        if named
+        else "The plan named no comparison of nested models in advance, so these tests are descriptive.",
         *results,
     )
     yield tests(f, rows)
@@ -184,6 +184,11 @@ def _fit(f: Findings) -> Iterator[Block]:
 
 def _entry(f: Findings) -> Iterator[Block]:
     yield heading("Entry and design", "design")
+    if f.plan["index"] == "diagnosis":
+        yield (
+            "Follow-up runs from the diagnosis for everyone, so there is no delayed entry or design to check."
+        )
+        return
     entry, rows = f.row("entry_check"), f.rows("design_tests")
     if entry.has("tau", "p_value"):
         yield (

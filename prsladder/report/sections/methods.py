@@ -68,9 +68,8 @@ def _terms(f: Findings) -> str:
         for name, df in splines.items()
         if df > 1
     ]
-    covariates = f.facts.get("covariates") or [*f.plan["covariates"], *f.plan["local_covariates"]]
     return sentences(
-        f"Every model held {series(['age at diagnosis', *map(f.label, covariates)])}.",
+        f"Every model held {series(['age at diagnosis', *map(f.label, f.covariates)])}.",
         "Natural cubic splines, with outer knots at the 5th and 95th percentiles, were used for "
         f"{series(curved)}; other numeric terms were linear."
         if curved
@@ -145,6 +144,9 @@ def _risks(f: Findings) -> Iterator[Block]:
         "come from each model’s baseline hazard.",
         f"An observed risk is given only while at least {f.plan['guards']['min_at_risk']} persons are at "
         "risk.",
+        "cumulative_risk_test" in f.results
+        and "Score groups were compared by the score test of a Cox model, a log-rank test that allows "
+        "delayed entry.",
         "cumulative_risk_time_lost" in f.results
         and f"Time lost is the area under the risk curve {cite('andersen')}.",
         standardized

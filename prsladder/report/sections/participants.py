@@ -69,7 +69,7 @@ def _flow(f: Findings) -> Iterator[Block]:
     missing = f.rows("participants_missing")
     complete = missing.empty or bool((cells.values(missing, "n_missing") == 0).all())
     yield sentences(
-        f"Of {read.count('n')} persons in the data, {total.count('n')} were analysed ({see('fig-flow')})."
+        f"The data held {read.count('n')} persons, and {total.count('n')} were analysed ({see('fig-flow')})."
         if read.has("n") and total.has("n")
         else f"{see('fig-flow')} shows who was analysed.",
         "No value that the models need was missing."

@@ -11,6 +11,7 @@ from prsladder.report.findings import Findings, Row, each_row
 from prsladder.report.prose import bullet, heading, see, sentences, series, strong
 from prsladder.report.sections import authors, methods, summary
 from prsladder.report.sections.common import (
+    MOST_MODELS_LISTED,
     adjustment,
     counts,
     estimates,
@@ -28,6 +29,12 @@ _MEASURES = {
     "concordance": ("Harrell’s C", 3),
     "oe_ratio": ("Observed/expected events", 2),
     "slope": ("Calibration slope", 2),
+}
+_IN_WORDS = {
+    "auc": "the AUC",
+    "concordance": "Harrell’s C",
+    "oe_ratio": "the ratio of observed to expected events",
+    "slope": "the calibration slope",
 }
 _TOPICS = {"discrimination": ["auc", "concordance"], "calibration": ["oe_ratio", "slope"]}
 _NOTE = (
@@ -74,36 +81,65 @@ def _verdict(f: Findings, score: str) -> str:
     )
 
 
+def _role(f: Findings, kind: str, did: str) -> str:
+    """The sites of one kind. A biobank can be of both kinds, so there is no total over the two."""
+    rows = f.rows("pooled_sites", kind=kind)
+    if rows.empty:
+        return ""
+    total = Row({column: cells.values(rows, column).sum() for column in ("n", "n_events")})
+    size = (
+        f", on {total.count('n')} persons with a first diagnosis, {total.count('n_events')} of them with "
+        f"{f.event()}"
+    )
+    return f"{did} at {series(rows['site'])}{size * total.has('n', 'n_events')}."
+
+
+def _at_last_horizon(f: Findings, measure: str, model: str) -> pd.DataFrame:
+    rows = f.rows("pooled_performance", measure=measure, model=model)
+    return rows[rows["horizon"] == rows["horizon"].max()] if len(rows) else rows
+
+
+def _prediction(f: Findings) -> Iterator[str]:
+    bases = {_setting(f, row): row for row in each_row(_at_last_horizon(f, "auc", "base"))}
+    for row in each_row(_at_last_horizon(f, "auc", f.full_model)):
+        base = bases.get(_setting(f, row), Row({}))
+        if row.has("value"):
+            yield (
+                f"At {f.span(row['horizon'])}, the full model’s AUC ({_setting(f, row)}) is "
+                f"{row.estimate('value', 3)}"
+                + f", against {base.number('value', 3)} with no score" * base.has("value")
+                + "."
+            )
+    for row in each_row(_at_last_horizon(f, "oe_ratio", f.full_model)):
+        where = {key: row[key] for key in ("measure", "model", "horizon", "evaluation", "design")}
+        sites = each_row(f.rows("pooled_site_performance", **where))
+        own = [
+            f"{s.number('value')} at {s['site']}"
+            for s in sites
+            if s.has("value") and _setting(f, s) == _setting(f, row)
+        ]
+        if own:
+            yield (
+                f"Its ratio of observed to expected events ({_setting(f, row)}), which is 1 when the risks "
+                f"are right, is {series(own)}."
+            )
+
+
 def pooled_summary(f: Findings) -> Iterator[Block]:
-    sites = f.rows("pooled_sites")
-    developed, validated = (list(sites.loc[sites["kind"] == kind, "site"]) for kind in ("study", "external"))
-    totals = Row({column: cells.values(sites, column).sum() for column in ("n", "n_events")})
+    developed = len(f.rows("pooled_sites", kind="study")) > 0
     yield sentences(
-        f"{len(sites)} sites ran the same plan, and shared only protected results ({see('tbl-sites')}).",
-        totals.has("n", "n_events")
-        and f"Together they followed {totals.count('n')} persons with a first diagnosis, of whom "
-        f"{totals.count('n_events')} had {f.event()}.",
-        bool(developed) and f"Models were fitted at {series(developed)}.",
-        bool(validated) and f"Existing models were validated at {series(validated)}.",
-        bool(developed) and f"Each score is adjusted for {adjustment(f)}, and for any other scores.",
+        f"The sites ran the same plan, and shared only protected results ({see('tbl-sites')}).",
+        _role(f, "study", "Models were fitted"),
+        _role(f, "external", "Existing models were validated"),
+        developed
+        and f"Each score is adjusted for {adjustment(f)}"
+        + ", and for the other scores" * (len(f.scores) > 1)
+        + ".",
         sign_note(f),
     )
     if developed:
         yield from (bullet(_verdict(f, score)) for score in f.scores)
-    aucs = f.rows("pooled_performance", measure="auc", model=f.full_model)
-    lines = []
-    for row in each_row(aucs):
-        if row.has("value") and row["horizon"] == aucs["horizon"].max():
-            alike = f.rows("pooled_performance", measure="auc", model="base", horizon=row["horizon"])
-            base = next(
-                (other for other in each_row(alike) if _setting(f, other) == _setting(f, row)), Row({})
-            )
-            lines.append(
-                f"At {f.span(row['horizon'])}, the full model’s AUC is {row.estimate('value', 3)}"
-                + f", against {base.number('value', 3)} with no score" * base.has("value")
-                + f" ({_setting(f, row)}; {row['sites']})."
-            )
-    if lines:
+    if lines := list(_prediction(f)):
         yield sentences(strong("Prediction."), *lines)
     yield summary.caveats(f, "With few sites, the intervals of a meta-analysis are wide.")
 
@@ -206,18 +242,22 @@ def performance(f: Findings) -> Iterator[Block]:
             exhibit = _measure(
                 f, measure, f.rows("pooled_performance", measure=measure, model=_main_models(f))
             )
-            where = {"measure": measure, "model": f.full_model}
+            horizon = f.rows("pooled_performance", measure=measure)["horizon"].max()
+            where = {"measure": measure, "model": f.full_model, "horizon": horizon}
             frames = [f.rows(name, **where) for name in ("pooled_performance", "pooled_site_performance")]
             drawn = f.shows("pooled_performance", "value", **where)
             name = _MEASURES[measure][0]
             yield sentences(
-                f"{name}: {see(f'tbl-{exhibit.id}')} has the pooled estimates.",
+                f"{see(f'tbl-{exhibit.id}')} pools {_IN_WORDS[measure]}.",
                 drawn and f"{see(f'fig-{exhibit.id}')} shows the full model at each site.",
             )
             yield exhibit
             if drawn:
                 yield f.figure(
-                    exhibit.id, f"{name} of the full model, by site and pooled.", draw.draw_pooled, *frames
+                    exhibit.id,
+                    f"{name} of the full model at {f.span(horizon)}, by site and pooled.",
+                    draw.draw_pooled,
+                    *frames,
                 )
 
 
@@ -246,6 +286,9 @@ def pooled_methods(f: Findings) -> Iterator[Block]:
 def appendix(f: Findings) -> Iterator[Block]:
     if 2 ** len(f.scores) == len(set(_main_models(f))):
         yield "The main text holds every model. The folder results/ has each site’s estimates and weights."
+        return
+    if 2 ** len(f.scores) > MOST_MODELS_LISTED:
+        yield "The models are too many to list. The folder results/ has them all."
         return
     rows = f.rows("pooled_coefficients")
     tables = [_hazard_ratios(f, rows, "-all")] if len(rows) else []

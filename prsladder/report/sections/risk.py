@@ -16,23 +16,24 @@ _MOST_CURVES = 5  # more are hard to tell apart, so the gradient is drawn as wel
 
 
 def risk(f: Findings) -> Iterator[Block]:
-    yield from overall(f)
+    yield from _overall(f)
     if "cumulative_risk_overall_risks" not in f.results:
         return
     if "cumulative_risk_risks" in f.results:
         yield heading("By score group", "risk-groups")
         yield (
-            "Persons were divided into groups of equal size by each score. These risks are observed, and not "
-            f"adjusted for age or anything else. {sign_note(f)}"
+            "Persons were divided by each score into groups of equal size, as far as ties allow. These "
+            f"risks are observed, and not adjusted for age or anything else. {sign_note(f)}"
         )
         for score in f.scores:
             yield from _by_group(f, score)
         yield from _time_lost(f)
     yield from _top(f)
-    yield from _standardized(f)
+    if f.kind == "study":
+        yield from _standardized(f)
 
 
-def overall(f: Findings) -> Iterator[Block]:
+def _overall(f: Findings) -> Iterator[Block]:
     rows = f.rows("cumulative_risk_overall_risks")
     if rows.empty:
         yield f.omitted("cumulative_risk") or "The follow-up does not support observed risks."
@@ -82,9 +83,9 @@ def _contrasts(rows: pd.DataFrame, is_reference: pd.Series) -> list[Column | Non
     ]
 
 
-def has_curves(f: Findings, score: str, column: str = "risk") -> bool:
+def _has_curves(f: Findings, score: str) -> bool:
     """Whether any of a score's curves has a step to draw."""
-    return bool((cells.values(f.rows("cumulative_risk_curves", score=score), column) > 0).any())
+    return bool((cells.values(f.rows("cumulative_risk_curves", score=score), "risk") > 0).any())
 
 
 def drawn_from(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
@@ -109,7 +110,7 @@ def _by_group(f: Findings, score: str) -> Iterator[Block]:
         for t in rows["time"]
     ]
     low, high = next((pair for pair in reversed(ends) if all(end.has("risk") for end in pair)), (None, None))
-    drawn, graded = has_curves(f, score), groups > _MOST_CURVES and low is not None
+    drawn, graded = _has_curves(f, score), groups > _MOST_CURVES and low is not None
     places = series(
         [*[see(f"fig-risk-{id}")] * drawn, see(f"tbl-risk-{id}"), *[see(f"fig-gradient-{id}")] * graded]
     )
@@ -118,12 +119,12 @@ def _by_group(f: Findings, score: str) -> Iterator[Block]:
         f"groups and {high.percent('risk')} in the highest ({places})."
         if low and high
         else f"The {groups} groups of {name} are compared in {places}.",
-        test.has("p_value") and f"The test of equal risk in all groups gives {test.p()}.",
+        test.has("p_value") and f"Over all follow-up, the test of equal hazards gives {test.p()}.",
     )
     risks, curves, settings = drawn_from(f, score)
     if drawn:
         caption = f"Observed risk of {f.event()} by group of {name}."
-        yield f.figure(f"risk-{id}", caption, draw.draw_risk, risks, curves, settings)
+        yield f.figure(f"risk-{id}", caption, draw.draw_risk, risks, curves, settings, conf_int=not graded)
     columns = [
         Column("Group", rows["label"]),
         counts("Persons", rows, "n"),
@@ -176,7 +177,7 @@ def _top(f: Findings) -> Iterator[Block]:
     if rows.empty:
         yield "The data do not support a comparison of the top percentiles of a score with the rest."
         return
-    top = rows[rows["group"] == 2]
+    top = rows[(rows["group"] == 2) & (rows["risk"].notna() | cells.hidden(rows, "risk"))]
     rest = aligned(top, rows[rows["group"] == 1], ["score", "cut_prob"])
     yield (
         f"{see('tbl-top')} compares the persons with the highest scores with everyone else. A top group that "

@@ -21,7 +21,8 @@ from prsladder.report.sections.common import (
 )
 
 _KINDS = {"study": "Study report", "external": "External validation", "pooled": "Meta-analysis"}
-_FEW_SCORES = 2  # with more, only the table fits on the page
+_FEW_SCORES = 4  # with more, their absolute risks do not fit on the page
+_NO_GAIN = 0.0005  # prints as 0.000
 
 
 def title(f: Findings) -> Iterator[Block]:
@@ -78,6 +79,8 @@ def _verdict(f: Findings, score: str) -> str:
             strong(f"{name} adds information."),
             f"One standard deviation (SD) higher goes with {hazard_change(effect)} of {f.event()}: "
             f"{numbers}.",
+            auc_gain(f, f.full_model, f.without(score))["delta_auc"] < _NO_GAIN
+            and "Even so, it does not improve the ranking of persons by risk (the AUC).",
             len(f.scores) <= _FEW_SCORES and _in_absolute_terms(f, score),
         )
     alone = f.row("ladder_tests", full=score, reduced="base")

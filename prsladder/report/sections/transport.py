@@ -6,7 +6,6 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Block
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections import risk
 from prsladder.report.sections.common import adjustment, estimates, table
 
 
@@ -39,8 +38,6 @@ def transport(f: Findings) -> Iterator[Block]:
         *adaptations(f),
     )
     yield from _case_mix(f)
-    yield heading("Observed risk", "observed")
-    yield from risk.overall(f)
 
 
 def _case_mix(f: Findings) -> Iterator[Block]:

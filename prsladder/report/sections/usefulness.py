@@ -8,7 +8,7 @@ from prsladder.report.exhibits import Block
 from prsladder.report.findings import Findings, each_row, share, time_id
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections import accuracy
-from prsladder.report.sections.common import aligned, by_horizon, counts, estimates, table
+from prsladder.report.sections.common import aligned, by_horizon, counts, estimates, pair_columns, table
 
 _GRIDS = {
     "given": "The thresholds are those of the plan.",
@@ -16,7 +16,7 @@ _GRIDS = {
     "Not every point of it need be clinically sensible.",
     "both": "The curves use the plan’s thresholds and a grid that spans the predicted risks.",
 }
-_TABULATED_THRESHOLDS = 4
+_TABULATED_THRESHOLDS, _CURVE_POINTS = 4, 3
 
 
 def performance(f: Findings) -> Iterator[Block]:
@@ -78,7 +78,7 @@ def _thresholds(f: Findings) -> Iterator[Block]:
     )
     if len(pairs):
         columns = [
-            *accuracy.pair_columns(f, pairs),
+            *pair_columns(f, pairs),
             estimates("Events, %", pairs, "nri_events", 1, percent=True, signed=True),
             estimates("Non-events, %", pairs, "nri_nonevents", 1, percent=True, signed=True),
         ]
@@ -93,10 +93,13 @@ def _thresholds(f: Findings) -> Iterator[Block]:
 def _net_benefit(f: Findings) -> Iterator[Block]:
     yield heading("Net benefit", "net-benefit")
     models = f.main_models if len(f.scores) <= 2 else ["base", f.full_model]
-    drawn = [h for h in f.horizons if f.shows("net_benefit_models", "net_benefit", model=models, horizon=h)]
-    if not drawn:
+    rows = f.rows("net_benefit_models", model=f.full_model)
+    if not f.shows("net_benefit_models", "net_benefit", model=f.full_model):
         yield "There were too few events for a decision curve."
         return
+    points = rows.groupby("horizon")["net_benefit"].count()
+    drawn = list(points.index[points >= _CURVE_POINTS])
+    sparse = series(map(f.span, points.index[points < _CURVE_POINTS]), "or")
     places = series(
         [*(see(f"fig-net-benefit-{time_id(horizon)}") for horizon in drawn), see("tbl-net-benefit")]
     )
@@ -104,6 +107,8 @@ def _net_benefit(f: Findings) -> Iterator[Block]:
         "Net benefit counts the true positives of acting on a predicted risk, less the false positives "
         "weighted by the odds of the threshold. A model is useful where it does better than both treating "
         f"everyone and treating no one ({places}). {_GRIDS[f.facts['decision_grid']]}"
+        + f" Too few thresholds can be shown for a curve at {sparse}."
+        * bool(sparse)
     )
     for horizon in drawn:
         yield f.figure(
@@ -115,7 +120,6 @@ def _net_benefit(f: Findings) -> Iterator[Block]:
             horizon,
         )
     keys = ["horizon", "threshold"]
-    rows = f.rows("net_benefit_models", model=f.full_model, horizon=drawn)
     if (named := rows["threshold"].isin(f.facts["thresholds"] or [])).any():
         rows = rows[named]
     else:
@@ -230,7 +234,7 @@ def _predictiveness(f: Findings) -> Iterator[Block]:
             f"{see('tbl-predictiveness-pairs')} compares the models’ partial measures, with permutation "
             "tests."
         )
-        columns = [*accuracy.pair_columns(f, pairs)]
+        columns = [*pair_columns(f, pairs)]
         for measure, label in {
             "delta_ptg": "Partial total gain",
             "delta_ppev": "Partial explained variation",
