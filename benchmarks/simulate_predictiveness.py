@@ -133,9 +133,9 @@ def coverage(n=2000):
             rows = [last_row(getattr(result, element), prefix) for result in [truth, *found]]
             report(f"{label}, {scale} tails", rows[1:], np.array(rows[0])[:, 0])
 
-    persons, apparent, corrected, truths = cohort_of(population[:200_000]).data, [], [], []
-    outcome = ((population["exit_status"] == 1) & (population["time_to_exit"] <= 10)).to_numpy()[:200_000]
-    for seed in range(1000, 1200):
+    persons, apparent, corrected, truths = cohort_of(population[:100_000]).data, [], [], []
+    outcome = ((population["exit_status"] == 1) & (population["time_to_exit"] <= 10)).to_numpy()[:100_000]
+    for seed in range(1000, 1500):
         ladder = pl.fit_ladder(cohort_of(simulate(n, seed)))
         apparent.append(last_row(assessed(ladder).models))
         corrected.append(last_row(assessed(ladder, validation=pl.bootstrap_plan(30, seed), jobs=1).models))

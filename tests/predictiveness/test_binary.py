@@ -133,3 +133,19 @@ def test_the_permutation_test_holds_its_size():
         for seed in range(400)
     ]
     assert (np.array(p_values) <= 0.05).mean(axis=0).max() <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 400)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::prsladder.errors.PrsladderWarning")
+def test_tiny_tied_samples_keep_the_measures_in_range():
+    rng = np.random.default_rng(0)
+    cuts = [{}, {"low": 0.01, "high": 0.97, "scale": "risk"}, {"low": 0.5, "high": 0.5}, {"low": None}]
+    for seed in range(80):
+        outcome = np.r_[True, False, rng.random(rng.integers(0, 23)) < rng.random()]
+        first, second = rng.integers(0, rng.integers(1, 8), (2, len(outcome)))
+        options = {**cuts[seed % 4], "n_boot": 5, "seed": seed}
+        compared = compare_predictiveness(outcome, first, second, **options, n_perm=5)
+        assert compared.measures["p_value"].between(1 / 6, 1).all()
+        found = predictiveness(outcome, first, **options, method="multiplier")
+        tg, pev, ptg, ppev = found.measures["estimate"]
+        assert 0 <= ppev <= pev + 1e-9 <= tg + 2e-9 <= 1 + 3e-9
+        assert ptg <= np.nan_to_num(found.ptg_max) + 1e-9

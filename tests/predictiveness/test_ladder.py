@@ -188,6 +188,7 @@ def test_no_supported_horizon_gives_empty_tables(ladder):
         assert list(getattr(empty, element)) == list(getattr(usual, element))
 
 
+@pytest.mark.filterwarnings("ignore:.*events per coefficient")
 def test_delayed_entry_with_few_events_gives_risks_of_zero_and_finite_measures():
     data = simulate(400, 8).query("recruited")
     ladder = fit_ladder(cohort_of(data, index="recruitment", age_at_recruitment="age_at_recruitment"))

@@ -129,7 +129,7 @@ def compare_predictiveness(
     _warn_if_degenerate(second, "marker_2")
     draws_1, draws_2 = _bootstrap([first, second], settings)
     one, two = first.fit[0].measures, second.fit[0].measures
-    differences = [(a - b)[: len(MEASURES)] for a, b in zip(draws_1, draws_2, strict=True)]
+    differences = [a[: len(MEASURES)] - b[: len(MEASURES)] for a, b in zip(draws_1, draws_2, strict=True)]
     measures = pd.DataFrame({"measure": MEASURES, "estimate_1": one, "estimate_2": two})
     measures = measures.join(_intervals(one - two, differences)).assign(p_value=np.nan)
     if n_perm:
