@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-
 import numpy as np
 
 from prsladder.survival.compiled import Floats, Integers, dot, factorize, gram, kernel, solve
