@@ -204,6 +204,8 @@ def _run(
     study = load_study(params, site, out, jobs=jobs, client=scheduler)
     release = study.write(_renderer(formats, study.parameters.template))
     click.echo(_totals(release))
+    for reason in dict.fromkeys(release.facts["omitted"].values()):
+        click.echo(f"Left out: {reason}")
     _list_outputs(release.folder)
     click.echo(f"Exact results, which stay here: {short(study.out / 'private')}")
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from prsladder import PrsladderError, load_study, read_release
+from prsladder.report.quarto import SETTING
 from prsladder.study import pipeline
 from prsladder.study.parameters_file import read_parameters
 from prsladder.study.release import extend_release
@@ -88,6 +89,7 @@ FAULTS = {
         | {"cohort": SIMULATED | {"scores": ["onset_score", "twin"]}},
         "twin",
     ),
+    "separated covariate": (changed(sex=lambda frame: frame["exit_status"] == 1), "separates persons"),
     "model not made": ({"sites": {"a": {"model": "b"}, "b": {}}}, "Run that site first"),
 }
 
@@ -123,15 +125,8 @@ def test_no_supported_horizon_still_gives_hazard_ratios(tmp_path):
     result = run(quick_study(tmp_path, horizons=[80]))
     release = read_release(tmp_path / "study")
     assert result.exit_code == 0 and release.facts["unsupported_horizons"] == [80]
+    assert "Left out: " in result.output
     assert "ladder_coefficients" in release.results and "discrimination_models" not in release.results
-
-
-def test_a_separated_covariate_is_flagged(tmp_path):
-    data = simulated()
-    data["sex"] = data["sex"].astype(str).mask((data["exit_status"] != 1) & (data.index < 90), "Other")
-    result = run(quick_study(tmp_path, data))
-    release = read_release(tmp_path / "study")
-    assert result.exit_code == 0 and any("sex" in text for text in release.manifest["warnings"])
 
 
 def test_a_folder_that_cannot_be_written(finished, tmp_path):
@@ -256,3 +251,11 @@ def test_the_demo_recovers_its_truth_and_replaces_nobody_s_file(tmp_path):
     (tmp_path / "study.yml").write_text("mine")
     assert prsladder("demo", "--out", tmp_path, "--formats", "none").exit_code == 2
     assert (tmp_path / "study.yml").read_text() == "mine"
+
+
+def test_without_quarto_the_results_are_written_and_the_message_says_what_next(tmp_path, monkeypatch):
+    monkeypatch.setenv(SETTING, str(tmp_path / "no-quarto"))
+    result = prsladder("run", quick_study(tmp_path), "--formats", "html")
+    assert result.exit_code != 0 and "Traceback" not in result.output
+    assert f"prsladder render {tmp_path / 'study/release'}" in result.output
+    assert "ladder_table" in read_release(tmp_path / "study").results

@@ -64,6 +64,12 @@ def test_levels_in_another_letter_case_need_no_mapping(load, external):
     assert study.cohort.data["sex"].tolist() == external["sex"].tolist()
 
 
+def test_words_can_be_mapped_onto_a_model_s_numbers(load):
+    levels = {"sex": {0: "Female", 1: "Male"}, "PC1": {"low": 2, "high": 4.5}}
+    study = load(lambda frame: frame.assign(pc=["low", "high", None] * 100), levels=levels)
+    assert study.cohort.data["PC1"].tolist() == [2, 4.5] * 100
+
+
 @pytest.mark.parametrize("rescale", [lambda x: x * 2000, lambda x: x / 2000, lambda x: x + 30])
 def test_a_score_on_another_scale_is_refused_unless_standardized_locally(load, external, rescale):
     def change(frame):

@@ -255,3 +255,15 @@ def test_a_damaged_file_gets_a_message_that_shows_no_person(name, damage, messag
         read(tmp_path, name)
     assert name in raised.value.public
     assert not any(text in raised.value.public for text in ("00" + "20", "195", "0001"))
+
+
+@settings(max_examples=50, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 600), st.integers(0, 30), st.text(',;"\n\r\t .-:/e019#\0é', max_size=5))
+@pytest.mark.filterwarnings("ignore::prsladder.PrsladderWarning")
+def test_any_damage_gives_a_cohort_or_one_message(frame, tmp_path_factory, at, lost, noise):
+    folder, text = tmp_path_factory.mktemp("damaged"), csv(frame[:7])
+    (folder / "a.csv").write_bytes((text[:at] + noise + text[at + lost :]).encode())
+    try:
+        assert 1 < len(read(folder, "a.csv")) <= 7
+    except DataError as error:
+        assert "The reader said" not in str(error)

@@ -77,7 +77,11 @@ class Column:
         known = spellings(codes)
         if not known:
             return np.zeros(len(self.cells), bool)
-        rows, cells = self.factorized()
+        # A number that lacks the digits of every code is none of them, which spares most cells the loop.
+        digits = pa.array(sorted({re.sub(r"\D|0", "", code) for code in known}))
+        alike = as_mask(pc.is_in(pc.replace_substring_regex(self.cells, "[^1-9]+", ""), digits))
+        unlike = matches(self.cells, r"[-\d.,eE]*\d[.,]?\d+") & ~alike & (not self.value_labels)
+        rows, cells = self.blanked(unlike).factorized()
         return np.array([*(self.code_of(cell, known) is not None for cell in cells), False])[rows]
 
     def refuse(self, fault: str, rows: Mask, remedy: str) -> DataError:

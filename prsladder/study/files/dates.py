@@ -71,8 +71,15 @@ def _parsed(text: pa.Array, formats: dict[str, int]) -> Days:
     zoned = matches(text, ZONED)
     stamps = pc.replace_substring_regex(text.filter(zoned), " ?UTC", "Z").to_pylist()
     days[zoned] = _days(stamps, "ISO8601")
+    dates = pc.replace_substring_regex(pc.if_else(zoned, "", text), CLOCK, "").dictionary_encode()
+    days[~zoned] = _plain_days(dates.dictionary, formats)[dates.indices.to_numpy()[~zoned]]
+    return days
+
+
+def _plain_days(text: pa.Array, formats: dict[str, int]) -> Days:
+    """Dates with no time of day. Every spelling is brought to parts with a blank between them."""
+    days = np.full(len(text), np.nan)
     for pattern, replacement in [
-        (CLOCK, ""),
         (WEEKDAY, ""),
         (r"(?i)(\d)(?:st|nd|rd|th)\b", r"\1"),
         (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
@@ -83,7 +90,7 @@ def _parsed(text: pa.Array, formats: dict[str, int]) -> Days:
         text = pc.replace_substring_regex(text, pattern, replacement)
     words = pc.utf8_trim_whitespace(text).to_numpy(zero_copy_only=False)
     for form, offset in formats.items():
-        left = np.isnan(days) & ~zoned
+        left = np.isnan(days)
         days[left] = _days(words[left], form) + offset
     return days
 

@@ -1,5 +1,7 @@
 """Cells as numbers. One correctly rounded parser serves every format, so their values agree to the bit."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,6 +31,9 @@ def as_numbers(column: Column) -> NDArray[np.float64]:
         remedy = f"Correct them, or list the codes for a missing value: `missing: {{{column.name}: [...]}}`."
         raise column.refuse("has cells that are not numbers", other, remedy)
     decimal = _decimal_mark(column, fits)
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):  # most columns need no tidying
+            return column.cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     cells = pc.replace_substring_regex(column.cells, f"{GAPS}|[{',' if decimal == '.' else '.'}]|^\\+", "")
     cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
     return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -84,7 +84,7 @@ def open_source(spec: DataFile, wanted: Collection[str]) -> Source:
             hint = nearest(path.name, (other.name for other in path.parent.glob("*")))
             raise InputError(
                 f"The data file '{path}' does not exist.{hint} "
-                "Correct its path, which is relative to the parameters file."
+                "Correct the path. In a parameters file, it is relative to that file."
             )
         if suffix in containers.PARQUET or path.is_dir():
             return containers.open_parquet(path)
