@@ -16,6 +16,8 @@ from prsladder.study.release import Release
 
 _DEFAULT_EVENTS = {"event": "Second event", "competing": "Competing event"}
 
+_DRAWN_COLUMNS = ["model", "horizon", "evaluation", "group", "threshold"]
+
 
 class Row:
     """One row of a result. A value that is hidden, not estimable or of an absent row reads as missing."""
@@ -123,6 +125,10 @@ class Findings:
             frame = frame[frame[column].isin(wanted if isinstance(wanted, list) else [wanted])]
         return frame.reset_index(drop=True)
 
+    def drawn_rows(self, name: str, **where: Any) -> pd.DataFrame:
+        """Rows for a figure that goes ahead without them, and so needs their columns even if they are absent."""
+        return self.rows(name, **where) if name in self.results else pd.DataFrame(columns=_DRAWN_COLUMNS)
+
     def row(self, name: str, **where: Any) -> Row:
         return next(iter(each_row(self.rows(name, **where))), Row({}))
 
@@ -136,7 +142,7 @@ class Findings:
 
     def why_unassessed(self) -> str:
         reasons = map(self.omitted, ("competing_coefficients", "risk_design", "assessment"))
-        return next(filter(None, reasons), "No horizon had enough follow-up to assess the predicted risks.")
+        return f"The predicted risks were not assessed. {next(filter(None, reasons), '')}"
 
     def label(self, name: str) -> str:
         return self.labels.get(name, name)

@@ -58,6 +58,27 @@ def test_any_value_may_be_hidden(release, share):
     check_reads_well(replace(release, results=results))
 
 
+@pytest.mark.parametrize(
+    "absent",
+    [
+        "calibration_groups",
+        "calibration_curve",
+        "cumulative_risk_curves",
+        "net_benefit_treat_all",
+        "predictiveness_curve",
+        "stability_bins",
+        "subgroup_tests",
+    ],
+)
+def test_a_result_may_be_thinned_away_altogether(awkward, absent):
+    release = replace(
+        awkward, results={name: rows for name, rows in awkward.results.items() if name != absent}
+    )
+    check_reads_well(release)
+    topic = absent.removeprefix("cumulative_")[:3]
+    assert all(e.draw().axes for e in exhibits(release) if isinstance(e, FigureExhibit) and topic in e.id)
+
+
 def test_a_study_too_small_for_most_parts_says_so(tiny):
     check_reads_well(tiny)
     assert tiny.facts["omitted"]["assessment"] in prose(tiny)["summary"]

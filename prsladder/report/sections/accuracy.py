@@ -127,7 +127,7 @@ def calibration(f: Findings) -> Iterator[Block]:
     yield calibration_table(f, f.main_models)
     for horizon in drawn:
         frames = (
-            f.rows(name, model=models, horizon=horizon)
+            f.drawn_rows(name, model=models, horizon=horizon)
             for name in ("calibration_models", "calibration_groups", "calibration_curve")
         )
         caption = f"Observed against predicted risk of {f.event()} at {f.span(horizon)}."

@@ -186,7 +186,8 @@ def _entry(f: Findings) -> Iterator[Block]:
     yield heading("Entry and design", "design")
     if f.plan["index"] == "diagnosis":
         yield (
-            "Follow-up runs from the diagnosis for everyone, so there is no delayed entry or design to check."
+            "Everyone entered at the same time since diagnosis, so there is no delayed entry or design to "
+            "check."
         )
         return
     entry, rows = f.row("entry_check"), f.rows("design_tests")

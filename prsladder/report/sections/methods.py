@@ -170,9 +170,10 @@ def _performance(f: Findings) -> Iterator[Block]:
         f.competing and f"A person whose follow-up ended in {f.event('competing')} counts as a non-case.",
         "concordance_models" in f.results
         and f"Harrell’s C {cite('harrell')} uses the follow-up to each horizon.",
-        "Calibration was assessed by observed against expected events and the calibration slope "
-        f"{cite('crowson')}",
-        f"and in up to {f.facts['calibration_groups']} groups of predicted risk.",
+        "Calibration was assessed by observed against expected events and the calibration slope {cite('crowson')}"
+        + f", and in up to {f.facts['calibration_groups']} groups of predicted risk"
+        * ("calibration_groups" in f.results)
+        + ".",
         "calibration_curve" in f.results
         and f"The smooth calibration curve is a Cox model on a spline of the predicted risk {cite('austin')}"
         + ", fitted for each cause and combined" * f.competing

@@ -28,6 +28,9 @@ def risk(f: Findings) -> Iterator[Block]:
         for score in f.scores:
             yield from _by_group(f, score)
         yield from _time_lost(f)
+    else:
+        reasons = dict.fromkeys(f.omitted(f"cumulative_risk:{score}") for score in f.scores)
+        yield sentences("Score groups were not compared.", *reasons)
     yield from _top(f)
     if f.kind == "study":
         yield from _standardized(f)
@@ -202,7 +205,7 @@ def _standardized(f: Findings) -> Iterator[Block]:
     yield heading("Standardized risks", "standardized")
     rows = f.rows("standardized_risk_risks")
     if rows.empty:
-        yield f.omitted("standardized_risk") or f.why_unassessed()
+        yield f.omitted("standardized_risk") or "Standardized risks could not be estimated."
         return
     rows = rows.assign(order=rows["score"].map(f.scores.index)).sort_values(["order", "time", "prob"])
     only = "the model with that score alone" if (rows["model"] == rows["score"]).all() else "the full model"

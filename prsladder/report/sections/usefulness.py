@@ -116,7 +116,7 @@ def _net_benefit(f: Findings) -> Iterator[Block]:
             f"Decision curves for {f.event()} at {f.span(horizon)}, {f.evaluation}.",
             draw.draw_net_benefit,
             f.rows("net_benefit_models", model=models, horizon=horizon),
-            f.rows("net_benefit_treat_all", horizon=horizon),
+            f.drawn_rows("net_benefit_treat_all", horizon=horizon),
             horizon,
         )
     keys = ["horizon", "threshold"]
