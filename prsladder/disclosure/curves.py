@@ -23,7 +23,7 @@ def safe_curves(
     """
     origin = float(curves["time"].iloc[0])
     grid = np.union1d(round_grid(origin, max(times), MOST_STEPS), times)
-    groups = {group: rows for group, rows in curves.groupby("group")}
+    groups = dict(iter(curves.groupby("group")))
     read = {group: _read_at(rows, grid) for group, rows in groups.items()}
     for count, risk in CAUSES.items():
         if count in curves:

@@ -141,17 +141,25 @@ def outcome_cells(values: Mapping[What, float]) -> Iterator[dict[What, float]]:
     for what in sorted(values):
         if what != PERSONS:
             moments[what.clock, what.time][what.kind] = what
-    unseen: dict[tuple[str, bool], list[dict[What, float]]] = defaultdict(list)
+    earlier_unseen: dict[str, tuple[dict[What, float], dict[What, float]]] = {}
     for (clock, _), counted in sorted(moments.items()):
         exits = {counted[kind]: 1 for kind in EXITS if kind in counted}
         if exits:
             yield minus({PERSONS: 1}, exits)
-        if AT_RISK in counted:
-            gone = minus({PERSONS: 1}, {counted[AT_RISK]: 1})
-            yield gone
-            # Without the events, the censored remain; without those too, the persons yet to enter.
-            unseen[clock, False].append(minus(gone, {what: 1 for what in exits if what.kind != "censored"}))
-            unseen[clock, True].append(minus(gone, exits))
-    for series in unseen.values():
-        yield from series
-        yield from (minus(later, earlier) for earlier, later in pairwise(series))
+        if AT_RISK not in counted:
+            continue
+        # Of those not at risk, without the events, the censored remain; without those too, the yet to enter.
+        gone = minus({PERSONS: 1}, {counted[AT_RISK]: 1})
+        lost, waiting = (
+            minus(gone, {what: 1 for what in exits if what.kind != "censored"}),
+            minus(gone, exits),
+        )
+        yield from (gone, lost, waiting)
+        if clock in earlier_unseen:
+            lost_before, waiting_before = earlier_unseen[clock]
+            yield minus(waiting_before, waiting)
+            if (
+                sum(sign * values[what] for what, sign in waiting_before.items()) <= 0
+            ):  # else entries offset it
+                yield minus(lost, lost_before)
+        earlier_unseen[clock] = lost, waiting

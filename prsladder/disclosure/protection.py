@@ -7,6 +7,7 @@ reader can neither work the cell out nor show that it, or any sum that contains 
 
 import math
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,16 +27,23 @@ def choose_hidden(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) ->
     """Hide counts until the audit pins nothing. `worth` is what each published count is worth to a reader."""
     if not policy.enabled or not worth:
         return frozenset()
+    try:
+        return _protect(ledger, worth, policy)
+    except DataError:
+        # Where zeros are shown, four hidden parts of a count under five are all ones. Then zeros must go too.
+        return _protect(ledger, worth, replace(policy, zeros="hide"))
+
+
+def _protect(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> frozenset[Key]:
     system = build_system(ledger, worth, policy)
     search = _Search(system, worth)
     search.lift_small_cells()
     search.lift_zeros()
-    exact = (
-        ~system.shared
-    )  # a group's size is known to within a person, and is hidden only to protect its total
+    n_counts = len(system.keys)
     for _ in range(MAX_REPAIRS):
         audited = system.small.copy()
-        audited[: len(exact)] = (audited[: len(exact)] | search.hidden) & exact
+        # The size of a quantile group is known to within a person, and is hidden only to protect its total.
+        audited[:n_counts] = (audited[:n_counts] | search.hidden) & ~system.shared
         pinned = pinned_rows(system, search.hidden, np.flatnonzero(audited))
         if not pinned:
             hidden = frozenset(system.keys[count] for count in np.flatnonzero(search.hidden))

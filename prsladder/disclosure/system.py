@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from prsladder.disclosure.ledger import COHORT, PERSONS, Cell, Key, Ledger
+from prsladder.disclosure.ledger import COHORT, PERSONS, Cell, Key, Ledger, What
 from prsladder.disclosure.policy import Policy
 
 TOLERANCE = 1e-6
@@ -106,7 +106,6 @@ def _among_few(ledger: Ledger, key: Key, policy: Policy) -> bool:
     who, what = key
     if what == PERSONS:
         return False
-    around = [ledger.counts[who].get(PERSONS, 0)]
-    if who != COHORT:
-        around.append(ledger.counts.get(COHORT, {}).get(what._replace(clock="", time=np.inf), 0))
+    whole = ledger.counts.get(COHORT, {}) if who != COHORT else {}
+    around = [ledger.counts[who].get(PERSONS, 0), whole.get(what, 0), whole.get(What(what.kind), 0)]
     return any(policy.is_small(count) for count in around)

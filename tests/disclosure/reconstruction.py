@@ -146,7 +146,7 @@ class Reader:
             self.balances.append((cells(None, (0, total), ["entry"]), set()))
             self.timeline = lambda horizon: cells(None, (0, total), ["event"], lambda m: m[0] <= horizon)
             self.times = times
-        for table, true, shown in [(table, *pair) for table in tables for pair in rows[table]]:
+        for table, true, shown in [(name, *pair) for name in tables for pair in rows[name]]:
             score, time = true.get("score"), true["time"]
             span = spans[score, true.get("cut_prob"), true["group"]]
             size = span[1] - span[0]

@@ -84,6 +84,24 @@ def test_a_zero_among_few_persons_is_hidden():
     assert hidden_values(by_level([200, 100, 4], [60, 30, 0])) == [0, 4, 30, 100]
 
 
+def test_four_ones_that_make_a_small_count_take_the_zeros_with_them():
+    ledger = by_level([1, 1, 1, 1, 0])
+    assert hidden_values(ledger, resolve_policy("finngen")) == [0, 1, 1, 1, 1, 4]
+
+
+def test_late_entries_offset_the_censored_so_their_balance_is_no_count():
+    def hidden(at_origin):
+        ledger = Ledger()
+        ledger.count(COHORT, PERSONS, 1000)
+        ledger.count(COHORT, What("at_risk", "t1", 0), at_origin)
+        ledger.count(COHORT, What("at_risk", "t1", 5), at_origin - 103)
+        ledger.count(COHORT, What("event", "t1", 5), 100)
+        return hidden_values(ledger)
+
+    assert hidden(1000) == [100]  # 3 were censored
+    assert hidden(500) == []
+
+
 def test_zeros_are_protected_when_the_policy_hides_them():
     assert hidden_values(by_level([50, 40, 0]), resolve_policy({"zeros": "hide"})) == [0, 40]
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -36,6 +37,8 @@ def texts_in(folder):
     for path in filter(lambda path: path.is_file(), sorted(folder.rglob("*"))):
         for name, content in unpacked(str(path.relative_to(folder)), path.read_bytes()):
             yield name, content.decode("latin-1")
+        if path.name == "report.pdf" and shutil.which("pdftotext"):  # its streams hold glyphs, not letters
+            yield "text of report.pdf", subprocess.check_output(["pdftotext", path, "-"], text=True)
 
 
 def planted_in(texts):

@@ -86,9 +86,8 @@ def _risk_group(row: Row, desk: Desk) -> tuple[Rule, Rule]:
 def calibration_groups(row: Row, desk: Desk) -> Rules:
     size, events = _risk_group(row, desk)
     for other in desk.rows("calibration_groups", model=row["model"], group=row["group"]):
-        if (
-            other["horizon"] < row["horizon"]
-        ):  # a group holds much the same persons, even where the ranking moves
+        # A group of the same size holds much the same persons, even where the ranking moves.
+        if other["horizon"] < row["horizon"] and abs(other["n"] - row["n"]) <= 1:
             desk.ledger.compare(*events.reveals, *_risk_group(other, desk)[1].reveals)
     exact = desk.barely_censored(row["n"], row["n_censored"])
     observed = desk.estimate(row["n_events"], reveals=size.reveals + events.reveals, exact=exact)

@@ -1,5 +1,6 @@
 """Absolute risk: by score group and for the whole cohort, at given times and along curves."""
 
+from dataclasses import replace
 from functools import partial
 
 from prsladder.disclosure.declared.sets import EXIT_COLUMNS, band, level
@@ -90,13 +91,17 @@ def curves(table: str, row: Row, desk: Desk) -> Rules:
 
 
 def time_lost(table: str, row: Row, desk: Desk) -> Rules:
+    """Time lost goes with its risk, which the growth of time lost between two times would bound."""
     groups = {group["group"]: group for group in desk.rows(table, **_grouping(row), time=row["time"])}
     own = groups[row["group"]]
-    rules = keys(*GROUP_KEYS)
-    for prefix, column in CAUSES.items():
-        rules |= with_interval(desk.estimate(own.get(column, 0)), prefix + "rmtl")
-    difference = desk.estimate(own["n_events"], groups[own["reference"]]["n_events"])
-    return rules | with_interval(difference, "rmtl_difference")
+
+    def area(group: Row, column: str = "n_events") -> Rule:
+        return replace(_risk(group, desk, column), exact=False)
+
+    rules = keys(*GROUP_KEYS) | with_interval(area(own), "rmtl")
+    if "n_competing" in own:
+        rules |= with_interval(area(own, "n_competing"), "competing_rmtl")
+    return rules | with_interval(jointly(area(own), area(groups[own["reference"]])), "rmtl_difference")
 
 
 def test(row: Row, desk: Desk) -> Rules:

@@ -28,14 +28,8 @@ def add_independent_check(book: Workbook, ladder: Ladder) -> None:
     intervals, events = model.intervals[:, rows], model.events[rows]
     stratum = on_time_scale(ladder.design, model.intervals, ladder.cohort.stratum)[1][rows]
     if subsample:  # a rare level may have no event in it
-        matrix = matrix[
-            :,
-            [
-                np.unique(column[events], return_counts=True)[1].max()
-                <= events.sum() - FEWEST_EVENTS_PER_TERM
-                for column in matrix.T
-            ],
-        ]
+        commonest = np.array([np.unique(column, return_counts=True)[1].max() for column in matrix[events].T])
+        matrix = matrix[:, events.sum() - commonest >= FEWEST_EVENTS_PER_TERM]
     persons = pd.DataFrame(matrix).rename(columns=str).assign(stop=intervals[1], event=events)
     options = {}
     if np.ptp(intervals[0]):
@@ -48,11 +42,10 @@ def add_independent_check(book: Workbook, ladder: Ladder) -> None:
             ours = model.beta
             if subsample:
                 sets = RiskSets(Order.of(intervals, stratum), events).whole
-                ours = (
-                    CoxData(sets, np.ascontiguousarray(matrix.T)).fit(np.arange(matrix.shape[1])).coefficients
-                )
+                refit = CoxData(sets, np.ascontiguousarray(matrix.T)).fit(np.arange(matrix.shape[1]))
+                ours = refit.coefficients
             theirs = lifelines.CoxPHFitter().fit(
-                persons, "stop", "event", fit_options={"precision": 1e-10, "r_precision": 1e-15}, **options
+                persons, "stop", "event", fit_options={"precision": 1e-14, "r_precision": 1e-15}, **options
             )
         except (CoxFailure, lifelines.exceptions.ConvergenceError) as error:
             public = "The refit for the check with lifelines did not converge."
