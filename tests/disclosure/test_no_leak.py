@@ -10,7 +10,7 @@ from prsladder.disclosure.policy import resolve_policy
 from tests.disclosure.cohorts import analysed, awkward_study
 from tests.disclosure.reconstruction import Reader, masked_naively
 
-SEEDS = [*range(12), 71]  # the last has four censored persons, one in each group of a score
+SEEDS = [*range(12), 71]  # the last has 4 censored persons under a minimum of 5
 
 
 @functools.cache

@@ -90,16 +90,17 @@ def test_four_ones_that_make_a_small_count_take_the_zeros_with_them():
 
 
 def test_late_entries_offset_the_censored_so_their_balance_is_no_count():
-    def hidden(at_origin):
+    def hidden(late):
         ledger = Ledger()
         ledger.count(COHORT, PERSONS, 1000)
-        ledger.count(COHORT, What("at_risk", "t1", 0), at_origin)
-        ledger.count(COHORT, What("at_risk", "t1", 5), at_origin - 103)
+        ledger.count(COHORT, What("at_risk", "t1", 0), 1000 - late)
+        ledger.count(COHORT, What("at_risk", "t1", 5), 897 - late)
+        ledger.count(COHORT, What("censored", "t1", 5), 3 + late)
         ledger.count(COHORT, What("event", "t1", 5), 100)
         return hidden_values(ledger)
 
-    assert hidden(1000) == [100]  # 3 were censored
-    assert hidden(500) == []
+    assert hidden(late=0) == [3, 100]
+    assert hidden(late=50) == []
 
 
 def test_zeros_are_protected_when_the_policy_hides_them():

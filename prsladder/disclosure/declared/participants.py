@@ -27,7 +27,8 @@ def flow(row: Row, desk: Desk) -> Rules:
         before = steps[[step["step"] for step in steps].index(row["step"]) - 1]
         excluded: Who = ("input", "", "excluded", row["step"])
         rules["n_excluded"] = desk.count(excluded, PERSONS, row["n_excluded"])
-        desk.ledger.difference(minus({_left_after(desk, before): 1}, {left: 1}, {excluded: 1}))
+        earlier: Persons = {_left_after(desk, before): 1}
+        desk.ledger.difference(minus(earlier, {left: 1}, {excluded: 1}))
         if row["step"] in EXCLUDED_AS_MISSING:
             desk.ledger.top(EVERYONE, "missing", {excluded: 1}, row["n_excluded"])
     return rules
