@@ -28,7 +28,7 @@ def release(request):
 def check_reads_well(release):
     """No hole in a sentence, no reference to nothing, and no exhibit that is empty or never mentioned."""
     text = " ".join(prose(release).values())
-    assert not re.search(r"\b(nan|None|False|True|inf)\b(?! is)| –[ ,.%)]|\(\)| [,.] ", text)
+    assert not re.search(r"\b(nan|None|False|True|inf)\b(?! is)| –[ ,.%)]|\(\)| [,.] |\{\w+[(.\[]", text)
     made = {f"{'tbl' if isinstance(e, TableExhibit) else 'fig'}-{e.id}" for e in exhibits(release)}
     assert len(made) == len(exhibits(release))
     assert set(re.findall(r'target="((?:tbl|fig)-[^"]+)"', text)) == made

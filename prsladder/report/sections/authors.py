@@ -39,7 +39,9 @@ def supplied(text: dict[str, Any], **leads: str) -> list[str]:
     ]
 
 
-def not_supplied(what: str) -> list[str]:
+def not_supplied(f: Findings, what: str) -> list[str]:
+    if f.kind == "pooled":
+        return [f"The sites share no text on {what}; see their own reports."]
     return [f"The authors have not described {what} (see the {link('checklist', 'sec-checklist')})."]
 
 
@@ -51,7 +53,7 @@ def aims(f: Findings) -> Iterator[Block]:
         purpose="Purpose",
         target_population="Target population",
         existing_models="Existing models",
-    ) or not_supplied("the purpose of the study")
+    ) or not_supplied(f, "the purpose of the study")
 
 
 def population(f: Findings) -> Iterator[Block]:
@@ -69,7 +71,7 @@ def population(f: Findings) -> Iterator[Block]:
         ancestry_broad="Ancestry",
         ancestry_labels="Ancestry groups",
         ancestry_method="Assignment of ancestry",
-    ) or not_supplied("recruitment, eligibility or ancestry")
+    ) or not_supplied(f, "recruitment, eligibility or ancestry")
 
 
 def genetics(f: Findings) -> Iterator[Block]:
@@ -81,7 +83,7 @@ def genetics(f: Findings) -> Iterator[Block]:
         imputation="Imputation",
         genetic_qc="Quality control",
         missing_genotypes="Missing genotypes",
-    ) or not_supplied("the genetic data")
+    ) or not_supplied(f, "the genetic data")
     lines = []
     for score in f.scores:
         typed = (f.reporting.get("scores") or {}).get(score) or {}
@@ -90,7 +92,7 @@ def genetics(f: Findings) -> Iterator[Block]:
             (score, name, known[key], key not in typed) for key, name in _PROVENANCE.items() if known.get(key)
         ]
     if not lines:
-        yield from not_supplied("how the scores were built")
+        yield from not_supplied(f, "how the scores were built")
         return
     scores, names, values, from_header = zip(*lines, strict=True)
     yield f"{see('tbl-provenance')} says where the scores come from."
@@ -109,7 +111,7 @@ def variables(f: Findings) -> Iterator[Block]:
         codes="Codes",
         time_origin="Time origin",
         competing="Competing event",
-    ) or not_supplied("how the outcome was defined")
+    ) or not_supplied(f, "how the outcome was defined")
     # Covariates that share a definition, as principal components do, share a row.
     definitions: dict[str, list[str]] = {}
     for name, definition in (f.reporting.get("covariates") or {}).items():

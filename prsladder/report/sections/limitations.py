@@ -64,4 +64,4 @@ def limitations(f: Findings) -> Iterator[Block]:
         interpretation="Meaning",
         generalizability="Generalizability",
         intended_use="Intended use",
-    ) or authors.not_supplied("the meaning, reach or intended use of the results")
+    ) or authors.not_supplied(f, "the meaning, reach or intended use of the results")

@@ -77,6 +77,19 @@ def _terms(f: Findings) -> str:
     )
 
 
+def _design_uses(f: Findings) -> dict[str, str]:
+    if f.kind == "pooled":
+        planned = f.plan["ladder"]["design"]
+        ratios, risks = (
+            "t1" if planned == "auto" else planned,
+            list(f.rows("pooled_sites")["design"].dropna()),
+        )
+    else:
+        ratios, risks = f.facts["design"]["hazard_ratios"], [f.facts["design"]["risks"]]
+    uses = {ratios: "hazard ratios and tests"} | dict.fromkeys(filter(None, risks), "absolute risks")
+    return uses | {ratios: "hazard ratios, tests and absolute risks"} if ratios in risks else uses
+
+
 def models(f: Findings) -> Iterator[Block]:
     where = {
         "study": "We fitted",
@@ -97,10 +110,8 @@ def models(f: Findings) -> Iterator[Block]:
         yield sentences(
             _DESIGNS[f.facts["design"]["risks"]], "Nothing was refitted here.", *transport.adaptations(f)
         )
-    elif design := f.facts.get("design"):
-        uses = {design["hazard_ratios"]: "hazard ratios and tests"}
-        uses[design["risks"]] = "absolute risks" if design["risks"] not in uses else "all results"
-        for name, use in uses.items():
+    else:
+        for name, use in _design_uses(f).items():
             yield bullet(f"{strong(f'Design ‘{name}’')}, for {use}. {_DESIGNS[name]}")
     yield from authors.supplied(f.reporting, model_rationale="Choice of terms")
 
@@ -170,7 +181,8 @@ def _performance(f: Findings) -> Iterator[Block]:
         f.competing and f"A person whose follow-up ended in {f.event('competing')} counts as a non-case.",
         "concordance_models" in f.results
         and f"Harrell’s C {cite('harrell')} uses the follow-up to each horizon.",
-        "Calibration was assessed by observed against expected events and the calibration slope {cite('crowson')}"
+        "Calibration was assessed by observed against expected events and the calibration slope "
+        f"{cite('crowson')}"
         + f", and in up to {f.facts['calibration_groups']} groups of predicted risk"
         * ("calibration_groups" in f.results)
         + ".",
@@ -187,6 +199,9 @@ def _performance(f: Findings) -> Iterator[Block]:
         and f"Total gain, explained variation and their partial forms {cite('sachs')}, for "
         f"{usefulness.tails(f)}, were computed after a logistic recalibration, so that an overconfident "
         "model gains nothing.",
+        f.shows("predictiveness_pairs", "delta_ptg_p_value")
+        and "Pre-specified pairs were compared by a permutation test that swaps the two models’ "
+        "percentiles of risk.",
     )
     yield from authors.supplied(f.reporting, threshold_rationale="Choice of thresholds")
     yield _validation(f)

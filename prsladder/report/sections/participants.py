@@ -112,12 +112,19 @@ def _characteristics(f: Findings) -> Iterator[Block]:
 
 def _follow_up(f: Findings) -> Iterator[Block]:
     yield heading("Follow-up", "follow-up")
-    unsupported = [f.span(horizon) for horizon in f.facts.get("unsupported_horizons") or []]
     groups, support = f.rows("cohort_counts"), f.rows("horizon_support")
+    # With no model of absolute risk, no horizon was assessed, whatever the follow-up.
+    modelled = not (f.omitted("competing_coefficients") or f.omitted("risk_design"))
+    unsupported = [
+        row["horizon"]
+        for row in each_row(support)
+        if not (row["horizon"] in f.horizons if modelled else row["supported"])
+    ]
     yield sentences(
         f"{see('tbl-follow-up')} gives the events and the length of follow-up.",
         len(support) > 0 and f"{see('tbl-horizons')} shows whether the follow-up supports each horizon.",
-        bool(unsupported) and f"It does not at {series(unsupported)}, where predictions were not assessed.",
+        bool(unsupported)
+        and f"It does not at {series(map(f.span, unsupported))}, where predictions were not assessed.",
     )
     columns = [
         Column("Group", [_GROUPS[group] for group in groups["group"]]),
@@ -136,11 +143,14 @@ def _follow_up(f: Findings) -> Iterator[Block]:
             counts(f"{f.event_labels['event']} by then", support, "n_events"),
             counts("Still followed", support, "n_at_risk"),
             estimates("Chance of not being censored, %", support, "censoring_survival", 1, percent=True),
-            Column("Supported", ["Yes" if supported else "No" for supported in support["supported"]]),
+            Column(
+                "Supported", ["No" if horizon in unsupported else "Yes" for horizon in support["horizon"]]
+            ),
         ]
         note = (
-            f"A horizon needs {guards['min_events']} events, {guards['min_at_risk']} persons still followed "
-            f"and a {100 * guards['min_censoring_survival']:g}% chance of not being censored."
+            f"A horizon needs {max(guards['min_events'], f.policy.min_count)} events, "
+            f"{guards['min_at_risk']} persons still followed and a "
+            f"{100 * guards['min_censoring_survival']:g}% chance of not being censored."
         )
         yield table("horizons", "Support for the prediction horizons", columns, notes=[note])
 

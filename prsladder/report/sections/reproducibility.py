@@ -96,7 +96,7 @@ def reproducibility(f: Findings) -> Iterator[Block]:
         )
     yield from authors.supplied(
         f.reporting, data_availability="Data", code_availability="Code"
-    ) or authors.not_supplied("how to obtain the data or the code")
+    ) or authors.not_supplied(f, "how to obtain the data or the code")
     yield from authors.supplied(
         f.reporting, ethics="Ethics", funding="Funding", acknowledgement="Acknowledgement"
     )
