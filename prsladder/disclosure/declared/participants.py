@@ -27,8 +27,7 @@ def flow(row: Row, desk: Desk) -> Rules:
         before = steps[[step["step"] for step in steps].index(row["step"]) - 1]
         excluded: Who = ("input", "", "excluded", row["step"])
         rules["n_excluded"] = desk.count(excluded, PERSONS, row["n_excluded"])
-        earlier: Persons = {_left_after(desk, before): 1}
-        desk.ledger.difference(minus(earlier, {left: 1}, {excluded: 1}))
+        desk.ledger.difference(minus({_left_after(desk, before): 1}, {left: 1}, {excluded: 1}))
         if row["step"] in EXCLUDED_AS_MISSING:
             desk.ledger.top(EVERYONE, "missing", {excluded: 1}, row["n_excluded"])
     return rules
@@ -38,7 +37,7 @@ def files(row: Row, desk: Desk) -> Rules:
     """Which file holds which other is not known, so all sizes are taken as nested."""
     rules, candidates = keys("file"), _candidates(desk)
     for column in ("n_rows", "n_matched"):
-        who = ("input", "", row["file"], column)
+        who: Who = ("input", "", row["file"], column)
         rules[column] = desk.count(who, PERSONS, row[column])
         desk.ledger.top(EVERYONE, "input", {who: 1}, row[column])
     unmatched = minus({_left_after(desk, candidates): 1}, {who: 1})
