@@ -129,12 +129,11 @@ def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...]) -> Non
     """Pool the release folders of several biobanks."""
     with exit_on_fault():
         from prsladder.study.pooling import pool_releases
-        from prsladder.study.publishing import publishing
 
-        with publishing(out, _renderer(formats, None)) as folder:
-            for note in pool_releases(releases, folder.parent).manifest["notes"]:
-                say(note)
-        _list_outputs(out.resolve() / "release")
+        release = pool_releases(releases, out, _renderer(formats, None))
+        for note in release.manifest["notes"]:
+            say(note)
+        _list_outputs(release.folder)
 
 
 @main.command()

@@ -10,7 +10,7 @@ from prsladder.errors import InputError
 from prsladder.pool.combine import PooledResults, combine_sites
 from prsladder.pool.sites import Site
 from prsladder.study.plan import plan_differences
-from prsladder.study.publishing import publishing
+from prsladder.study.publishing import Renderer, publishing
 from prsladder.study.release import MODEL, Release, read_release, write_release
 
 SHARED = ["title", "authors", "time_unit", "labels", "event_labels", "plan", "plan_hash", "seed"]
@@ -24,14 +24,14 @@ def pool_results(releases: Any, out: str | PathLike[str] | None = None) -> Poole
     by_name = _read(releases)
     pooled = _combine(by_name)
     if out is not None:
-        _write(by_name, pooled, Path(out))
+        _write(by_name, pooled, Path(out), None)
     return pooled
 
 
-def pool_releases(folders: Any, out: str | PathLike[str]) -> Release:
-    """Pool, and return the release written to ``out/release``."""
+def pool_releases(folders: Any, out: str | PathLike[str], render: Renderer | None = None) -> Release:
+    """Pool, and return the release written to ``out/release``, to which `render` adds the reports."""
     by_name = _read(folders)
-    return _write(by_name, _combine(by_name), Path(out))
+    return _write(by_name, _combine(by_name), Path(out), render)
 
 
 def _read(folders: Any) -> dict[str, Release]:
@@ -114,7 +114,7 @@ def _combine(by_name: dict[str, Release]) -> PooledResults:
     return combine_sites(sites, plan["scores"], two_stage)
 
 
-def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path) -> Release:
+def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path, render: Renderer | None) -> Release:
     first = next(iter(by_name.values()))
     # The pooled tables repeat each site's numbers, so they can claim only the weakest protection.
     policies = [release.policy for release in by_name.values()]
@@ -134,6 +134,6 @@ def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path) -> Rel
             f"{name}: {text}" for name, release in by_name.items() for text in release.manifest["warnings"]
         ],
     }
-    with publishing(out, None) as folder:
+    with publishing(out, render) as folder:
         write_release(folder, manifest, pooled.tables())
     return read_release(out)
