@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prsladder.arguments import quoted
-from prsladder.errors import DataError
+from prsladder.errors import DataError, warn
 from prsladder.study.files.column import Column, Mask, plain_value, spellings
 from prsladder.study.files.dates import (
     MID_MONTH,
@@ -28,6 +28,7 @@ Columns = Mapping[str, Column]
 CENSORED, EVENT, COMPETING = 0, 1, 2
 DAYS_A_YEAR = 365.25
 PER_YEAR = {None: 1, "years": 1, "months": 12, "weeks": DAYS_A_YEAR / 7, "days": DAYS_A_YEAR}
+OLDEST = 150  # years
 COMMON = 100  # a status that this many persons share is a code, not one person's value
 AGES = ("age_at_diagnosis", "age_at_exit", "age_at_recruitment")
 
@@ -64,7 +65,7 @@ def diagnosed(dates: Dates, columns: Columns) -> Mask:
     return ~np.isnan(diagnosis) & ~(np.isfinite(end) & (diagnosis > end))
 
 
-def follow_up(keys: CohortKeys, columns: Columns) -> FollowUp:
+def follow_up(keys: CohortKeys, columns: Columns, time_unit: str) -> FollowUp:
     if keys.dates:
         return _from_dates(keys.dates, columns)
     assert keys.status
@@ -73,17 +74,25 @@ def follow_up(keys: CohortKeys, columns: Columns) -> FollowUp:
         flag = _flag(columns[keys.competing])
         state = np.where(state == CENSORED, COMPETING * flag, state)
     ages = {key: as_numbers(columns[getattr(keys, key)]) for key in AGES if getattr(keys, key)}
+    oldest = OLDEST if time_unit == "years" else np.inf
     for key, values in ages.items():
-        if (values < 0).any():
-            column = columns[getattr(keys, key)]
-            remedy = (
-                f"If they are codes for an unknown age, list them in `missing: {{{column.name}: [...]}}`."
-            )
-            raise column.refuse("has negative ages", values < 0, remedy)
+        column = columns[getattr(keys, key)]
+        _refuse_any(column, values < 0, "has negative ages")
+        _refuse_any(column, values > oldest, f"has ages over {OLDEST} years", "time_unit")
     if keys.time_to_exit:
-        time = as_numbers(columns[keys.time_to_exit]) / PER_YEAR[keys.time_to_exit_unit]
+        column = columns[keys.time_to_exit]
+        time = as_numbers(column) / PER_YEAR[keys.time_to_exit_unit]
+        _refuse_any(column, time > oldest, f"has times over {OLDEST} years", "cohort.time_to_exit_unit")
         ages["age_at_exit"] = ages["age_at_diagnosis"] + time
     return FollowUp(state, ages)
+
+
+def _refuse_any(column: Column, rows: Mask, fault: str, unit_key: str | None = None) -> None:
+    if rows.any():
+        remedy = f"If they are codes for an unknown value, list them in `missing: {{{column.name}: [...]}}`."
+        raise column.refuse(
+            fault, rows, remedy + (f" For another unit, set `{unit_key}`." if unit_key else "")
+        )
 
 
 def _state(column: Column, codes: Mapping[str, list[str]]) -> Floats:
@@ -136,8 +145,18 @@ def _from_dates(dates: Dates, columns: Columns) -> FollowUp:
     days = {"age_at_diagnosis": _earliest(dates.diagnosis, columns), "age_at_exit": leaving}
     if dates.recruitment:
         days["age_at_recruitment"] = as_days(columns[dates.recruitment])
-    ages = {key: (_usable(when) - birth) / DAYS_A_YEAR for key, when in days.items()}
+    days = {key: _usable(when) for key, when in days.items()}
+    birth = _not_after(birth, np.fmin.reduce(list(days.values())))
+    ages = {key: (when - birth) / DAYS_A_YEAR for key, when in days.items()}
     return FollowUp(state, ages, 1970 + birth / DAYS_A_YEAR)
+
+
+def _not_after(birth: Days, first: Days) -> Days:
+    """A birth known by its year may fall after an infant's diagnosis. A longer gap is a false date."""
+    if (false := birth - first > MID_YEAR).any():
+        public = "Some persons have a date before their birth, and are excluded as missing. Check the dates."
+        warn(f"{public} There are {false.sum()}.", public)
+    return np.where(false, np.nan, np.where(first < birth, first, birth))
 
 
 def _usable(days: Days) -> Days:

@@ -1,7 +1,9 @@
 """The part of the parameters file that says where a site's persons are: files, columns and codes."""
 
 import codecs
+import datetime
 from collections.abc import Mapping
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -29,6 +31,10 @@ class Filter(Section):
     exclude: Many[Text] = []
     min: float | None = None
     max: float | None = None
+
+    def in_range(self, values: Any) -> Any:
+        low, high = -inf if self.min is None else self.min, inf if self.max is None else self.max
+        return (values >= low) & (values <= high)
 
 
 def _under(key: str) -> BeforeValidator:
@@ -71,6 +77,10 @@ class DataFile(Section):
     """The decimal mark, where the file does not show it."""
     date_order: Literal["dmy", "mdy"] | None = None
     """Day first or month first, where the file does not show it."""
+    first_year: Annotated[int, Field(ge=1800, le=2100)] | None = None
+    """For two-digit years: the first of the hundred years that they lie in."""
+    date_origin: datetime.date | None = None
+    """For dates that are counts of days: day 0. Excel's is 1899-12-30."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     """The encoding of a file that is not Unicode, such as windows-1252."""
 

@@ -32,6 +32,7 @@ EXPECTED = {
     "float_parsing": "must be a number with a decimal point (write several as [5, 10])",
     "int_parsing": "must be a whole number",
     "bool_parsing": "must be true or false",
+    "date_from_datetime_parsing": "must be a date such as 1899-12-30",
     "path_type": "must be a path",
     "too_long": "has {actual_length} entries, and the limit is {max_length}",
     "too_short": "needs at least one entry",

@@ -17,7 +17,7 @@ from prsladder.study.files.column import Column, spellings
 from prsladder.study.files.join import Joined, Need, join_files
 from prsladder.study.files.numbers import as_numbers
 from prsladder.study.files.table import passes
-from prsladder.study.follow_up import Floats, FollowUp, diagnosed, follow_up, follow_up_columns
+from prsladder.study.follow_up import AGES, Floats, FollowUp, diagnosed, follow_up, follow_up_columns
 from prsladder.study.parameters import Parameters
 
 BIRTH_YEAR = "birth_year"  # with dates, this covariate need not be in a file
@@ -53,7 +53,8 @@ def read_persons(
         name: keys.covariates.get(name, name) if column == name else column
         for name, column in parameters.subgroups.items()
     }
-    coding = _Coding(parameters, {**subgroups, **keys.covariates, **keys.scores})
+    ages = {key: getattr(keys, key) for key in AGES if getattr(keys, key)}
+    coding = _Coding(parameters, {**ages, **subgroups, **keys.covariates, **keys.scores})
     needs = _needs(parameters, coding, sources, subgroups)
     joined = join_files(parameters.data, keys.id, needs, next(iter(follow_up_columns(keys))))
     joined, steps = _selected(parameters, coding, joined)
@@ -61,7 +62,7 @@ def read_persons(
     for name in [*keys.scores.values(), *sources.values()]:
         if name in columns and columns[name].blank.all():
             raise DataError(f"{columns[name].where} has no value for any person. Choose another column.")
-    followed = follow_up(keys, columns)
+    followed = follow_up(keys, columns, parameters.time_unit)
     return Persons(
         joined.ids.to_numpy(zero_copy_only=False),
         followed,
@@ -96,6 +97,9 @@ class _Coding:
 
         self.missing = by_column(parameters.missing)
         self.filters = by_column(parameters.filters)
+        dates = parameters.cohort.dates
+        derived = ["age_at_diagnosis", *["age_at_recruitment"] * bool(dates.recruitment)] if dates else []
+        self.age_filters = {name: self.filters.pop(name) for name in derived if name in self.filters}
         self.levels = by_column({name: {} for name in parameters.categories}) | by_column(parameters.levels)
 
     def covariate(self, column: Column, name: str, model_levels: Levels | None) -> Any:
@@ -162,13 +166,28 @@ def _selected(parameters: Parameters, coding: _Coding, joined: Joined) -> tuple[
         steps.append((step, int((~rows).sum()), int(rows.sum())))
         return joined.take(np.flatnonzero(rows))
 
-    if coding.filters:
-        rows = np.logical_and.reduce([_passing(joined.columns[name], coding) for name in coding.filters])
+    if coding.filters or coding.age_filters:
+        rows = np.ones(len(joined.ids), bool)
+        for name in coding.filters:
+            rows &= _passing(joined.columns[name], coding)
+        if coding.age_filters and rows.any():
+            rows[rows] = _of_age(parameters, coding, joined.take(np.flatnonzero(rows)))
         joined = keep("filters", rows, "No person passes `filters`. Compare its values with the data's.")
     if dates := parameters.cohort.dates:
         message = "No person has a diagnosis before the end of follow-up. Check `cohort.dates`."
         joined = keep("no_diagnosis", diagnosed(dates, joined.columns), message)
     return joined, pd.DataFrame(steps, columns=["step", "n_removed", "n_left"])
+
+
+def _of_age(parameters: Parameters, coding: _Coding, joined: Joined) -> np.ndarray:
+    """Filters on the ages that dates give. A person with no such age is left for a later step to count."""
+    ages = follow_up(parameters.cohort, joined.columns, parameters.time_unit).ages
+    rows = np.ones(len(joined.ids), bool)
+    for name, rule in coding.age_filters.items():
+        if rule.include is not None or rule.exclude:
+            raise InputError(f"`filters.{name}` is an age that dates give. Use only `min` and `max` for it.")
+        rows &= rule.in_range(ages[name]) | np.isnan(ages[name])
+    return rows
 
 
 def _passing(column: Column, coding: _Coding) -> np.ndarray:

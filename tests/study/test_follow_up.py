@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from prsladder import DataError
+from prsladder import DataError, InputError, PrsladderWarning
 from tests.study.studies import AGES, inputs, persons
 
 DATES = {
@@ -34,6 +34,7 @@ def age(day, birth="1950-01-01"):
         ("", "2008-01-01", "2008-01-01", 2, "2008-01-01"),
         ("2010-05-05 22:00:00-05:00", "", "", 1, "2010-05-06"),
         ("2010-05", "", "", 1, "2010-05-15"),
+        ("201005", "", "", 1, "2010-05-15"),
     ],
 )
 def test_the_first_date_ends_follow_up(tmp_path, event, death, lost, state, leaving):
@@ -147,3 +148,45 @@ def test_follow_up_that_would_mislead_is_refused(tmp_path):
         persons(tmp_path, {"a.csv": "id,status,dx,exit,score\na,0,-1,60,1\n"})
     with pytest.raises(DataError, match="no end of follow-up"):
         persons(tmp_path, {"a.csv": HEADER + OTHER}, cohort=COHORT | {"dates": DATES | {"end": "lost"}})
+
+
+def test_ages_and_times_in_another_unit_are_refused(tmp_path):
+    files = {"a.csv": "id,status,dx,exit,score\na,0,50,999,1\n"}
+    with pytest.raises(DataError, match=r"ages over 150 years.*`missing: \{exit"):
+        persons(tmp_path, files)
+    with pytest.raises(DataError, match=r"times over 150 years.*time_to_exit_unit"):
+        persons(tmp_path, files, cohort=AGES | {"age_at_exit": None, "time_to_exit": "exit"})
+    assert persons(tmp_path, files, time_unit="months").follow_up.ages["age_at_exit"] == 999
+
+
+def test_a_fixed_end_in_another_spelling(tmp_path):
+    def leaving(end):
+        cohort = COHORT | {"dates": DATES | {"end": end}}
+        return persons(tmp_path, {"a.csv": HEADER + OTHER}, cohort=cohort).follow_up.ages["age_at_exit"][0]
+
+    assert leaving("31.10.2022") == leaving("10/31/2022") == age("2022-10-31")
+    with pytest.raises(InputError, match="day or the month could come first"):
+        leaving("01/10/2022")
+
+
+def test_a_year_of_birth_is_no_count_of_days(tmp_path):
+    entry = {"file": "a.csv", "date_origin": "1970-01-01"}
+    found = persons(tmp_path, {"a.csv": HEADER + "a,1,1950,10957,,,\n"}, data=entry, cohort=COHORT)
+    assert found.follow_up.ages["age_at_diagnosis"] == age("2000-01-01", "1950-07-02")
+
+
+def test_a_date_before_birth(tmp_path):
+    rows = "infant,1,1990,1990-02-01,,,\nfalse,1,1990,1980-01-01,,,\n"
+    with pytest.warns(PrsladderWarning, match="date before their birth"):
+        found = persons(tmp_path, {"a.csv": HEADER + rows}, cohort=COHORT).follow_up
+    np.testing.assert_array_equal(found.ages["age_at_diagnosis"], [0, np.nan])
+    assert found.ages["age_at_exit"][0] == age("2020-01-01", "1990-02-01")
+
+
+def test_a_filter_on_the_age_that_dates_give(tmp_path):
+    files = {"a.csv": HEADER + "child,1,1990-01-01,2000-01-01,,,\nwell,1,1950-01-01,,,,\n" + OTHER}
+    found = persons(tmp_path, files, cohort=COHORT, filters={"age_at_diagnosis": {"min": 18}})
+    assert found.ids.tolist() == ["other"]
+    assert found.steps.to_numpy().tolist() == [["read", 0, 3], ["filters", 1, 2], ["no_diagnosis", 1, 1]]
+    with pytest.raises(InputError, match="only `min` and `max`"):
+        persons(tmp_path, files, cohort=COHORT, filters={"age_at_diagnosis": 50})

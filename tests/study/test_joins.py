@@ -41,6 +41,7 @@ def joined(folder, name, text, column, **entry):
         ),
         ("a.all_score", "FID IID Pt_5e-08 Pt_1\nF C 3 0\nF A 1 0\nF B 2 0\n", "Pt_5e-08", {}),
         ("a.eigenvec", "0 C 0.5 3\n0 A 0.5 1\n0 B 0.5 2\n", "PC2", {}),
+        ("a.eigenvec", "id,PC1\nC,3\nA,1\nB,2\n", "PC1", {}),
         ("a.eigenvec", "#FID\tIID\tPC1\n0\tC\t3\n0\tA\t1\n0\tB\t2\n", "PC1", {}),
         ("aggregated_scores.txt", LONG, "PGS000018", {}),
         ("aggregated_scores.txt", LONG, "PGS000018_hmPOS_GRCh38", {}),
@@ -87,6 +88,38 @@ def test_plink_s_missing_code(tmp_path):
         joined(tmp_path, "a.cov", "FID IID x\n0 A -9\n0 B -8\n", "x")
     keys = {"data": ["p.csv", "a.cov"], "cohort": AGES | {"scores": "x"}, "missing": {"x": []}}
     assert persons(tmp_path, **keys).scores["x"][0] == -9
+
+
+def test_plink_s_unknown_sex_and_missing_category(tmp_path):
+    files = {"a.cov": "FID IID score SEX drug\n0 A -9.0 0 NONE\n0 B 99 1 x\n0 C 3 2 y\n", "p.csv": PHENOTYPES}
+    keys = {"cohort": AGES | {"covariates": ["SEX", "drug"]}, "missing": {"score": 99}}
+    found = persons(tmp_path, files, **keys)
+    np.testing.assert_array_equal(found.scores["score"], [np.nan, np.nan, 3])
+    np.testing.assert_array_equal(found.covariates["SEX"], [np.nan, 1, 2])
+    assert found.covariates["drug"].codes.tolist() == [-1, 0, 1]
+    named = persons(tmp_path, files, levels={"drug": {"NONE": "None"}, "SEX": {0: "Other"}}, **keys)
+    assert [values[0] for values in named.covariates.values()] == ["Other", "None"]
+
+
+def test_a_filter_on_the_sample_set_does_not_let_the_reference_panel_in(tmp_path):
+    found = joined(tmp_path, "a.txt", LONG, "PGS000018", filters={"sampleset": {"exclude": "pilot"}})
+    assert found.scores["s"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("code", "cell"), [(99.9, "99.90"), (-9, "-9.000000e+00"), (100000, "1e+05"), (0.5, ".5"), ("-1.0", "-1")]
+)
+def test_a_missing_code_is_a_number_however_it_is_spelled(tmp_path, code, cell):
+    found = persons(
+        tmp_path, {"a.csv": f"id,status,dx,exit,score\nA,0,1,2,{cell}\nB,0,1,2,9\n"}, missing={"score": code}
+    )
+    np.testing.assert_array_equal(found.scores["score"], [np.nan, 9])
+
+
+def test_round_ids_as_r_writes_them(tmp_path):
+    phenotypes = "id,status,dx,exit\n2e+06,0,50,60\n2000001,0,50,60\n1.2e+07,0,50,60\n"
+    found = persons(tmp_path, {"p.csv": phenotypes, "s.csv": "id,score\n12000000,3\n2000000,1\n2000001,2\n"})
+    assert found.scores["score"].tolist() == [1, 2, 3]
 
 
 def test_ids_are_text(tmp_path):
@@ -166,6 +199,7 @@ def test_missing_codes_levels_and_categories(tmp_path):
         ({"sex": "male"}, "AC"),
         ({"region": ["eu", "AS"], "dx": {"min": 40}}, "C"),
         ({"dx": {"min": 39, "max": 50}}, "AB"),
+        ({"age_at_diagnosis": {"min": 55}}, "CD"),
         ({"region": {"exclude": "EU"}}, "AD"),
         ({"id": {"exclude": ["B"]}}, "ACD"),
     ],

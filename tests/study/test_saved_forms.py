@@ -80,6 +80,12 @@ TEXTS = {
     "padded title": lambda f: "Cohort;;;;;;;\n;;;;;;;\n" + csv(f, sep=";"),
     "empty rows": lambda f: csv(f).replace("\n0005", "\n\n,,,,,,,\n  \n0005") + ",,,,,,,\n\n",
     "totals": lambda f: csv(f) + "Total,,,,,3,4,\n",
+    "means": lambda f: csv(f) + "Mean,,,,,3,4,\n",
+    "closing delimiter in rows": lambda f: csv(f).replace("\n", ",\n").replace(",\n", "\n", 1),
+    "closing delimiter in header": lambda f: csv(f).replace("\n", ",\n", 1),
+    "R's row names": lambda f: f.to_csv(sep=" ", index_label=False, quoting=1),
+    "R's bare row names": lambda f: f.to_csv(sep="\t", index_label=False),
+    "Stata's missing values": lambda f: csv(f, na_rep=".a"),
     "two files in one": lambda f: csv(f[:9]) + csv(f[9:]),
     "upper-case header": lambda f: csv(f.rename(columns=lambda name: f" {name.upper()} ")),
     "other order": lambda f: csv(f.assign(note='a "b"\nc, d')[["note", *f.columns[::-1]]]),
@@ -98,6 +104,24 @@ def test_text_forms(form, frame, clean, tmp_path):
     content = TEXTS[form](frame)
     (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
     pd.testing.assert_frame_equal(read(tmp_path, "data"), clean, check_exact=True)
+
+
+@pytest.mark.parametrize("origin", ["1899-12-30", "1960-01-01", "1970-01-01"])
+def test_counts_of_days_need_their_origin(origin, frame, clean, tmp_path):
+    counts = {name: (frame[name] - pd.Timestamp(origin)).dt.days for name in DATES}
+    frame.assign(**counts | {"last": counts["last"] + 0.75}).to_csv(tmp_path / "a.csv")
+    with pytest.raises(DataError, match="`date_origin: 1899-12-30` for Excel"):
+        read(tmp_path, "a.csv")
+    pd.testing.assert_frame_equal(read(tmp_path, "a.csv", date_origin=origin), clean, check_exact=True)
+
+
+@pytest.mark.parametrize(("form", "order"), [("%d/%m/%y", "dmy"), ("%m/%d/%y 0:00", "mdy"), ("%d%b%y", None)])
+def test_two_digit_years_need_their_century(form, order, frame, clean, tmp_path):
+    frame.to_csv(tmp_path / "a.csv", date_format=form)
+    with pytest.raises(DataError, match="first_year: 1925"):
+        read(tmp_path, "a.csv")
+    found = read(tmp_path, "a.csv", first_year=1950, date_order=order)
+    pd.testing.assert_frame_equal(found, clean, check_exact=True)
 
 
 def workbook(frame, path):
@@ -207,6 +231,12 @@ def test_another_encoding_is_named(frame, clean, tmp_path):
     pd.testing.assert_frame_equal(read(tmp_path, "a.csv", encoding="windows-1252"), clean, check_exact=True)
 
 
+def test_another_encoding_is_named_when_it_hides_a_column(tmp_path):
+    text = "id,status,dx,exit,Größe\n1,0,50,60,1\n".encode("windows-1252")
+    with pytest.raises(DataError, match="encoding: windows-1252"):
+        persons(tmp_path, {"a.csv": text}, cohort=AGES | {"scores": "Größe"})
+
+
 def test_an_ambiguous_day_and_month_is_not_guessed(tmp_path):
     text = "id,birth,dx,event,last,score\n1,01/02/1950,03/04/2000,,05/06/2010,1\n"
     cohort = COHORT | {"covariates": []}
@@ -241,7 +271,8 @@ def test_an_ambiguous_mark_is_settled_by_the_file_or_not_at_all(tmp_path):
         ("a.csv", lambda text: text.split(b"\n", 1)[1], "no id column"),
         ("a.csv", lambda text: text.replace("Häme".encode(), b'"Hame', 1), "never closed|outside quotes"),
         ("a.csv", lambda text: text.replace(b"0003,", b",", 1), "no id"),
-        ("a.csv", lambda text: text.replace(b"0003,195", b"0003,5", 1), "not dates"),
+        ("a.csv", lambda text: text.replace(b"0003,195", b"0003,5", 1), "two-digit years"),
+        ("a.csv", lambda text: text.replace(b"0003,195", b"0003,x95", 1), "not dates"),
         ("a.csv.gz", lambda text: gzip.compress(text)[:-40], "cut short"),
         ("a.xlsx", lambda text: text, "not of the type"),
         ("a.parquet", lambda text: text, "not of the type"),

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,12 @@ from prsladder.study.mapping import DataFile
 Mask = NDArray[np.bool_]
 BLANKS = ["", ".", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat", "\\n", "#null!"]
 # In a column of categories these could be levels, so they are blank only among numbers and dates.
-BLANK_QUANTITIES = ["none", "-", "--", "–", "—", "?", "missing"]
+BLANK_QUANTITIES = ["none", "-", "--", "–", "—", "?", "missing", *(f".{k}" for k in ascii_lowercase)]
 SWITCHES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
 WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0*)?")
+# A leading zero, or an exponent with no sign, makes a code and not a number: 018, 2E5.
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|(?:0|[1-9][0-9]*)?[.,][0-9]+)(?:[eE][-+][0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -77,10 +80,10 @@ class Column:
         known = spellings(codes)
         if not known:
             return np.zeros(len(self.cells), bool)
-        # A number that lacks the digits of every code is none of them, which spares most cells the loop.
-        digits = pa.array(sorted({re.sub(r"\D|0", "", code) for code in known}))
-        alike = as_mask(pc.is_in(pc.replace_substring_regex(self.cells, "[^1-9]+", ""), digits))
-        unlike = matches(self.cells, r"[-\d.,eE]*\d[.,]?\d+") & ~alike & (not self.value_labels)
+        # A number that equals no code is none of them, which spares most cells the loop.
+        unlike = matches(self.cells, NUMBER.pattern) & (not self.value_labels)
+        numbers = pc.replace_substring(self.cells.filter(unlike), ",", ".").cast(pa.float64()).to_numpy()
+        unlike[unlike] = ~np.isin(numbers, [_number(code) for code in known if NUMBER.fullmatch(code)])
         rows, cells = self.blanked(unlike).factorized()
         return np.array([*(self.code_of(cell, known) is not None for cell in cells), False])[rows]
 
@@ -110,7 +113,13 @@ def tidy_value(text: str) -> str:
 def plain_value(text: str) -> str:
     """What two spellings of one code have in common."""
     word = plain_word(tidy_value(text))
+    if NUMBER.fullmatch(word) and not WHOLE.fullmatch(word):  # 99.90 is 99.9, and 1.0e+00 is 1
+        return repr(_number(word)).removesuffix(".0")
     return SWITCHES.get(word, word)
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
 
 
 def plain_word(text: str) -> str:

@@ -1,11 +1,14 @@
 """Cells as dates, in days since 1970. A blank is NaN, and a date that is known to be false is UNUSABLE."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from prsladder.errors import InputError
 from prsladder.study.files.column import BLANK_QUANTITIES, Column, matches
 
 Days = NDArray[np.float64]
@@ -17,6 +20,11 @@ ZONED = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]* ?(?:Z|UTC|[-+]\d\d:?\d*)"
 CLOCK = r"(?i)[t ,:]+\d{1,2}:\d\d.*$"
 WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 DAY_AND_MONTH = r"^(?P<first>\d{1,2})[-./ ]+(?P<second>\d{1,2})[-./ ]+\d{4}"
+SHORT_YEAR = r"(?i)^(\d{1,2}(?:[-./ ]+\d{1,2}[-./ ]+|[- ]?[a-z]{3,}[-. ]?))(\d\d)([ :].*)?$"
+DAY_COUNT = (
+    r"-?(\d{1,5}([.,](\d\d?|\d{4,}))?|\d{3,5}[.,]\d{3})"  # not 43,831, whose mark may be for thousands
+)
+YEAR = r"(19|20)\d\d([.,]0)?"
 WHOLE_DATES = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d"]
 MONTHS = ["%Y %m", "%m %Y", "%b %Y", "%Y %b"]
 ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y"}
@@ -30,6 +38,8 @@ def as_days(column: Column, birth: bool = False) -> Days:
     column = column.blanked(sentence)
     rows, cells = column.factorized()
     text = pa.array(cells, pa.string())
+    if not (birth and matches(text, YEAR).all()):
+        text = _with_centuries(column, _from_counts(column, text))
     formats = dict.fromkeys(WHOLE_DATES, 0) | dict.fromkeys(MONTHS, MID_MONTH)
     if birth:
         formats["%Y"] = MID_YEAR
@@ -38,9 +48,13 @@ def as_days(column: Column, birth: bool = False) -> Days:
     days = np.append(_parsed(text, formats), np.nan)[rows]
     if (unread := np.isnan(days) & ~column.blank).any():
         remedy = (
-            "Write them as 2008-05-14: a two-digit year, or a count of days, could be several dates. "
-            f"Codes that mean no date go in `missing: {{{column.name}: [...]}}`."
+            f"Write them as 2008-05-14, or list codes for no date in `missing: {{{column.name}: [...]}}`."
         )
+        if matches(column.cells.filter(unread), DAY_COUNT).all():
+            remedy += (
+                " If they count days, give day 0 beside `file:`. It is `date_origin: 1899-12-30` for Excel, "
+                "1960-01-01 for Stata and SAS, and 1970-01-01 for R."
+            )
         raise column.refuse("has cells that are not dates", unread, remedy)
     false_dates = np.array(PLACEHOLDERS[:1] if birth else PLACEHOLDERS, "datetime64[D]").astype(float)
     days[sentence | np.isin(days, false_dates)] = UNUSABLE
@@ -49,8 +63,11 @@ def as_days(column: Column, birth: bool = False) -> Days:
 
 def fixed_date(text: str) -> float | None:
     """A date typed in the parameters file, if `text` is one."""
-    days = _parsed(pa.array([text]), dict.fromkeys(WHOLE_DATES, 0))[0]
-    return None if np.isnan(days) else days
+    readings = {_parsed(pa.array([text]), {form: 0})[0] for form in [*WHOLE_DATES, *ORDERS.values()]}
+    days = [day for day in readings if not np.isnan(day)]
+    if len(days) > 1:
+        raise InputError(f"The day or the month could come first in the date {text}. Write it as 2008-05-14.")
+    return days[0] if days else None
 
 
 def month_numbers(column: Column) -> NDArray[np.float64]:
@@ -64,6 +81,36 @@ def month_numbers(column: Column) -> NDArray[np.float64]:
     if (months == 0).any():
         raise column.refuse("has cells that are not months", months == 0, "Write them as 1 to 12.")
     return months
+
+
+def _from_counts(column: Column, text: pa.Array) -> pa.Array:
+    """Each tool counts days from its own origin, so only the file's entry can settle it."""
+    origin = column.origin.spec.date_origin
+    if origin is None or not (counts := matches(text, DAY_COUNT)).any():
+        return text
+    days = np.floor(pc.replace_substring(text.filter(counts), ",", ".").cast(pa.float64()).to_numpy())
+    dates = np.datetime64(origin) + days.astype("timedelta64[D]")
+    return pc.replace_with_mask(text, counts, pa.array(dates).cast(pa.string()))
+
+
+def _with_centuries(column: Column, text: pa.Array) -> pa.Array:
+    spec = column.origin.spec
+    if not (short := matches(text, SHORT_YEAR)).any():
+        return text
+    first = spec.first_year
+    if first is None or (not spec.date_order and matches(text.filter(short), r"\d+\W+\d.*").any()):
+        remedy = (
+            "Write them as 2008-05-14. Or, if the year comes last, say beside `file:` how to read them: "
+            "`first_year: 1925, date_order: dmy` means the years 1925 to 2024, with the day first."
+        )
+        raise column.refuse("has dates with two-digit years", matches(column.cells, SHORT_YEAR), remedy)
+    full = [
+        re.sub(
+            SHORT_YEAR, lambda date: f"{date[1]}{first + (int(date[2]) - first) % 100}{date[3] or ''}", cell
+        )
+        for cell in text.filter(short).to_pylist()
+    ]
+    return pc.replace_with_mask(text, short, pa.array(full))
 
 
 def _parsed(text: pa.Array, formats: dict[str, int]) -> Days:
@@ -83,6 +130,7 @@ def _plain_days(text: pa.Array, formats: dict[str, int]) -> Days:
         (WEEKDAY, ""),
         (r"(?i)(\d)(?:st|nd|rd|th)\b", r"\1"),
         (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
+        (r"^(19\d\d|20\d\d)(0[1-9]|1[0-2])$", r"\1 \2"),
         (r"^(\d{4})[.,]0$", r"\1"),
         (r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", r" \1 "),
         (r"[-./, ]+", " "),

@@ -40,10 +40,13 @@ def open_delimited(spec: DataFile, wanted: Collection[str]) -> Source:
             "Give it its usual ending, or save it as CSV."
         )
     number, delimiter, header = _header(lines, wanted)
-    if ".eigenvec" in spec.file.suffixes and "iid" not in map(plain_name, header):  # PLINK 1.9 writes none
+    if ".eigenvec" in spec.file.suffixes and not {"iid", "pc1"} & set(map(plain_name, header)):
+        # PLINK 1.9 writes no header.
         number, delimiter = -1, " "
         n_components = len(next(iter(lines.values())).split()) - 2
         header = ["FID", "IID", *(f"PC{k + 1}" for k in range(n_components))]
+    else:
+        header = _fitted(header, [line for k, line in lines.items() if k > number], delimiter)
     return Source(header, partial(_batches, spec, number + 1, delimiter, len(header)), delimiter)
 
 
@@ -57,6 +60,20 @@ def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, l
             fits_the_rows = len(cells) == widths[len(widths) // 2] > 1
             candidates.append(((n_wanted, fits_the_rows, n_words, -number), number, delimiter, cells))
     return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _fitted(header: list[str], lines: list[str], delimiter: str) -> list[str]:
+    """The header, where it is one cell off every row because of a closing delimiter or of R's row names."""
+    rows = [_cells(line, delimiter) for line in lines]
+    surplus = {len(row) - len(header) for row in rows}
+    if surplus == {-1} and not header[-1]:
+        return header[:-1]
+    if surplus == {1} and all(line.rstrip("\n").endswith(delimiter) and delimiter != " " for line in lines):
+        return [*header, ""]
+    # A comma or a blank could as well be inside a value, unless R's quotes show otherwise.
+    if surplus == {1} and (delimiter == "\t" or all(re.match(r'"\d+"', line) for line in lines)):
+        return ["", *header]
+    return header
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -13,9 +13,9 @@ from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError, warn
 from prsladder.study.files.column import BLANKS, Column, as_mask, matches
 from prsladder.study.files.dates import as_days
-from prsladder.study.files.layouts import in_usual_layout, require_unique, without_plink_missing
+from prsladder.study.files.layouts import in_usual_layout, plink_missing, require_unique
 from prsladder.study.files.source import positions_of
-from prsladder.study.files.table import Table, open_table, renamed_header
+from prsladder.study.files.table import UNDECODED, Table, open_table, other_encoding, renamed_header
 from prsladder.study.mapping import DataFile
 
 LEAST_MATCH = 0.1  # of the persons in the smaller of two files
@@ -93,6 +93,9 @@ def _located(tables: list[Table], needs: Mapping[str, Need]) -> dict[str, tuple[
         if found:
             located[name] = found[0]
         elif not need.optional:
+            for table in tables:
+                if not name.isascii() and UNDECODED in "".join(table.source.header):
+                    raise other_encoding(table.spec)
             raise DataError(
                 f"Column '{name}' (`{need.key}`) is not in {quoted(table.name for table in tables)}."
                 f"{nearest(name, names)} Correct the name, or add the file that holds it to `data`."
@@ -113,23 +116,34 @@ def _persons(
             f"'{table.name}' has a row with no id in column '{table.source.header[table.id_position]}'. "
             "Fill it in, or remove the row."
         )
-    if matches(ids, r"\d+[.,]0+").all():  # whole numbers that a tool held as decimals
-        ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
+    ids = _whole_numbers(ids)
     columns = {}
     for (name, position), values in zip(positions.items(), cells, strict=True):
         need = needs[name]
         column = replace(table.column(position, values, cells), name=name)
         column = column.without(set(BLANKS) - {code.lower() for code in need.literal})
-        if need.missing is None:
-            columns[name] = without_plink_missing(column, table.source.header)
-        else:
-            columns[name] = column.blanked(column.is_in(need.missing))
+        column = column.blanked(column.is_in(need.missing or ()))
+        if need.missing != []:
+            coded = plink_missing(column, table.source.header, bool(need.missing))
+            column = column.blanked(coded & ~column.is_in(need.literal))
+        columns[name] = column
     if table.spec.records:
         return ids.unique(), {name: _earliest(column, ids) for name, column in columns.items()}
     require_unique(
         table, ids, "Keep one row for each. For dated records, add `records: true` beside `file:`."
     )
     return ids, columns
+
+
+def _whole_numbers(ids: pa.Array) -> pa.Array:
+    """Numeric ids that a tool held as decimals: pandas writes 42.0, and R writes 2000000 as 2e+06."""
+    if matches(ids, r"\d+[.,]0+").all():
+        return pc.replace_substring_regex(ids, r"[.,]0+$", "")
+    rounded = matches(ids, r"[1-9](\.\d*[1-9])?e\+(0\d|1[0-4])")
+    if rounded.any() and (rounded | matches(ids, r"-?[1-9]\d*")).all():
+        digits = [f"{float(text):.15g}" for text in ids.filter(rounded).to_pylist()]
+        return pc.replace_with_mask(ids, rounded, pa.array(digits))
+    return ids
 
 
 def _earliest(column: Column, ids: pa.Array) -> Column:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prsladder.errors import DataError, warn
-from prsladder.study.files.column import BLANK_QUANTITIES, Column, Mask, as_mask, matches
+from prsladder.study.files.column import Column, Mask, as_mask, matches
 from prsladder.study.files.numbers import as_numbers, numeric_cells
 from prsladder.study.files.source import Batch, Source, plain_name
 from prsladder.study.files.table import Table, reading
@@ -18,7 +18,9 @@ from prsladder.study.mapping import Filter
 def in_usual_layout(table: Table, wanted: Collection[str]) -> Table:
     names = set(map(plain_name, table.source.header))
     if "sampleset" in names:  # pgsc_calc lists its reference panel beside the biobank's persons
-        filters = {"sampleset": Filter(exclude=["reference"])} | table.spec.filters
+        own = table.spec.filters.get("sampleset", Filter())
+        rule = own.model_copy(update={"exclude": [*own.exclude, "reference"]})
+        filters = table.spec.filters | {"sampleset": rule}
         table = replace(table, spec=table.spec.model_copy(update={"filters": filters}))
     if is_long(table.source):
         table = _widened(table, [*wanted, *table.spec.rename])
@@ -37,20 +39,27 @@ def is_long(source: Source) -> bool:
     return {"pgs", "sampleset"} <= names or {"pgs", "sum", "iid"} <= names
 
 
-def without_plink_missing(column: Column, header: list[str]) -> Column:
-    """PLINK's phenotype and covariate files write -9 for a missing value."""
+def plink_missing(column: Column, header: list[str], codes_stated: bool) -> Mask:
+    """PLINK's phenotype and covariate files write -9 or NONE for a missing value, and 0 for an unknown sex."""
     is_plink = column.origin.delimiter in (" ", "\t") and (
         header[0] == "#IID" or list(map(plain_name, header[:2])) == ["fid", "iid"]
     )
-    if not is_plink or not (coded := matches(column.cells, "-9")).any():
-        return column
-    others = as_numbers(column.without(BLANK_QUANTITIES).blanked(coded | ~numeric_cells(column)))
-    if (np.abs(others + 9) <= 1).any():
-        raise DataError(
-            f"{column.where} has -9, PLINK's code for a missing value, beside real values near -9. "
-            f"Say which it is with `missing: {{{column.name}: [-9]}}` or `missing: {{{column.name}: []}}`."
-        )
-    return column.blanked(coded)
+    if not is_plink:
+        return np.zeros(len(column.cells), bool)
+    missing = matches(column.cells, "NONE")
+    if plain_name(column.name) == "sex" and column.is_in(["2"]).any():
+        missing |= column.is_in(["0"])
+    if not (nines := matches(column.cells, r"-9(\.0*)?")).any():
+        return missing
+    others = as_numbers(column.blanked(nines | ~numeric_cells(column)))
+    if not (np.abs(others + 9) <= 1).any():
+        return missing | nines
+    if codes_stated:
+        return missing
+    raise DataError(
+        f"{column.where} has -9, PLINK's code for a missing value, beside real values near -9. "
+        f"Say which it is with `missing: {{{column.name}: [-9]}}` or `missing: {{{column.name}: []}}`."
+    )
 
 
 def _widened(table: Table, wanted: Collection[str]) -> Table:

@@ -19,6 +19,8 @@ from prsladder.study.mapping import DataFile, Filter
 
 # A spreadsheet's guard for leading zeros, and quotes that a blank after the delimiter hid from the parser.
 WRAPPED = r'^=?"([^"]*)"$'
+SUMMARY_ROW = "(?i)(grand )?totals?|sum|mean|average"
+UNDECODED = "\ufffd"
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,17 @@ class Table:
     def _data_rows(self, batch: Batch) -> Mask:
         """All but empty rows, a row of totals, and the headers that joining files end to end leaves."""
         id_name = self.source.header[self.id_position]
-        if any(pc.any(pc.match_substring(cells, "\ufffd")).as_py() for cells in batch):
-            raise DataError(
-                f"'{self.name}' is not in the encoding {self.spec.encoding or 'UTF-8'}. "
-                "Save it as UTF-8, or name its encoding beside `file:`, such as `encoding: windows-1252`."
-            )
+        if any(pc.any(pc.match_substring(cells, UNDECODED)).as_py() for cells in batch):
+            raise other_encoding(self.spec)
         filled = np.logical_or.reduce([as_mask(pc.not_equal(cells, "")) for cells in batch])
-        return filled & ~as_mask(pc.equal(batch[0], id_name)) & ~matches(batch[0], "(?i)totals?")
+        return filled & ~as_mask(pc.equal(batch[0], id_name)) & ~matches(batch[0], SUMMARY_ROW)
+
+
+def other_encoding(spec: DataFile) -> DataError:
+    return DataError(
+        f"'{spec.file.name}' is not in the encoding {spec.encoding or 'UTF-8'}. Save it as UTF-8, or name its "
+        f"encoding under `data`, as in {{file: {spec.file.name}, encoding: windows-1252}} for Excel's CSV."
+    )
 
 
 def open_source(spec: DataFile, wanted: Collection[str]) -> Source:
@@ -121,9 +127,7 @@ def passes(column: Column, rule: Filter) -> Mask:
     if rule.include is not None:
         rows &= column.is_in(rule.include)
     if rule.min is not None or rule.max is not None:
-        values = as_numbers(column.blanked(~rows))
-        rows &= values >= (-np.inf if rule.min is None else rule.min)
-        rows &= values <= (np.inf if rule.max is None else rule.max)
+        rows &= rule.in_range(as_numbers(column.blanked(~rows)))
     return rows
 
 
