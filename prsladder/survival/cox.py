@@ -201,7 +201,7 @@ def proportional_hazards_test(
     Grambsch and Therneau (1994), in the exact form of R's ``cox.zph``.
     """
     deaths = fit.data.sets.deaths
-    centred = transformed - transformed @ deaths / deaths.sum()
+    centred = transformed - (transformed * deaths).sum() / deaths.sum()
     terms = np.arange(len(fit.columns)) if terms is None else terms
     cross = fit.weighted_information(centred)[terms]
     own = fit.weighted_information(centred**2)[np.ix_(terms, terms)]

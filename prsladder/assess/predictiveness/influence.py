@@ -9,6 +9,8 @@ import numpy as np
 from prsladder.assess.predictiveness.curve import Blocks, Curve
 from prsladder.assess.predictiveness.measures import MEASURES, PREDICTIVE_VALUE, Summary, Tail
 from prsladder.assess.predictiveness.tails import Tails
+from prsladder.survival.compiled import dot
+from prsladder.survival.times import count_up_to
 
 
 class _Persons:
@@ -17,17 +19,17 @@ class _Persons:
     def __init__(self, curve: Curve, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray) -> None:
         sample = curve.sample
         self.curve, self.outcome, self.weights = curve, outcome, weights / weights.sum()
-        self.block = np.searchsorted(sample.marker[:-1], marker)
+        self.block = count_up_to(sample.marker[1:], marker)
         self.deviation = curve.risk[self.block] - sample.prevalence
         self.d_prevalence = self.outcome - sample.prevalence
         self.steepness = curve.risk * (1 - curve.risk)
         information = sample.weight * self.steepness
         # About this centre the estimates of the level and the slope are uncorrelated.
-        self.centre = information @ sample.marker / information.sum()
+        self.centre = dot(information, sample.marker) / information.sum()
         self.centred = sample.marker - self.centre
         residual = self.outcome - curve.risk[self.block]
         self.d_level = residual / information.sum()
-        self.d_slope = residual * self.centred[self.block] / (information @ self.centred**2)
+        self.d_slope = residual * self.centred[self.block] / dot(information, self.centred**2)
 
     def d_logit(self, marker: float) -> np.ndarray:
         return self.d_level + (marker - self.centre) * self.d_slope
@@ -35,7 +37,7 @@ class _Persons:
     def d_deviations(self, factors: np.ndarray, blocks: slice = slice(None)) -> np.ndarray:
         """Of the sum of `factors` times (risk - prevalence) over blocks, with the factors held fixed."""
         steep = factors * self.steepness[blocks]
-        d_risks = steep.sum() * self.d_level + steep @ self.centred[blocks] * self.d_slope
+        d_risks = steep.sum() * self.d_level + dot(steep, self.centred[blocks]) * self.d_slope
         return d_risks - factors.sum() * self.d_prevalence
 
 
@@ -101,7 +103,7 @@ def _d_crossing(persons: _Persons, tail: Tail, tails: Tails) -> np.ndarray:
     curve, cut = persons.curve, tails.cuts[tail.side]
     at = (np.log(cut / (1 - cut)) - curve.intercept) / curve.slope
     d_logit = persons.d_logit(at)
-    reach = 2 * np.linalg.norm(persons.weights * d_logit)
+    reach = 2 * np.sqrt(dot(persons.weights**2, d_logit**2))
     near = curve.slope * np.abs(curve.sample.marker - at) < reach
     return tail.sign * curve.sample.weight[near].sum() / (2 * reach) * d_logit
 

@@ -59,7 +59,7 @@ class Marker:
         rng = np.random.default_rng(seed)
         for _ in range(n_draws):
             multipliers = rng.standard_normal(n)
-            draw = estimates + derivatives @ multipliers
+            draw = estimates + np.einsum("qi,i", derivatives, multipliers)  # BLAS would start threads
             # Moving the percentiles by the empirical process needs no density of the marker.
             running = np.r_[0, np.cumsum(multipliers - multipliers.mean())]
             quantiles = curve.sample.marker[curve.sample.block_at(PERCENTILES - running[ranks] / n)]

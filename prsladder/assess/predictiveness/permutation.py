@@ -5,6 +5,7 @@ import numpy as np
 from prsladder.assess.predictiveness.curve import Blocks, fit_curve
 from prsladder.assess.predictiveness.measures import summarize
 from prsladder.assess.predictiveness.tails import Tails
+from prsladder.survival.compiled import dot
 
 # A swap that reproduces the observed difference must count as a tie, whatever its last digits.
 TIE = 1e-9
@@ -57,8 +58,8 @@ def _common_scale(markers: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     for marker in markers:
         values, block = np.unique(marker, return_inverse=True)
         share = np.bincount(block, weights) / weights.sum()
-        centred = values - share @ values
+        centred = values - dot(share, values)
         middle = np.cumsum(share) - share / 2
-        quantile_functions.append((middle, centred / (np.sqrt(share @ centred**2) or 1)))
+        quantile_functions.append((middle, centred / (np.sqrt(dot(share, centred**2)) or 1)))
         percentiles.append(middle[block])
     return np.mean([np.interp(np.concatenate(percentiles), *each) for each in quantile_functions], axis=0)
