@@ -1,4 +1,7 @@
-"""Weighted logistic regression, by the iteration and the stopping rule of R's ``glm``."""
+"""Weighted logistic regression by Newton's method, guarded against far outliers.
+
+Separated outcomes have no finite answer. There the fit takes the steps of R's ``glm``, and stops where it does.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +10,10 @@ import numpy as np
 
 from prsladder.survival.compiled import Floats, combine, dot, exp, factorize, gram, kernel, solve
 
-_MAX_ITERATIONS = 25
-_SATURATED = 30.0  # beyond this logit, glm holds a probability just off 0 or 1
+_MAX_ITERATIONS = 200  # an outlier at 10^k standard deviations holds the fit back for about 5k of them
+_GLM_ITERATIONS = 25
+_GLM_SATURATED, _GLM_HELD = 30.0, 36.04365338911715  # glm holds any logit beyond the first at the second
+_SATURATED = 200.0  # keeps products of probabilities above the slow, subnormal numbers
 
 
 @dataclass(frozen=True)
@@ -31,40 +36,58 @@ def expit(logits: Floats) -> Floats:
 def _iterate(matrix: Floats, outcome: Floats, weights: Floats, coefficients: Floats, warm: bool) -> int:
     """Iteratively reweighted least squares. Gives 1 on convergence, 0 without, -1 for an aliased column."""
     p, n = matrix.shape
-    columns, right, step = np.empty(p, np.int64), np.empty(p), np.empty(p)
+    columns, score, step = np.empty(p, np.int64), np.empty(p), np.zeros(p)
     logit, variance, response = np.empty(n), np.empty(n), np.empty(n)
     for j in range(p):
         columns[j] = j
     for i in range(n):
         logit[i] = math.log(3.0) * (2 * outcome[i] - 1)
+    gain, separated = 0.0, False  # the gain is the slope of the likelihood along the step, at its start
     for iteration in range(_MAX_ITERATIONS):
-        on_model = warm or iteration > 0
+        on_model, misplaced = warm or iteration > 0, 0
         if on_model:
             combine(matrix, columns, coefficients, logit)
+        limit, held = (_GLM_SATURATED, _GLM_HELD) if separated else (_SATURATED, _SATURATED)
         for i in range(n):
-            held = logit[i] if abs(logit[i]) <= _SATURATED else math.copysign(36.04365338911715, logit[i])
-            odds = exp(held)
+            odds = exp(logit[i] if abs(logit[i]) <= limit else math.copysign(held, logit[i]))
             against = 1 / (1 + odds)
             variance[i] = weights[i] * odds * against * against
-            response[i] = weights[i] * (outcome[i] - odds * against) + variance[i] * logit[i] * (not on_model)
+            residual = (outcome[i] - (1 - outcome[i]) * odds) * against
+            response[i] = weights[i] * residual + variance[i] * logit[i] * (not on_model)
+            misplaced += (outcome[i] != (logit[i] > 0)) & (weights[i] > 0)
+        for j in range(p):
+            score[j] = dot(matrix[j], response)
+        separated |= on_model and misplaced == 0
+        if gain > 0 and dot(score, step) < -0.1 * gain:  # it went well past the peak
+            gain /= 2
+            for j in range(p):
+                step[j] /= 2
+                coefficients[j] -= step[j]
+            continue
         information = gram(matrix, columns, variance)
         if factorize(information, information.copy()) >= 0:
             return 0 if iteration else -1
-        for j in range(p):
-            right[j] = dot(matrix[j], response)
-        solve(information, right, step)
+        solve(information, score, step)
         for j in range(p):
             coefficients[j] += step[j]
-        # The fall in deviance that this step brings is about step'score; the next step is its square.
-        if on_model and dot(step, right) < 1e-9 * (dot(variance, np.ones(n)) + 0.1):
-            return 1
+        gain = dot(step, score) * on_model
+        small = on_model and gain < 1e-9 * (dot(variance, np.ones(n)) + 0.1)
+        if separated and (small or iteration + 1 >= _GLM_ITERATIONS):
+            return 0
+        if small:  # the gain is also small while an outlier, whose logit still moves, holds the others back
+            combine(matrix, columns, step, response)
+            moving = 0
+            for i in range(n):
+                moving += abs(response[i]) > 1e-4 * (1 + abs(logit[i]))
+            if not moving:
+                return 1
     return 0
 
 
 def fit_logistic(
     matrix: Floats, outcome: Floats, weights: Floats, start: Floats | None = None
 ) -> LogisticFit | None:
-    """Fit `outcome` (0.0 or 1.0) on `matrix` (terms by persons, the intercept among them).
+    """Fit `outcome` (shares from 0 to 1) on `matrix` (terms by persons, the intercept among them).
 
     None means an aliased column. A `start` near the answer saves iterations.
     """

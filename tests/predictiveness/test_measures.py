@@ -163,3 +163,10 @@ def test_an_event_far_out_on_the_marker_leaves_the_fit_alone(outlier):
     expected = predictiveness(outcome, marker, n_boot=0).coefficients["estimate"].to_numpy()
     found = predictiveness(np.r_[outcome, True], np.r_[marker, outlier], n_boot=0)
     assert found.coefficients["estimate"].to_numpy() == pytest.approx(expected, rel=1e-7)
+
+
+def test_clusters_far_from_the_overlap_leave_the_fit_alone():
+    outcome, marker = draw(300, 1.5, 9)
+    expected = predictiveness(outcome, marker, n_boot=0).coefficients["estimate"].to_numpy()
+    found = predictiveness(np.r_[outcome, np.zeros(400)], np.r_[marker, np.arange(400) - 1e8], n_boot=0)
+    assert found.coefficients["estimate"].to_numpy() == pytest.approx(expected, rel=1e-7)

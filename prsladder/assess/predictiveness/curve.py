@@ -1,6 +1,5 @@
 """The predictiveness curve of a weighted sample: a logistic risk model over the marker's distribution."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -73,47 +72,22 @@ def fit_curve(sample: Blocks, start: tuple[float, float] | None = None) -> Curve
         return Curve(sample, sample.rate, np.nan, np.inf)
     if _all_before(events, nonevents):
         return _flat_curve(sample, np.nan, -np.inf)
-    return _logistic_curve(sample, start)
+    # Only where the outcomes overlap do persons inform the fit. A centre far from there would cost digits.
+    first = max(events.argmax(), nonevents.argmax())
+    last = len(events) - 1 - max(events[::-1].argmax(), nonevents[::-1].argmax())
+    return _logistic_curve(sample, sample.marker[(first + last) // 2], start)
 
 
-def _logistic_curve(sample: Blocks, start: tuple[float, float] | None) -> Curve:
-    centre, matrix = sample.marker[len(sample.marker) // 2], np.empty((2, len(sample.marker)))
+def _logistic_curve(sample: Blocks, centre: float, start: tuple[float, float] | None) -> Curve:
+    matrix = np.empty((2, len(sample.marker)))
     matrix[0] = 1
     centred = np.subtract(sample.marker, centre, out=matrix[1])
     guess = None if start is None else np.array([start[0] + start[1] * centre, start[1]])
     fit = fit_logistic(matrix, sample.rate, sample.weight, guess)
-    level, slope = fit.coefficients if fit and fit.converged else _bracketed_fit(sample, centred)
-    risk = expit(level + slope * centred)
-    scores = (sample.rate - risk) * centred
-    # With two blocks the fit is exact, and its scores are only rounding.
-    if len(risk) > 2 and abs(dot(sample.weight, scores)) > 1e-7 * dot(sample.weight, np.abs(scores)):
-        level, slope = _bracketed_fit(sample, centred)
-        risk = expit(level + slope * centred)
+    level, slope = fit.coefficients if fit and fit.converged else (np.nan, np.nan)
     if slope > 0:
-        return Curve(sample, risk, level - slope * centre, slope)
+        return Curve(sample, expit(level + slope * centred), level - slope * centre, slope)
     return _flat_curve(sample, level - slope * centre, slope)
-
-
-def _bracketed_fit(sample: Blocks, centred: np.ndarray) -> tuple[float, float]:
-    """Slow but sure, for markers with far outliers, on which Newton's steps overshoot or stall."""
-    from scipy.optimize import brentq
-
-    unit = np.median(np.abs(centred))
-
-    def residuals(level: float, slope: float) -> np.ndarray:
-        return sample.weight * (sample.rate - expit(level + slope * centred))
-
-    def root(falling: Callable[[float], float]) -> float:
-        near, far = 0.0, 1.0 if falling(0.0) > 0 else -1.0
-        while falling(far) * far > 0:
-            near, far = far, 4 * far
-        return brentq(falling, near, far, xtol=1e-20, maxiter=500)
-
-    def level_at(slope: float) -> float:
-        return root(lambda level: residuals(level, slope).sum())
-
-    slope = root(lambda step: dot(residuals(level_at(step / unit), step / unit), centred)) / unit
-    return level_at(slope), slope
 
 
 def _flat_curve(sample: Blocks, intercept: float, slope: float) -> Curve:
