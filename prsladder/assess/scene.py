@@ -51,6 +51,11 @@ class Sample(Weighted, Memory):
     def prevalence(self) -> float:
         return self.case_weight / self.n
 
+    @property
+    def null_brier(self) -> float:
+        """The Brier score of giving everyone the prevalence. Missing, rather than 0, without a control."""
+        return self.prevalence * self.control_weight / self.n
+
     def prevalence_influence(self) -> Floats:
         return self.influence(self.cases / self.n)
 

@@ -106,7 +106,8 @@ class Weighted:
         self.weights = counts * self.censoring_weights
         self.cases = self.weights * outcomes.is_case
         self.controls = self.weights - self.cases
-        self.n, self.case_weight, self.control_weight = counts.sum(), self.cases.sum(), self.controls.sum()
+        self.n, self.case_weight = counts.sum(), self.cases.sum()
+        self.control_weight = self.controls.sum() or np.nan  # without a control, no share of them exists
 
     @property
     def state_counts(self) -> Integers:

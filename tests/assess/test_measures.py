@@ -264,3 +264,16 @@ def test_modes_that_cannot_be():
         prsladder.assess_calibration(
             ladder, 5, newdata=cohort_of(other, covariates="sex", **COMPETING, **RECRUITED)
         )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::prsladder.PrsladderWarning")
+def test_measures_that_need_a_control_are_missing_without_one():
+    ladder = prsladder.fit_ladder(cohort_of(prsladder.simulate_prs_data(500, 1)))
+    data = prsladder.simulate_prs_data(60, 2, id_prefix="E")
+    data = data.assign(exit_status=1, age_at_exit=data["age_at_diagnosis"] + 5)
+    cases = prsladder.prs_cohort(data, reference=ladder.cohort)
+    found = prsladder.assess_all(ladder, 5, 0.1, newdata=cases)
+    assert found.discrimination.models.filter(regex="auc|scaled").isna().all(axis=None)
+    assert found.thresholds.pairs["nri_nonevents"].isna().all()
+    risks = prsladder.predict_risk(ladder.models["base"], cases.data, 5)
+    assert found.discrimination.models["brier"][0] == pytest.approx(np.mean((1 - risks) ** 2))
