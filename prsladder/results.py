@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from html import escape
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import pandas as pd
 
 T = TypeVar("T")
-PRINTED_ROWS = 20
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -21,18 +20,22 @@ def result(cls: type[T]) -> type[T]:
 class Result:
     """Base of results. A subclass overrides `_blocks` to choose what is printed."""
 
+    _max_rows: ClassVar[int | None] = 20  # of each printed table
+
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, pd.DataFrame) and len(value):
-                yield f"{field.name}:"
-                yield value
+        elements = {field.name: getattr(self, field.name) for field in fields(self)}
+        tables = {name: x for name, x in elements.items() if isinstance(x, pd.DataFrame) and len(x)}
+        if not tables:
+            yield f"{type(self).__name__} with no rows"
+        for name, table in tables.items():
+            yield f"{name}:"
+            yield table
 
     def __repr__(self) -> str:
         return "\n".join(
             block
             if isinstance(block, str)
-            else block.to_string(index=False, max_rows=PRINTED_ROWS, float_format="{:.4g}".format)
+            else block.to_string(index=False, max_rows=self._max_rows, float_format="{:.4g}".format)
             for block in self._blocks()
         )
 
@@ -40,7 +43,7 @@ class Result:
         return "".join(
             f"<div>{escape(block)}</div>"
             if isinstance(block, str)
-            else block.to_html(index=False, max_rows=PRINTED_ROWS, float_format="{:.4g}".format)
+            else block.to_html(index=False, max_rows=self._max_rows, float_format="{:.4g}".format)
             for block in self._blocks()
         )
 

@@ -89,6 +89,6 @@ def assess_concordance(
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
     return assess(
-        Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution)),
+        Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution)),
         ConcordanceMeasure,
     )

@@ -73,7 +73,7 @@ class DiscriminationMeasure(Measure):
             "brier": brier,
             "delta_auc": self.differences(auc),
             "delta_brier": self.differences(brier),
-            "scaled_brier": 1 - brier / (sample.prevalence * (1 - sample.prevalence)),
+            "scaled_brier": 1 - brier / sample.null_brier,
         }
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
@@ -92,7 +92,7 @@ class DiscriminationMeasure(Measure):
             sample.influence(sample.weights * loss / sample.n) for loss in _losses(predictions, sample)
         ]
         prevalence, of_prevalence = sample.prevalence, sample.prevalence_influence()
-        null = prevalence * (1 - prevalence)
+        null = sample.null_brier
         scaled = [
             sample.standard_error(values, of_prevalence, brier * (1 - 2 * prevalence) / null) / null
             for values, brier in zip(of_brier, estimates["brier"], strict=True)
@@ -131,5 +131,5 @@ def assess_discrimination(
     modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution))
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
     return assess(request, DiscriminationMeasure)

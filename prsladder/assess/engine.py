@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from prsladder import arguments
 from prsladder.assess.evaluation import Evaluation
@@ -61,10 +62,12 @@ def _mode(request: Request) -> tuple[str, Cohort]:
 
 
 def _chosen(persons: Any, n: int) -> Flags:
-    chosen = np.ones(n, bool) if persons is None else np.asarray(persons)
-    if chosen.dtype != bool or chosen.shape != (n,):
-        raise InputError("`persons` must be one True or False for each row of the evaluated cohort's data.")
-    return chosen
+    if persons is None:
+        return np.ones(n, bool)
+    chosen = arguments.per_person("persons", persons, n, "one True or False")
+    if chosen.isna().any() or pd.api.types.infer_dtype(chosen) != "boolean":
+        raise InputError("`persons` must hold only True and False, with none missing.")
+    return chosen.to_numpy(bool)
 
 
 def _supported_samples(

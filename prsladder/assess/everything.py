@@ -21,6 +21,7 @@ from prsladder.assess.stability import Stability, StabilityMeasure
 from prsladder.assess.support import Guard
 from prsladder.assess.thresholds import ThresholdMeasure, Thresholds
 from prsladder.cohort.build import Cohort
+from prsladder.errors import InputError
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
@@ -99,6 +100,7 @@ def assess_all(
         resumes; keep it as private as the data. ``progress``: show a bar; by default only on a terminal.
     """
     decision_thresholds = thresholds if decision_thresholds is None else decision_thresholds
+    pairs = list(pairs) if isinstance(pairs, Iterator) else pairs  # read twice
     tested = pairs if permuted_pairs is None else permuted_pairs
     makers: dict[str, Callable[[Context], Measure] | None] = {
         "discrimination": DiscriminationMeasure,
@@ -111,11 +113,13 @@ def assess_all(
         "predictiveness": partial(PredictivenessMeasure, cuts=(low, high, scale), tested=tested),
         "stability": None if validation is None else partial(StabilityMeasure, bins=bins),
     }
-    wanted = [arguments.choice("measures", name, makers) for name in arguments.listed(measures)] or list(
-        makers
-    )
-    chosen = {name: make for name, make in makers.items() if name in wanted and make is not None}
+    wanted = [arguments.choice("measures", name, makers) for name in arguments.listed(measures)]
+    for name in wanted:
+        if makers[name] is None:
+            needed = "validation" if name == "stability" else "thresholds"
+            raise InputError(f"The measure '{name}' needs `{needed}`. Give it, or leave the measure out.")
+    chosen = {name: make for name, make in makers.items() if name in (wanted or makers) and make is not None}
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution), persons)
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution), persons)
     evaluation, run = evaluate(request, list(chosen.values()))
     return Assessment(**{name: measure.report(evaluation) for name, measure in zip(chosen, run, strict=True)})

@@ -127,5 +127,5 @@ def assess_net_benefit(
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution))
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
     return assess(request, partial(NetBenefitMeasure, thresholds=thresholds))

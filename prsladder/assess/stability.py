@@ -133,5 +133,5 @@ def assess_stability(
     """
     arguments.instance("validation", validation, BootstrapPlan, "a plan from bootstrap_plan()")
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(require_ladder(ladder), horizons, [], None, validation, guard, Execution(**execution))
+    request = Request(require_ladder(ladder), horizons, [], None, validation, guard, Execution.of(execution))
     return assess(request, partial(StabilityMeasure, bins=bins))

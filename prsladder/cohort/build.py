@@ -110,7 +110,7 @@ def _check_ids(ids: pd.Series) -> None:
 
 def _learn(rules: Rules, scores: dict[str, Floats], covariates: dict[str, Any]) -> Rules:
     """Complete the rules from the persons who remain: the scale of each score and the levels."""
-    if flat := [name for name, values in scores.items() if np.ptp(values) == 0]:
+    if flat := [name for name, values in scores.items() if np.ptp(values) < 1e-150]:  # its square is 0
         raise DataError(
             f"The score {quoted(flat)} has zero standard deviation in the remaining persons. Check its column."
         )

@@ -18,18 +18,32 @@ _LISTED = 5  # more distinct values than this are no set of codes, and may belon
 
 def require_columns(name: str, data: Any, columns: Iterable[str]) -> None:
     arguments.instance(name, data, pd.DataFrame, "a pandas DataFrame")
+    if data.columns.nlevels > 1:
+        raise DataError(f"`{name}` has several levels of column names. Flatten them into one.")
     columns = list(columns)
     if absent := [column for column in columns if column not in data.columns]:
+        in_index = absent[0] in data.index.names
+        remedy = "It is the index: use reset_index()." if in_index else "Add the column, or correct its name."
         raise DataError(
-            f"`{name}` has no column {quoted(absent)}.{nearest(absent[0], data.columns)} "
-            "Add the column, or correct its name."
+            f"`{name}` has no column {quoted(absent)}.{nearest(absent[0], data.columns)} {remedy}"
         )
     if twice := set(data.columns[data.columns.duplicated()]) & set(columns):
         raise DataError(f"`{name}` has more than one column named {quoted(sorted(twice))}. Keep one.")
+    if nested := [column for column in columns if not arguments.holds_scalars(data[column])]:
+        raise DataError(f"The column {quoted(nested)} holds lists or the like. Give each cell one value.")
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """A sparse column as a dense one, and Arrow's dictionary (a categorical from Parquet) as a categorical."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column.sparse.to_dense()
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.name.startswith("dictionary"):
+        return column.array.__arrow_array__().to_pandas().rename(column.name)
+    return column
 
 
 def _kind(column: pd.Series) -> str:
-    return pd.api.types.infer_dtype(column, skipna=True)
+    return pd.api.types.infer_dtype(_plain(column), skipna=True)
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -63,8 +77,11 @@ def factor(column: pd.Series) -> pd.Categorical:
             f"The column '{column.name}' must hold categories (text, True and False, or a categorical), "
             f"but holds {_kind(column)} values. Convert it."
         )
-    values = pd.Categorical(column)
-    return pd.Categorical.from_codes(values.codes, [_level(level) for level in values.categories])
+    values = pd.Categorical(_plain(column))
+    levels = [_level(level) for level in values.categories]
+    if len(set(levels)) < len(levels):
+        raise DataError(f"The column '{column.name}' has levels that read alike, as 1 and '1'. Merge them.")
+    return pd.Categorical.from_codes(values.codes, levels)
 
 
 def with_levels(name: str, values: pd.Categorical, levels: Sequence[str]) -> pd.Categorical:

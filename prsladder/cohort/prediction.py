@@ -39,6 +39,7 @@ def prediction_data(
         raise InputError(
             "`t1_status` 'incident' needs a cohort under the recruitment index, and `age_at_entry`."
         )
+    age_at_entry = None if age_at_entry is None else arguments.text("age_at_entry", age_at_entry)
     age_columns = [rules.columns["age_at_diagnosis"], *arguments.listed(age_at_entry)]
     read.require_columns("data", data, [*age_columns, *rules.scores["column"], *rules.covariates])
     age_t1 = _ages(data[age_columns[0]])

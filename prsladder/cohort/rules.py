@@ -1,13 +1,13 @@
 """The rules that turn a table of persons into a cohort, and the checks of the arguments that state them."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from prsladder import arguments
-from prsladder.arguments import listed, quoted
+from prsladder.arguments import listed, quoted, text
 from prsladder.errors import InputError
 from prsladder.results import Record, result
 
@@ -43,15 +43,13 @@ def _repeated(values: list[Any]) -> list[Any]:
     return [value for value, count in Counter(values).items() if count > 1]
 
 
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise InputError(f"`{name}` must be a name, given as text, not {value!r}.")
-    return value
-
-
 def _status_codes(given: Any) -> dict[str, list[Any]]:
     given = arguments.mapping("status_codes", given, ROLES)
-    codes = {role: listed(given.get(role)) for role in ROLES if role != "competing" or role in given}
+    codes = {
+        role: [code.item() if isinstance(code, np.generic) else code for code in listed(given.get(role))]
+        for role in ROLES
+        if role != "competing" or role in given
+    }
     for role, values in codes.items():
         if not values:
             raise InputError(f"`status_codes` needs at least one code for the role '{role}'.")
@@ -68,7 +66,7 @@ def _status_codes(given: Any) -> dict[str, list[Any]]:
 
 def _event_labels(given: Any, has_competing: bool) -> dict[str, str] | None:
     given = arguments.mapping("event_labels", given, ROLES[1:])
-    labels = {role: _text(f"event_labels['{role}']", given[role]) for role in ROLES if role in given}
+    labels = {role: text(f"event_labels['{role}']", given[role]) for role in ROLES if role in given}
     if "competing" in labels and not has_competing:
         raise InputError(
             "`event_labels` names a competing event, but `status_codes` has no role 'competing'."
@@ -80,9 +78,9 @@ def _event_labels(given: Any, has_competing: bool) -> dict[str, str] | None:
 
 def _scores(given: Any, signs: Any) -> pd.DataFrame:
     pairs = (
-        list(given.items()) if isinstance(given, Mapping) else [(column, column) for column in listed(given)]
+        list(given.items()) if arguments.is_named(given) else [(column, column) for column in listed(given)]
     )
-    names = [_text("scores", name) for name, _ in pairs]
+    names = [text("scores", name) for name, _ in pairs]
     if not names:
         raise InputError("`scores` needs at least one score column.")
     for name in names:
@@ -98,7 +96,7 @@ def _scores(given: Any, signs: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "name": names,
-            "column": [_text("scores", column) for _, column in pairs],
+            "column": [text("scores", column) for _, column in pairs],
             "sign": [int(signs.get(name, 1)) for name in names],
         }
     )
@@ -128,12 +126,12 @@ def state_rules(
     """Check the arguments of `prs_cohort`. The scores' scales and the levels are left for the data to give."""
     _entry(index, columns.get("age_at_recruitment"), prevalent)
     columns = {
-        role: _text(role, column)
+        role: text(role, column)
         for role, column in columns.items()
         if role != "age_at_recruitment" or index == "recruitment"
     }
     table, codes = _scores(scores, signs), _status_codes(status_codes)
-    covariates = [_text("covariates", name) for name in listed(covariates)]
+    covariates = [text("covariates", name) for name in listed(covariates)]
     if twice := _repeated([*columns.values(), *table["column"], *covariates]):
         raise InputError(f"The column {quoted(twice)} has two roles. Name each column once.")
     if taken := [name for name in covariates if name in (*DERIVED_COLUMNS, *table["name"])]:

@@ -20,6 +20,8 @@ class CohortSummary(Result):
     scores_by_status: pd.DataFrame
     n_excluded: dict[str, int]
 
+    _max_rows = None
+
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
         yield f"Cohort summary ({self.index} index)"
         yield from Result._blocks(self)

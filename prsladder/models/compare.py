@@ -23,13 +23,9 @@ def checked_pairs(pairs: Any, models: Sequence[str]) -> list[tuple[str, str]]:
     """The given (full, reduced) pairs, or every nested pair. One bare pair stands for a list of one."""
     if pairs is None:
         return [(full, reduced) for full in models for reduced in models if is_nested(full, reduced)]
-    given = (
-        list(pairs.values())
-        if isinstance(pairs, Mapping)
-        else [*pairs]
-        if isinstance(pairs, Iterable)
-        else [pairs]
-    )
+    if isinstance(pairs, Mapping):
+        pairs = list(pairs.values())
+    given = arguments.listed(np.asarray(pairs).tolist() if getattr(pairs, "ndim", 0) == 2 else pairs)
     checked: list[tuple[str, str]] = []
     for pair in [given] if given and all(isinstance(name, str) for name in given) else given:
         if len(names := arguments.listed(pair)) != 2:

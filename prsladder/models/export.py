@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,6 +39,8 @@ class Export(Result):
     development: pd.DataFrame
     settings: ExportSettings
 
+    _max_rows = None
+
     @property
     def design(self) -> str:
         return self.settings.design
@@ -50,9 +51,13 @@ class Export(Result):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned, readable JSON, which `load_export` reads."""
-        Path(path).write_text(
-            json.dumps(self.to_dict(), indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
-        )
+        file, text = arguments.path("path", path), json.dumps(self.to_dict(), indent=1, ensure_ascii=False)
+        try:
+            file.write_text(text + "\n", encoding="utf-8")
+        except OSError as error:
+            raise InputError(
+                f"The export cannot be written to {file.name}: {error.strerror}. Check the path."
+            ) from None
 
     def holding(self, covariates: Sequence[str]) -> "Export":
         """The export with these covariates fixed at their development means, so that persons need not have them."""
@@ -79,6 +84,9 @@ class Export(Result):
             yield f"Covariate {name}: " + (
                 "numeric" if levels is None else f"factor with levels {', '.join(levels)}"
             )
+        for term in self.models["base"].predictors:
+            if term.spline is not None:
+                yield f"Knots of {term.label}: {', '.join(f'{knot:.6g}' for knot in term.spline.knots)}"
         yield self.development.drop(columns="scores")
         for model in self.models.values():
             yield from model._blocks()
@@ -172,13 +180,14 @@ def export_from_dict(stored: Any) -> Export:
 
 def load_export(path: str | os.PathLike[str]) -> Export:
     """Read an export that `Export.save` wrote. The file is plain JSON, checked in full; it runs no code."""
+    file = arguments.path("path", path)
     try:
-        if Path(path).stat().st_size > export_file.MAX_BYTES:
+        if file.stat().st_size > export_file.MAX_BYTES:
             raise ValueError(f"it is larger than {export_file.MAX_BYTES >> 20} MB")
-        stored = json.loads(Path(path).read_bytes())
+        stored = json.loads(file.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(
-            f"The export {Path(path).name} cannot be read: {cause}. Check the path, or copy the file again."
+            f"The export {file.name} cannot be read: {cause}. Check the path, or copy the file again."
         ) from None
     return export_from_dict(stored)

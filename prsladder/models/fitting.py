@@ -58,6 +58,13 @@ def _require_estimable(cohort: Cohort, design: str, causes: Sequence[int]) -> No
         raise DataError(
             "The cohort has no competing events. Remove the role 'competing' from `status_codes`."
         )
+    for name, levels in cohort.rules.levels.items():
+        # Some level must then lack an event. Saying so now spares a matrix of persons by persons.
+        if levels is not None and len(levels) > max((cohort.state == 1).sum(), 100):
+            raise FitError(
+                f"The covariate '{name}' has more levels than the cohort has events. "
+                "Convert it if it holds numbers as text, or merge its levels."
+            )
     if np.ptp(cohort.data["age_t1"].to_numpy()) == 0:
         raise DataError(
             "The cohort has only one distinct age at T1, so no age term can be fitted. Check the ages."
@@ -153,7 +160,7 @@ class Fitter:
                 raise explain(failure, name, names_of(predictors)) from None
             moved[columns] = fit.coefficients - start
             if place == 0 and len(rungs) > 1:
-                near = data.at(np.bincount(columns, fit.coefficients, len(self.names)))
+                near = data.at(np.bincount(columns, fit.coefficients, len(self.names)).astype(float))
             efron, breslow = (
                 risk_sets.accumulate(data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
             )

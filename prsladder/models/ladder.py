@@ -18,7 +18,7 @@ from prsladder.results import Result, result
 from prsladder.survival.compiled import Flags, Floats, Integers, dot
 from prsladder.survival.concordance import concordance
 from prsladder.survival.cox import CoxFit, proportional_hazards_test
-from prsladder.survival.intervals import chi_square_p, on_log_scale
+from prsladder.survival.intervals import chi_square_p, wald
 
 MAX_SCORES = 8
 DEFAULT_SPLINE_DF: Mapping[str, int] = MappingProxyType({"age_t1": 3})
@@ -41,6 +41,8 @@ class Ladder(Result):
     design: str
     spline_df: dict[str, int]
 
+    _max_rows = None
+
     def summary(self) -> pd.DataFrame:
         """The hazard ratio per standard deviation of each score in each model."""
         return self.coefficients[self.coefficients["term"].isin(self.cohort.scores["name"])].reset_index(
@@ -58,8 +60,7 @@ def require_ladder(value: Any) -> Ladder:
 
 def wald_columns(estimate: Floats, se: Floats) -> dict[str, Floats]:
     with np.errstate(over="ignore"):
-        ratio = np.exp(estimate)
-    lower, upper = on_log_scale(ratio, se)
+        ratio, lower, upper = np.exp([estimate, *wald(estimate, se)])
     p_value = chi_square_p((estimate / se) ** 2, 1)
     return {
         "estimate": estimate,

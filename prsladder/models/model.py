@@ -62,6 +62,8 @@ class RiskModel(Result):
     strata: tuple[Part, ...]  # one, or under the design "index" one per value of t1_status
     competing: "RiskModel | None"
 
+    _max_rows = None
+
     @property
     def terms(self) -> list[str]:
         return names_of(self.predictors)

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol, TypedDict
@@ -75,7 +75,12 @@ class _Checkpoint:
         pickler = pickle.Pickler(SimpleNamespace(write=digest.update), protocol=5)
         pickler.fast = True  # no memo: equal jobs give equal bytes, whichever objects they share
         pickler.dump((__version__, n_boot, job))
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"The `cache` folder cannot be made: {error.strerror}. Check its path."
+            ) from None
         self.path, self.saved_at = folder / f"replicates-{digest.hexdigest()[:32]}.npz", time.monotonic()
 
     def load(self) -> tuple[int, Tally]:
@@ -112,12 +117,29 @@ class Execution:
 
     jobs: int | None = None
     client: Any = None
-    cache: str | os.PathLike[str] | None = None
+    cache: Path | None = None
     progress: bool | None = None
+
+    @classmethod
+    def of(cls, options: ExecutionOptions) -> "Execution":
+        """Checked at once, also in a call that runs no replicate. Any misspelt keyword ends up here."""
+        if unknown := [name for name in options if name not in ExecutionOptions.__optional_keys__]:
+            raise InputError(
+                f"There is no argument {arguments.quoted(unknown)}. Check its spelling with help()."
+            )
+        jobs, client, cache, progress = (options.get(field.name) for field in fields(cls))
+        if not (client is None or isinstance(client, str) or hasattr(client, "nthreads")):
+            raise InputError(f"`client` must be a Dask client or an address, not {type(client).__name__}.")
+        return cls(
+            None if jobs is None else arguments.whole("jobs", jobs),
+            client,
+            None if cache is None else arguments.path("cache", cache),
+            None if progress is None else arguments.flag("progress", progress),
+        )
 
     def _on_threads(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = cores if self.jobs is None else arguments.whole("jobs", self.jobs)
+        workers = self.jobs or cores
         pool, stop = ThreadPoolExecutor(workers), threading.Event()
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         stack.callback(stop.set)
@@ -144,7 +166,7 @@ class Execution:
 
     def run(self, job: Job, n_boot: int) -> Tally:
         """The summed tallies of replicates 1 to `n_boot`."""
-        checkpoint = None if self.cache is None else _Checkpoint(Path(self.cache), job, n_boot)
+        checkpoint = None if self.cache is None else _Checkpoint(self.cache, job, n_boot)
         done = finished, total = checkpoint.load() if checkpoint else (0, {})
         if finished == n_boot:
             return total

@@ -180,7 +180,7 @@ def standardized_risk(
         arguments.whole("n_boot", n_boot, 0, MAX_REPLICATES),
         arguments.whole("min_at_risk", min_at_risk),
     )
-    seed, runner = checked_seed(seed), Execution(**execution)
+    seed, runner = checked_seed(seed), Execution.of(execution)
 
     standardizer = _Standardizer(ladder, model, score, probs, int(distance.argmin()) + 1, grid)
     _require_covered(ladder, standardizer, grid)

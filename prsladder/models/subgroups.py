@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder import arguments
-from prsladder.errors import DataError, InputError
+from prsladder.errors import DataError
 from prsladder.models.fitting import explain, scores_of
 from prsladder.models.ladder import Ladder, require_ladder, wald_columns
 from prsladder.models.model import on_time_scale
@@ -48,9 +48,8 @@ def compare_subgroups(ladder: Ladder, groups: Any, model: str | None = None) -> 
     model = arguments.choice(
         "model", list(ladder.models)[-1] if model is None else model, list(ladder.models)[1:]
     )
-    labels = pd.Categorical(groups).remove_unused_categories()
-    if len(labels) != len(cohort.data):
-        raise InputError("`groups` must have one label for each row of the cohort's data.")
+    labels = pd.Categorical(arguments.per_person("groups", groups, len(cohort.data), "one label"))
+    labels = labels.remove_unused_categories()
     n_groups, scores, inside = len(labels.categories), scores_of(model), labels.codes >= 0
     if not 1 <= n_groups <= MAX_SUBGROUPS:
         raise DataError(f"`groups` must have 1 to {MAX_SUBGROUPS} distinct labels. Merge the small ones.")

@@ -147,3 +147,12 @@ def test_any_damage_is_refused_or_leaves_a_working_export(data):
         assert list(export.models) == list(stored()["models"]) and FULL in repr(export)
         risks = prsladder.predict_risk(export.models[FULL], biobank_ladder().cohort.data[:5], 3)
         assert not ((risks < 0) | (risks > 1)).any()
+
+
+def test_the_print_of_a_wide_export_leaves_nothing_out():
+    covariates = [f"PC{k}" for k in range(1, 23)]
+    cohort = cohort_of(biobank(n_pcs=22), scores="onset_score", covariates=covariates, **COMPETING)
+    export = prsladder.export_ladder(prsladder.fit_ladder(cohort))
+    rows = [line.split()[0] for line in repr(export).splitlines()]
+    assert all(rows.count(name) == 4 for name in covariates)  # two models of each event
+    assert f"{export.models['base'].predictors[-1].spline.knots[1]:.6g}" in repr(export)

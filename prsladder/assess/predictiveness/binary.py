@@ -13,6 +13,7 @@ from prsladder.assess.predictiveness.measures import MEASURES, PREDICTIVE_VALUE,
 from prsladder.assess.predictiveness.permutation import permutation_p_values
 from prsladder.assess.predictiveness.tails import Cut, Tails
 from prsladder.errors import InputError, warn
+from prsladder.models.replicates import MAX_REPLICATES
 from prsladder.results import Record, Result, result
 from prsladder.survival.intervals import on_logit_scale
 from prsladder.survival.streams import bootstrap_indices
@@ -151,7 +152,7 @@ def compare_predictiveness(
 
 
 def _settings(tails: Tails, n_boot: int, seed: int | None, method: str) -> PredictivenessSettings:
-    if whole("n_boot", n_boot, 0) == 1:
+    if whole("n_boot", n_boot, 0, MAX_REPLICATES) == 1:
         raise InputError("`n_boot` must be 0, for estimates only, or at least 2.")
     seed = int(np.random.default_rng().integers(2**31)) if seed is None else whole("seed", seed, 0, 2**31 - 1)
     return PredictivenessSettings(tails.low, tails.high, tails.scale, int(n_boot), seed, method)

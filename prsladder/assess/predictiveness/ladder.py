@@ -20,7 +20,7 @@ from prsladder.assess.predictiveness.tails import Cut, Tails
 from prsladder.assess.scene import Predictions, Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
-from prsladder.errors import warn
+from prsladder.errors import InputError, warn
 from prsladder.models.compare import Pairs, checked_pairs, is_nested
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
@@ -100,6 +100,8 @@ class PredictivenessMeasure(Measure):
         self.tails, self.seed = Tails.checked(*cuts), whole("seed", seed, 0)
         self.n_perm = 1000 if n_perm is None else whole("n_perm", n_perm, 0)
         self.tested = [] if tested is None and n_perm is None else checked_pairs(tested, context.models)
+        if stray := [pair for pair in self.tested if pair not in context.pairs]:
+            raise InputError(f"`permuted_pairs` has {stray[0]}, which is not among `pairs`. Add it there.")
         self.without_tails: list[float] = []
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
@@ -229,7 +231,8 @@ def assess_predictiveness(
     otherwise. Nested models get it only on `newdata`; on their development persons, use `compare_ladder`.
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
+    pairs = list(pairs) if isinstance(pairs, Iterator) else pairs  # read twice
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution(**execution))
+    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
     make = partial(PredictivenessMeasure, cuts=(low, high, scale), tested=pairs, n_perm=n_perm, seed=seed)
     return assess(request, make)

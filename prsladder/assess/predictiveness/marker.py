@@ -104,7 +104,7 @@ def checked_markers(outcome: Any, markers: dict[str, Any], tails: Tails) -> list
 def _column(name: str, values: Any) -> np.ndarray:
     try:
         column = pd.Series(values).to_numpy(float, na_value=np.nan, copy=True)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"`{name}` must be one column of numbers.") from None
     if n_bad := int((~np.isfinite(column)).sum()):
         advice = "missing or infinite values. Leave those persons out of every argument."
