@@ -42,6 +42,7 @@ def joined(folder, name, text, column, **entry):
         ("a.all_score", "FID IID Pt_5e-08 Pt_1\nF C 3 0\nF A 1 0\nF B 2 0\n", "Pt_5e-08", {}),
         ("a.eigenvec", "0 C 0.5 3\n0 A 0.5 1\n0 B 0.5 2\n", "PC2", {}),
         ("a.eigenvec", "id,PC1\nC,3\nA,1\nB,2\n", "PC1", {}),
+        ("row names.txt", "id\tnote\tx\ty\n1\tC\t\t3\t7\n2\tA\t\t1\t7\n3\tB\t\t2\t7\n", "x", {}),
         ("a.eigenvec", "#FID\tIID\tPC1\n0\tC\t3\n0\tA\t1\n0\tB\t2\n", "PC1", {}),
         ("aggregated_scores.txt", LONG, "PGS000018", {}),
         ("aggregated_scores.txt", LONG, "PGS000018_hmPOS_GRCh38", {}),
@@ -155,6 +156,7 @@ def test_ids_that_nearly_match_are_not_joined_but_flagged(tmp_path):
         ("id,x\nA,SECRET\n", "not numbers"),
         ("id,x\nA,NA\n", "no value for any person"),
         ("SECRET,1\nA,1\n", "no id column 'id' or 'IID'"),
+        ("sampleset,IID,PGS,SUM\n", "header but no rows"),
         ("sampleset,IID,PGS,SUM\none,A,x,1\ntwo,A,x,2\n", "Keep one sample set"),
     ],
 )

@@ -153,7 +153,18 @@ def zoned(frame):
     )
 
 
+def formatted(write, form):
+    def save(frame, path):
+        days = frame.assign(**{name: (frame[name] - pd.Timestamp("1960-01-01")).dt.days for name in DATES})
+        write(days, str(path), variable_format=dict.fromkeys(DATES, form))
+
+    return save
+
+
 CONTAINERS = {
+    "display format.dta": formatted(pyreadstat.write_dta, "%tdDD/NN/CCYY"),
+    "display format.xpt": formatted(pyreadstat.write_xport, "WORDDATE18."),
+    "data.zsav": lambda f, path: pyreadstat.write_sav(f, str(path), compress=True),
     "book.xlsx": workbook,
     "data.parquet": lambda f, path: zoned(f).astype({"region": "category"}).to_parquet(path),
     "parts": parts,
@@ -229,6 +240,12 @@ def test_another_encoding_is_named(frame, clean, tmp_path):
     with pytest.raises(DataError, match="encoding: windows-1252"):
         read(tmp_path, "a.csv")
     pd.testing.assert_frame_equal(read(tmp_path, "a.csv", encoding="windows-1252"), clean, check_exact=True)
+
+
+def test_the_encoding_of_an_old_stata_file(frame, clean, tmp_path):
+    as_bytes = frame.assign(region=frame["region"].map(lambda text: text.encode().decode("latin-1")))
+    as_bytes.to_stata(tmp_path / "a.dta", version=114)
+    pd.testing.assert_frame_equal(read(tmp_path, "a.dta", encoding="utf-8"), clean, check_exact=True)
 
 
 def test_another_encoding_is_named_when_it_hides_a_column(tmp_path):

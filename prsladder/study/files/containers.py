@@ -1,6 +1,8 @@
 """Parquet, workbooks, and the files of Stata, SAS and SPSS, read as the text that a CSV would hold."""
 
+import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,9 @@ from prsladder.study.mapping import DataFile
 
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-READSTAT = {".dta": "read_dta", ".sas7bdat": "read_sas7bdat", ".xpt": "read_xport", ".sav": "read_sav"}
+READSTAT = {".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport", ".sav": "sav", ".zsav": "sav"}
+# Stata's and SAS's display formats of a day, of which pyreadstat lists only some.
+DAY_FORMAT = re.compile(r"%-?t?d.*|(WORDDAT[EX]|WEEKDAT[EX]|EURDFD[DE]|NLDATE|MONYY|YYMON)\d*\.?")
 
 
 def open_parquet(path: Path) -> Source:
@@ -67,16 +71,18 @@ def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
     return Source([_cell(cell).strip() for cell in header], read)
 
 
-def open_readstat(path: Path) -> Source:
+def open_readstat(spec: DataFile) -> Source:
     import pyreadstat
 
-    reader = getattr(pyreadstat, READSTAT[path.suffix.lower()])
-    _, about = reader(str(path), metadataonly=True)
+    function = getattr(pyreadstat, f"read_{READSTAT[spec.file.suffix.lower()]}")
+    reader = partial(function, str(spec.file), encoding=spec.encoding)
+    _, about = reader(metadataonly=True)
     header = about.column_names
+    days = [form for form in set(about.original_variable_types.values()) if DAY_FORMAT.fullmatch(form or "")]
 
     def read(positions: list[int]) -> Iterator[Batch]:
         names = [header[position] for position in positions]
-        frame, _ = reader(str(path), usecols=names)
+        frame, _ = reader(usecols=names, extra_date_formats=days)
         singles = [name for name in names if about.readstat_variable_types[name] == "float"]
         frame = frame.astype({name: "float32" for name in singles if frame[name].dtype == float})
         yield [_as_text(pa.Array.from_pandas(frame[name])) for name in names]

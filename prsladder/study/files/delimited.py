@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import median_high
 from typing import IO
 
 import pyarrow as pa
@@ -37,7 +38,7 @@ def open_delimited(spec: DataFile, wanted: Collection[str]) -> Source:
     if any(line.count("\0") > 2 for line in islice(lines.values(), 2)):
         raise DataError(
             f"'{spec.file.name}' is not text, nor named as Parquet, Excel, Stata, SAS or SPSS. "
-            "Give it its usual ending, or save it as CSV."
+            "Unpack such a file and give it its usual ending, or save the data as CSV."
         )
     number, delimiter, header = _header(lines, wanted)
     if ".eigenvec" in spec.file.suffixes and not {"iid", "pc1"} & set(map(plain_name, header)):
@@ -54,10 +55,10 @@ def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, l
     candidates = []
     for delimiter in DELIMITERS:
         rows = {number: _cells(line, delimiter) for number, line in lines.items()}
-        widths = sorted(map(len, rows.values()))
+        width = median_high(map(len, rows.values()))
         for number, cells in rows.items():
             n_wanted, n_words = header_merit(cells, wanted)
-            fits_the_rows = len(cells) == widths[len(widths) // 2] > 1
+            fits_the_rows = min(len(cells), width) > 1 and abs(len(cells) - width) <= 1  # see `_fitted`
             candidates.append(((n_wanted, fits_the_rows, n_words, -number), number, delimiter, cells))
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 

@@ -74,6 +74,8 @@ def _widened(table: Table, wanted: Collection[str]) -> Table:
 
     positions = [table.position("PGS", "file"), table.position(table.spec.value, "value")]
     ids, names, values = table.read(positions, is_wanted)
+    if not scores:
+        raise DataError(f"'{table.name}' has a header but no rows. Check the file.")
     persons = ids.unique()
     header = [table.source.header[table.id_position], *filter(None, scores)]
 

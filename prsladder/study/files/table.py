@@ -97,7 +97,7 @@ def open_source(spec: DataFile, wanted: Collection[str]) -> Source:
         if suffix in containers.WORKBOOKS:
             return containers.open_workbook(spec, wanted)
         if suffix in containers.READSTAT:
-            return containers.open_readstat(path)
+            return containers.open_readstat(spec)
         return open_delimited(spec, wanted)
 
 
