@@ -133,7 +133,7 @@ def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...]) -> Non
         release = pool_releases(releases, out, _renderer(formats, None))
         for note in release.manifest["notes"]:
             say(note)
-        _list_outputs(release.folder)
+        _list_outputs(release)
 
 
 @main.command()
@@ -152,10 +152,11 @@ def templates(folder: Path) -> None:
 @main.command()
 def schema() -> None:
     """Print the JSON Schema of the parameters file."""
-    from prsladder.study.folders import json_text
-    from prsladder.study.parameters_file import parameters_schema
+    with exit_on_fault():
+        from prsladder.study.folders import json_text
+        from prsladder.study.parameters_file import parameters_schema
 
-    click.echo(json_text(parameters_schema()), nl=False)
+        click.echo(json_text(parameters_schema()), nl=False)
 
 
 def _for_each_site(
@@ -205,7 +206,7 @@ def _run(
     click.echo(_totals(release))
     for reason in dict.fromkeys(release.facts["omitted"].values()):
         click.echo(f"Left out: {reason}")
-    _list_outputs(release.folder)
+    _list_outputs(release)
     click.echo(f"Exact results, which stay here: {short(study.out / 'private')}")
 
 
@@ -256,8 +257,13 @@ def _totals(release: "Release") -> str:
     )
 
 
-def _list_outputs(folder: Path) -> None:
-    for name in FORMATS:
-        if (report := folder / f"report.{name}").exists():
-            click.echo(f"Report: {short(report)}")
-    click.echo(f"Release folder: {short(folder)}")
+def _list_outputs(release: "Release") -> None:
+    if others := release.unlisted_files():
+        say(
+            f"Warning: The release folder also holds {', '.join(others[:5])}{' and more' * (len(others) > 5)}, "
+            "which this run neither wrote nor checked. Move them out before you hand the folder over."
+        )
+    for report in (f"report.{name}" for name in FORMATS):
+        if report in release.manifest["files"]:
+            click.echo(f"Report: {short(release.folder / report)}")
+    click.echo(f"Release folder: {short(release.folder)}")

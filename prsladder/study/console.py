@@ -63,6 +63,16 @@ def _explained(error: BaseException, private: Path | None) -> tuple[str, int]:
         return f"Error: {error.public}{details}", status
     if isinstance(error, MemoryError):
         return "Error: Out of memory. Use fewer --jobs, or a machine with more.", OTHER_FAULT
+    if isinstance(error, OSError):
+        from prsladder.study.folders import NO_ROOM, REFUSED
+
+        if error.errno in NO_ROOM:
+            return f"Error: {error.strerror}. Free some space.", OTHER_FAULT
+        if error.errno in REFUSED and error.filename:
+            return (
+                f"Error: Cannot use '{error.filename}' ({error.strerror}). Choose another path.",
+                USER_FAULT,
+            )
     frames = "".join(traceback.format_tb(error.__traceback__))  # code only, without the error's values
     whole = "".join(traceback.format_exception(error))
     closing = f"Error: prsladder failed with {type(error).__name__}. Please report this."

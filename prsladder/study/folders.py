@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,18 @@ def writing_to(folder: Path) -> Iterator[None]:
         if error.errno in NO_ROOM:
             raise PrsladderError(f"{message} Free some space. Any earlier release is unchanged.") from error
         raise InputError(f"{message} Choose a folder that you can write to.") from error
+
+
+def require_writable(folder: Path, names: Iterable[str] = ()) -> None:
+    """Fail unless the files of the folder's manifest, and those of `names`, can be replaced."""
+    places = {
+        folder / part for name in [MANIFEST, *names, *(_listed(folder) or ())] for part in Path(name).parents
+    }
+    for place in sorted(filter(os.path.lexists, places)):
+        with writing_to(place):
+            if not (place.is_dir() and os.access(place, os.W_OK | os.X_OK)):
+                code = errno.EACCES if place.is_dir() else errno.ENOTDIR
+                raise OSError(code, os.strerror(code))
 
 
 def write_new(texts: Mapping[Path, str]) -> None:
@@ -120,7 +132,8 @@ def drafting(folder: Path) -> Iterator[Path]:
         draft.mkdir()
         try:
             yield draft
-            for name in files_in(draft):  # a folder that cannot take them must fail before the commit
+            require_writable(folder, files_in(draft))  # a commit that began must be able to end
+            for name in files_in(draft):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
             draft.rename(_beside(folder, "commit"))
         finally:

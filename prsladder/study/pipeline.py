@@ -62,6 +62,8 @@ class Study:
         `render` adds reports to the new release before it replaces an earlier one.
         """
         private = self.out / "private"
+        for folder in (self.out / "release", private):  # before hours of work
+            folders.require_writable(folder.resolve())
         with folders.removed_if_empty(private / "cache"), folders.locked(private):
             analysis = self._analysis(private / "cache")
             with publishing(self.out, render) as folder:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 
@@ -51,8 +51,21 @@ class Release(Result):
     def facts(self) -> dict[str, Any]:
         return self.manifest.get("facts", {})
 
+    def unlisted_files(self) -> list[str]:
+        """Files in the folder that the manifest does not vouch for."""
+        return [name for name in files_in(self.folder) if name not in {MANIFEST, *self.manifest["files"]}]
+
     def _blocks(self) -> Iterator[str]:
         yield f"Release ({self.manifest['kind']}) in {self.folder}, with {len(self.results)} tables"
+
+
+class _Manifest(dict[str, Any]):
+    """Each reader needs other keys, so one that was edited out is reported when it is asked for."""
+
+    folder: Path
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise InputError(f"{MANIFEST} in '{self.folder}' is damaged: it lacks '{key}'. {REMEDY}")
 
 
 def read_release(folder: str | PathLike[str]) -> Release:
@@ -94,6 +107,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     needed = {"kind": str, "policy": dict, "tables": dict, "files": dict}
     if not all(isinstance(manifest.get(key), kind) for key, kind in needed.items()):
         raise damaged
+    manifest = _Manifest(manifest)
+    manifest.folder = folder
     return manifest
 
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import signal
@@ -10,7 +11,7 @@ import pytest
 
 from prsladder import PrsladderError, load_study, read_release
 from prsladder.report.quarto import SETTING
-from prsladder.study import pipeline
+from prsladder.study import folders, pipeline
 from prsladder.study.parameters_file import read_parameters
 from prsladder.study.release import extend_release
 from tests.study.studies import REPORTS, SIMULATED, contents, prsladder, quick_study, simulated
@@ -134,6 +135,34 @@ def test_a_folder_that_cannot_be_written(finished, tmp_path):
     result = run(finished[0], "--out", tmp_path / "file/out")
     assert result.exit_code == 2 and "Choose a folder that you can write to" in result.output
     assert contents(tmp_path) == {"file": b"mine"}
+
+
+def test_a_file_in_place_of_a_folder_is_refused_before_the_work(finished, tmp_path):
+    (tmp_path / "release").write_text("mine")
+    results = [
+        run(finished[0], "--out", tmp_path),
+        prsladder("render", finished[0].parent / "study", "--formats", "none", "--out", tmp_path / "release"),
+    ]
+    for result in results:
+        assert result.exit_code == 2 and "release' (Not a directory). Choose" in result.output
+    assert contents(tmp_path) == {"release": b"mine"}
+
+
+def test_a_report_that_the_run_did_not_write_is_flagged(finished, tmp_path):
+    (tmp_path / "release").mkdir()
+    (tmp_path / "release/report.html").write_text("of an earlier run, whose manifest is lost")
+    output = run(finished[0], "--out", tmp_path).output
+    assert "also holds report.html, which this run neither wrote nor checked" in output
+    assert "Report:" not in output and (tmp_path / "release/report.html").exists()
+
+
+def test_a_full_disk_under_the_console_s_own_file(monkeypatch):
+    def full(content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(folders, "json_text", full)
+    result = prsladder("schema")
+    assert (result.exit_code, result.output) == (1, "Error: No space left on device. Free some space.\n")
 
 
 def test_nothing_is_written_into_or_over_a_site_s_release(finished, tmp_path):

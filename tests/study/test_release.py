@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -111,6 +112,22 @@ def test_a_full_disk_leaves_the_earlier_release(release, monkeypatch):
     with pytest.raises(PrsladderError, match=r"No space left on device.*Free some space"):
         write(release, "second")
     assert contents(release) == before
+
+
+@pytest.mark.parametrize("part", ["", "results"])
+def test_a_write_protected_release_stays_whole_and_readable(release, monkeypatch, part):
+    before, access = contents(release.parent), os.access
+    # Modes do not bind root, who runs the tests in a container.
+    monkeypatch.setattr(os, "access", lambda path, mode: path != release / part and access(path, mode))
+    with pytest.raises(InputError, match="Permission denied"):
+        write(release, "second")
+    assert read_release(release).manifest["title"] == "first"
+    assert contents(release.parent) == before
+
+
+def test_a_key_that_was_edited_out_is_named(release):
+    with pytest.raises(InputError, match="damaged: it lacks 'plan'"):
+        read_release(release).manifest["plan"]
 
 
 @pytest.mark.parametrize("moves", range(4))
