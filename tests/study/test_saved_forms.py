@@ -254,6 +254,12 @@ def test_another_encoding_is_named_when_it_hides_a_column(tmp_path):
         persons(tmp_path, {"a.csv": text}, cohort=AGES | {"scores": "Größe"})
 
 
+def test_a_file_that_may_be_cut_in_its_last_cell_is_flagged(frame, clean, tmp_path):
+    (tmp_path / "a.csv").write_text(csv(frame).rstrip("\n"), encoding="utf-8")
+    with pytest.warns(PrsladderWarning, match="'a.csv' has no line end .* may be cut short"):
+        pd.testing.assert_frame_equal(read(tmp_path, "a.csv"), clean, check_exact=True)
+
+
 def test_an_ambiguous_day_and_month_is_not_guessed(tmp_path):
     text = "id,birth,dx,event,last,score\n1,01/02/1950,03/04/2000,,05/06/2010,1\n"
     cohort = COHORT | {"covariates": []}

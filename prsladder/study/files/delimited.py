@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 from xopen import xopen
 
-from prsladder.errors import DataError
+from prsladder.errors import DataError, warn
 from prsladder.study import limits
 from prsladder.study.files.source import Batch, Source, header_merit, plain_name
 from prsladder.study.mapping import DataFile
@@ -127,6 +127,13 @@ def _batches(spec: DataFile, skip: int, delimiter: str, width: int, positions: l
             block = _single_blanks(block) if delimiter == " " else block
             # A last line end keeps a block of blank lines from reading as an empty file.
             table = _parsed((block + "\n").encode(), spec.file.name, delimiter, width, positions, quoted)
+            if block[block.rfind("\n") + 1 :].strip(
+                " \t\x1a"
+            ):  # a cut inside the last cell leaves no other sign
+                public = (
+                    "has no line end after its last row, so it may be cut short. Check its number of rows."
+                )
+                warn(f"'{spec.file.name}' {public}", f"A data file {public}")
             yield [table[str(position)].combine_chunks() for position in positions]
 
 
