@@ -65,9 +65,9 @@ def plot_risk(
     """Cumulative risk curves of the score groups, above a table of counts.
 
     A curve rises from the origin to the last of the result's times, and stops earlier where too few persons
-    are at risk; a group without any curve raises a warning. Under disclosure control it joins the
-    estimates at round times, each enough events after the last; without, it steps at every event. Past five
-    groups, `plot_gradient` is easier to read.
+    are at risk; a group without any curve raises a warning. Under disclosure control it steps at
+    round times, each enough events after the last; without, at every event. Past five groups,
+    `plot_gradient` is easier to read.
 
     Parameters
     ----------

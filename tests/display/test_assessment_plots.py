@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import prsladder as prs
+from prsladder.disclosure.rules import QUANTILE_DIGITS
 from tests.display.reading import released, sound, squares, words
 
 PAIR = ["onset+progression", "onset"]
@@ -85,7 +86,9 @@ def test_predictiveness_of_a_ladder(ladder):
     (axes,) = sound(prs.plot_predictiveness(result, model="onset")).axes
     curve, prevalence = axes.lines
     exact = result.curve.query("model == 'onset'").set_index("percentile")["risk"]
-    assert curve.get_ydata() == released(exact[curve.get_xdata()])
+    assert list(curve.get_ydata()) == [
+        float(f"{risk:.{QUANTILE_DIGITS}g}") for risk in exact[curve.get_xdata()]
+    ]
     assert prevalence.get_ydata()[0] == released(result.models["prevalence"].iloc[0])
     tails = [(patch.get_x(), patch.get_x() + patch.get_width()) for patch in axes.patches]
     assert np.array(tails) == pytest.approx(np.array([[0, 0.1], [0.9, 1]]), abs=0.002)

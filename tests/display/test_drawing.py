@@ -194,15 +194,12 @@ def test_crowded_times_and_groups_are_thinned():
     assert faults(draw.draw_gradient(frames.risks(100, [1]), GROUPED, 1)) == []
 
 
-@pytest.mark.parametrize(
-    ("exact", "totals"), [(True, [0, 0.01, 0.036, 0.046, 0.072]), (False, [0, 0.018, 0.036, 0.054, 0.072])]
-)
-def test_the_stack_adds_causes_that_are_known_at_different_times(exact, totals):
+def test_the_stack_adds_causes_that_are_known_at_different_times():
     curves = frames.curves(1).query("time <= 4")
     curves.loc[curves["time"].isin([1, 3]), "competing_risk"] = np.nan
-    event, total = draw.draw_stacked(frames.risks(1, [4]), curves, {}, Look(stamp=exact)).axes[0].collections
-    assert heights(event) == pytest.approx({0: 0, 1: 0.01, 2: 0.02, 3: 0.03, 4: 0.04})
-    assert heights(total) == pytest.approx(dict(enumerate(totals)))
+    event, total = draw.draw_stacked(frames.risks(1, [4]), curves, {}).axes[0].collections
+    assert heights(event) == pytest.approx({0: 0, 1: 0.01, 2: 0.02, 3: 0.03, 4: 0.04, 4.1: 0.04})
+    assert heights(total) == pytest.approx({0: 0, 1: 0.01, 2: 0.036, 3: 0.046, 4: 0.072, 4.1: 0.072})
 
 
 def test_calibration_intervals_titles_and_notes():

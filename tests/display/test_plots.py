@@ -28,12 +28,12 @@ def thirds(cohort):
     return prs.cumulative_risk(cohort, "progression", times=[5, 10, 15], groups=3)
 
 
-def test_risk_curves_bend_at_round_times_with_enough_events(thirds):
+def test_risk_curves_step_at_round_times_with_enough_events(thirds):
     for group, line in enumerate(sound(prs.plot_risk(thirds)).axes[0].lines, 1):
         exact = thirds.curves[thirds.curves["group"] == group]
         times, risks = line.get_xydata().T
         rows = exact.iloc[np.searchsorted(exact["time"], times, side="right") - 1]
-        assert len(times) > 3
+        assert len(times) > 3 and line.get_drawstyle() == "steps-post"
         assert times == pytest.approx(times.round(1))
         assert risks == released(rows["risk"])
         assert not set(np.diff(rows["n_events"])) & set(range(1, 10))
@@ -82,7 +82,9 @@ def test_both_events(with_death):
     whole = prs.cumulative_risk(with_death, None, times=[5, 10, 15])
     (axes,) = sound(prs.plot_stacked(whole)).axes
     last = whole.risks.iloc[-1]
-    assert heights(axes.collections[1])[15] == released(last["risk"] + last["competing_risk"])
+    tops = heights(axes.collections[1])
+    assert max(tops) > 15  # or the last step could not be seen
+    assert tops[15] == tops[max(tops)] == released(last["risk"] + last["competing_risk"])
 
 
 def test_gradient(make_cohort):

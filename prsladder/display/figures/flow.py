@@ -67,7 +67,8 @@ def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float
     for reason, count in removed:
         reason = wrap(plain(reason), right - left - 3 * _PADDING - _COUNT_COLUMN)
         axes.text(left + 2 * _PADDING, y, reason, va="top", linespacing=1.25)
-        axes.text(right - _PADDING, y, _text(count), ha="right", va="top", **hidden_box(_text(count)))
+        shading = hidden_box(_text(count))
+        axes.text(right - _PADDING, y, _text(count), ha="right", va="top", linespacing=1.25, **shading)
         y += height_of(reason) + 0.025
     _outline(axes, left, top, right - left, y + 0.03 - top)
     _arrow(axes, [_TRUNK, left], [(top + y + 0.03) / 2] * 2)

@@ -1,8 +1,4 @@
-"""The corners of a group's risk curve, and the wording that the figures of such curves share.
-
-Exact curves are step functions. Protected curves are known at a few round times only, and are joined by
-straight lines, as in a life table: steps would lag far behind the risk, and show none before the first.
-"""
+"""The corners of a group's risk curve, and the wording that the figures of such curves share."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +11,10 @@ from prsladder.display.look import Look
 from prsladder.errors import warn
 
 EVENT_COUNT = {"event": "n_events", "competing": "n_competing"}
-ROUND_TIMES = "Lines join the estimates at round times, each several events after the last."
+ROUND_TIMES = (
+    "To protect persons, curves step only at round times, several events apart: they give the estimate at "
+    "each step, and lag behind it in between."
+)
 Corners = Mapping[tuple[str, int], pd.DataFrame]  # by event and group
 
 

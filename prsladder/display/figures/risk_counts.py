@@ -36,7 +36,8 @@ def _title(name: str, look: Look) -> str:
         return "At risk" if name == "n_at_risk" else "Censored"
     if name == "n_competing" and "competing" not in (look.event_labels or {}):
         return "Competing events"
-    return f"{look.event('event' if name == 'n_events' else 'competing')} events"
+    event = look.event("event" if name == "n_events" else "competing")
+    return f"{event}s" if event.endswith(" event") else f"{event} events"
 
 
 class RiskCounts:

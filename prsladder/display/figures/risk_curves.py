@@ -1,10 +1,12 @@
 """Cumulative risk over time: curves above a table of counts, and both events as a stack."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -24,9 +26,31 @@ from prsladder.display.figures.style import (
 from prsladder.display.figures.wording import HIDDEN_NOTE
 from prsladder.display.look import DEFAULT_LOOK, Look
 
+_LEDGE = 0.025  # of the time axis
 
-def _area(look: Look) -> dict[str, Any]:
-    return {"step": "post" if look.stamp else None, "linewidth": 0}
+
+def _with_ledge(axes: Axes, time: Any, *heights: Any) -> np.ndarray:
+    """A row per corner. A step at the very end has no width and could not be read, so it gets a short ledge."""
+    corners = np.column_stack([time, *heights])
+    if len(corners) > 1 and (corners[-1, 1:] != corners[-2, 1:]).any():
+        corners = np.vstack([corners, corners[-1]])
+        corners[-1, 0] += _LEDGE * np.ptp(axes.get_xlim())
+    return corners
+
+
+def _line(axes: Axes, curve: pd.DataFrame, colour: Any, label: str) -> None:
+    axes.plot(curve["time"], curve["risk"], color=colour, label=label, drawstyle="steps-post", clip_on=False)
+    for end, risk in _with_ledge(axes, curve["time"], curve["risk"])[len(curve) :]:
+        axes.hlines(risk, curve["time"].iloc[-1], end, colors=[colour], clip_on=False, zorder=2)
+
+
+def _shade(axes: Axes, time: Any, edges: list[Any], colours: list[Any], alpha: float = 1) -> None:
+    """Fill between successive step curves."""
+    corners = _with_ledge(axes, time, *edges)
+    for (low, high), colour in zip(pairwise(corners.T[1:]), colours, strict=True):
+        axes.fill_between(
+            corners[:, 0], low, high, step="post", color=colour, alpha=alpha, lw=0, clip_on=False
+        )
 
 
 @styled
@@ -66,19 +90,16 @@ def draw_risk(
     top = scales.round_limits(
         0, *(curve[["risk", "upper"] if conf_int else "risk"] for curve in drawn.values())
     )[1]
-    line: dict[str, Any] = {"drawstyle": "steps-post" if look.stamp else "default", "clip_on": False}
-    for (name, group), curve in drawn.items():
-        if len(curve):
-            axes, colour = panels[events.index(name)], colours[group]
-            axes.plot(curve["time"], curve["risk"], color=colour, label=labels[group], **line)
-            if conf_int:
-                axes.fill_between(
-                    curve["time"], curve["lower"], curve["upper"], color=colour, alpha=0.14, **_area(look)
-                )
     for axes in panels:
         axes.set_xlim(times[0], times[-1])
         scales.linear(axes.xaxis, 6)
         scales.risk_y(axes, top)
+    for (name, group), curve in drawn.items():
+        if len(curve):
+            axes, colour = panels[events.index(name)], colours[group]
+            _line(axes, curve, colour, labels[group])
+            if conf_int:
+                _shade(axes, curve["time"], [curve["lower"], curve["upper"]], [colour], alpha=0.14)
     if table.blocks:
         table.draw(sheet, panels, colours, look)
     notes = [
@@ -93,11 +114,10 @@ def draw_risk(
     return sheet.finish(notes, look.caption)
 
 
-def _stack(drawn: incidence.Corners, group: int, steps: bool) -> pd.DataFrame:
+def _stack(drawn: incidence.Corners, group: int) -> pd.DataFrame:
     """Both risks of a group at the times of either curve, as far as both curves reach."""
     both = {name: drawn[name, group].set_index("time")["risk"] for name in score_groups.RISK_COLUMN}
-    frame = pd.DataFrame(both).sort_index()
-    frame = frame.ffill() if steps else frame.interpolate("index")
+    frame = pd.DataFrame(both).sort_index().ffill()
     return frame[frame.index <= np.min([risk.index.max() for risk in both.values()])]
 
 
@@ -111,7 +131,7 @@ def draw_stacked(
     labels = score_groups.group_labels(risks)
     times = incidence.times_of(risks, curves, settings)
     drawn = incidence.all_corners(risks, curves, ["event", "competing"])
-    stacks = [_stack(drawn, group, steps=look.stamp) for group in labels]
+    stacks = [_stack(drawn, group) for group in labels]
     top = scales.round_limits(0, *(stack.sum(axis=1) for stack in stacks))[1]
     columns = len(labels) if len(labels) <= 5 else 5 if len(labels) > 8 else (len(labels) + 1) // 2
     width = {1: COLUMN, 2: COLUMN_AND_A_HALF}.get(columns, PAGE)
@@ -119,10 +139,11 @@ def draw_stacked(
     aspect = 0.75 if columns < 3 else 0.27 * columns
     panels = sheet.grid(list(labels.values()), columns, aspect, look.since_t1(), "Cumulative incidence (%)")
     for axes, stack in zip(panels, stacks, strict=True):
-        if len(stack):
-            axes.fill_between(stack.index, 0, stack["event"], color=BLUE, **_area(look))
-            axes.fill_between(stack.index, stack["event"], stack.sum(axis=1), color=ORANGE, **_area(look))
         axes.set_xlim(times[0], times[-1])
+        if len(stack):
+            _shade(
+                axes, stack.index, [np.zeros(len(stack)), stack["event"], stack.sum(axis=1)], [BLUE, ORANGE]
+            )
         scales.linear(axes.xaxis, 6 if columns < 3 else 3)
         scales.risk_y(axes, top)
     sheet.legend([(Patch(color=BLUE), look.event("event")), (Patch(color=ORANGE), look.event("competing"))])
