@@ -44,7 +44,11 @@ class TableExhibit:
             (folder / "parts" / f"{self.id}{suffix}").write_text(written(), encoding="utf-8")
 
     def _html(self) -> str:
-        return to_gt(self.table, id=f"gt-{self.id}", title=False).as_raw_html()
+        # With one selector the tables' style sheets are all alike, and page.lua keeps only the first.
+        sheet, end, rest = (
+            to_gt(self.table, id=f"gt-{self.id}", title=False).as_raw_html().partition("</style>")
+        )
+        return sheet.replace(f"#gt-{self.id}", '[id^="gt-"]') + end + rest
 
     def _typst(self) -> str:
         return to_typst(self.table)
@@ -70,7 +74,7 @@ class LinkedTableExhibit(TableExhibit):
         rows = [[cell.text for cell in row.cells] for row in self.table.body]
         # Pandoc takes the columns' widths from the lengths of their rules.
         longest = [max(map(len, column)) for column in zip(labels, *rows, strict=True)]
-        rules = [markup(":" + "-" * (6 + min(length, 36))) for length in longest]
+        rules = [markup(":" + "-" * (10 + min(length, 36))) for length in longest]
         linked = labels.index(self.column)
         for row, place in zip(rows, self.places, strict=True):
             row[linked] = link(row[linked], place)

@@ -21,6 +21,7 @@ def _content(cell: Cell, bold: bool = False, indent: bool = False) -> str:
 
 
 def _header(table: Table) -> Iterator[str]:
+    yield f"table.cell(colspan: {len(table.labels)}, inset: 0pt, continued)"
     yield "table.hline(stroke: 0.8pt)"
     for spanner, _, width in table.spans:
         ruled = (
@@ -58,9 +59,9 @@ def to_typst(table: Table) -> str:
     """A call of `exhibit-table`, which templates/style/typst-template.typ defines."""
     body = ",\n".join(", ".join(_row(row)) for row in table.body)
     grid = (
-        f"columns => table(columns: columns, align: {_array(table.aligns)}, stroke: none, "
+        f"(columns, notes) => table(columns: columns, align: {_array(table.aligns)}, stroke: none, "
         f"inset: (x: 4.5pt, y: 3.2pt),\ntable.header({', '.join(_header(table))}),\n"
-        f"{body},\ntable.hline(stroke: 0.8pt))"
+        f"{body},\ntable.footer(table.hline(stroke: 0.8pt), notes))"
     )
     widest = _array(_widest(table, column) for column in range(len(table.labels)))
     labels = _array(_content(label, bold=True) for label in table.labels)

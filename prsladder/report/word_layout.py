@@ -101,12 +101,16 @@ def _rule_markdown_tables(document: Document) -> None:
     tables = "./w:tbl[w:tblPr/w:tblStyle]"
     for centring in document.element.body.xpath(f"{tables}//w:pPr/w:jc[@w:val = 'center']"):
         centring.getparent().remove(centring)
+    for row in document.element.body.xpath(f"{tables}/w:tr"):
+        row.get_or_add_trPr().insert(0, parse_xml(f"<w:cantSplit {nsdecls('w')}/>"))
     for run in document.element.body.xpath(f"{tables}//w:r"):
         run.get_or_add_rPr().sz_val = Pt(9)
 
 
 def _widen_figures(document: Document) -> None:
     """Pandoc shrinks a wide figure to the text of its own, narrower page."""
+    for inline in document.element.body.xpath(".//wp:inline"):
+        inline.attrib.update({"distL": "0", "distR": "0"})  # LibreOffice's default pushes it into the margin
     for shape in document.inline_shapes:
         if shape.width == _PANDOC_TEXT_WIDTH:
             scale = min(Inches(TEXT_WIDTH) / shape.width, Inches(TALLEST_FIGURE) / shape.height)

@@ -11,10 +11,19 @@ local function read(path)
   return text
 end
 
+-- Each table brings the same long style sheet, and Pandoc is slow to embed them.
+local seen = {}
+local function only_once(sheet)
+  if seen[sheet] then return "" end
+  seen[sheet] = true
+end
+
 local function table_file(block)
   local link = #block.content == 1 and block.content[1]
   if link and link.t == "Link" and link.classes:includes("exhibit") then
-    return pandoc.RawBlock(format, read(link.target:gsub("%.html$", suffix)))
+    local text = read(link.target:gsub("%.html$", suffix))
+    if format == "html" then text = text:gsub("<style>.-</style>", only_once, 1) end
+    return pandoc.RawBlock(format, text)
   end
 end
 

@@ -26,7 +26,7 @@
   // An unbreakable table that is longer than a page overprints its last rows.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
   show figure.where(kind: "quarto-float-tbl"): it => layout(page => {
-    let whole = block(width: 100%, { it.caption; block(above: 0.7em, width: 100%, it.body) })
+    let whole = block(width: 100%, { block(sticky: true, below: 0pt)[#metadata(none)<table-start>#it.caption]; block(above: 0.7em, width: 100%, it.body) })
     block(breakable: measure(whole, width: page.width).height > 13cm, whole)
   })
   show figure.caption: it => block(width: 100%, sticky: it.position == top, below: 0.6em, align(left, {
@@ -53,8 +53,18 @@
   body
 }
 
-// A table as wide as the text. `draw` takes the column widths. Type shrinks until columns of numbers
-// fit unbroken, and columns of words (`wraps`) share what is left. Spare room first unbreaks the labels.
+// Goes in a table's header, and names the table on each page after its first.
+#let continued = context {
+  let start = query(selector(<table-start>).before(here())).at(-1, default: none)
+  if start != none and start.location().page() < here().page() {
+    let number = counter(figure.where(kind: "quarto-float-tbl")).display()
+    place(bottom + left, dy: -0.5em, text(size: 9.5pt)[*Table #number*, continued])
+  }
+}
+
+// A table as wide as the text. `draw` takes the column widths and the cell of notes. Type shrinks until
+// columns of numbers fit unbroken, and columns of words (`wraps`) share what is left. Spare room first
+// unbreaks the labels.
 #let exhibit-table(draw, natural, labels, wraps, notes) = layout(page => {
   set par(justify: false, leading: 0.4em, spacing: 0.5em)
   set align(left)
@@ -77,6 +87,9 @@
   } else {
     towards(fewest, most.map(width => calc.min(width, page.width)))
   }
-  block(below: 0.5em, text(size: size, draw(columns)))
-  text(size: 8pt, notes.map(par).join())
+  // As the table's footer, the notes are on each of its pages and never alone on one.
+  let footer = table.cell(colspan: columns.len(), align: left, inset: (x: 0pt, top: 5pt, bottom: 0pt), {
+    text(size: 8pt, notes.map(par).join())
+  })
+  block(text(size: size, draw(columns, footer)))
 })

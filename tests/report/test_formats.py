@@ -66,6 +66,13 @@ def test_the_page_holds_its_own_figures(rendered):
         assert embedded == {file.read_bytes() for file in folder.glob("figures/*.png")}
 
 
+def test_the_pages_tables_share_one_style_sheet(rendered):
+    page = lxml.html.parse(rendered["awkward"] / "report.html")
+    assert len(page.xpath("//div[starts-with(@id, 'gt-')]")) > 20
+    (sheet,) = page.xpath("//div[starts-with(@id, 'gt-')]/style/text()")
+    assert '[id^="gt-"] .gt_table' in sheet and "#gt-" not in sheet
+
+
 def test_each_exhibit_has_its_manuscript_files_and_the_manifest_vouches_for_them(rendered, awkward):
     folder = rendered["awkward"]
     expected = {"tables.xlsx", "report.html", "report.pdf", "report.docx"}
@@ -90,9 +97,9 @@ def test_hidden_cells_are_shaded_marked_and_footnoted(rendered):
     assert HIDDEN.note in text_of(folder / "report.docx")
 
 
-def test_word_tables_are_not_nested(rendered):
+def test_word_tables_are_not_nested_and_their_rows_stay_whole(rendered):
     body = docx.Document(rendered["awkward"] / "report.docx").element.body
-    assert body.xpath("./w:tbl") and not body.xpath(".//w:tbl//w:tbl")
+    assert body.xpath("./w:tbl") and not body.xpath(".//w:tbl//w:tbl | .//w:tr[not(w:trPr/w:cantSplit)]")
 
 
 @needs_poppler
@@ -134,6 +141,8 @@ addEventListener("load", () => setTimeout(() => {
     if (href[0] != "#" || !document.getElementById(href.slice(1))) faults.push("link " + href);
   for (const image of document.images) if (!image.naturalWidth) faults.push("picture");
   if (document.documentElement.scrollWidth > innerWidth) faults.push("wider than the window");
+  for (const box of document.querySelectorAll("figure div"))
+    if (box.scrollWidth > box.clientWidth) faults.push("cut off " + box.id);
   document.body.textContent = `links ${links.length} faults [${faults}]`;
 }, 100));
 </script>"""
@@ -146,6 +155,7 @@ def in_browser(html, folder):
     flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet)]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     flags += [f"--user-data-dir={folder / 'profile'}", "--virtual-time-budget=5000", "--dump-dom"]
+    flags += ["--window-size=1280,900"]
     dom = subprocess.run([shutil.which("chromium"), *flags, page.as_uri()], capture_output=True, timeout=120)
     links, faults = re.search(r"<body[^>]*>links (\d+) faults \[(.*)\]", dom.stdout.decode()).groups()
     return int(links), faults

@@ -34,6 +34,7 @@ report.show("title")
 report.show("summary")
 fits = report.results["ladder_table"]
 report.table("own", Table("My *own* table", [Column("AIC", cells.number(fits, "aic"))]))
+report.table("long", Table("A long table", [Column("Row", [str(i) for i in range(70)])], notes=["Its note."]))
 ```
 
 See @tbl-own.
@@ -55,6 +56,8 @@ def test_a_template_of_ones_own_may_add_exhibits_and_leave_sections_out(copy, tm
     if shutil.which("pdftotext"):
         text = text_of(report)
         assert "Table 2: My *own* table" in text and "See Table 2." in text
+        pages = text.count("Table 3: A long table") + text.count("Table 3, continued")
+        assert pages > 1 and text.count("Its note.") == pages == text.count(", continued") + 1
         assert "(a section left out here)" in text and "Hazard ratios of the scores" not in text
 
 

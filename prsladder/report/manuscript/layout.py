@@ -12,6 +12,7 @@ PADDING = 3.0  # points on each side of a cell
 _SHORT_CELL = 14.0  # ems: a cell as short as an estimate with its interval should stay on one line
 _LONGEST_WORD = 14.0
 _BOLD = 1.1
+_STAND_IN = 1.25  # a reader who lacks the typeface gets a wider one, which must not split a word or a number
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,21 @@ def _ems(text: str) -> float:
 
 
 def _word(text: str) -> float:
-    return min(_LONGEST_WORD, max(map(_ems, re.split(r"\s|(?<=\+)", text))))
+    return min(_LONGEST_WORD, _STAND_IN * max(map(_ems, re.split(r"\s|(?<=\+)", text))))
 
 
 def _needs(table: Table) -> np.ndarray:
     """Three widths of each column in ems: that breaks no word, no short cell, and no line at all."""
     needs = []
+    spanners = {first: spanner for spanner, first, span in table.spans if span == 1}
     for i, label in enumerate(table.labels):
-        heading = _BOLD * _word(label.text + label.mark)
+        heading = _BOLD * _word(f"{spanners.get(i, '')} {label.text}{label.mark}")
         word, line = heading, heading
         for row in table.body:
             text = row.cells[i].text + row.cells[i].mark
             weight, indent = _BOLD if row.bold else 1, row.indent and not i
             word, line = max(word, weight * _word(text) + indent), max(line, weight * _ems(text) + indent)
+        line = max(line, word)
         short = line if line <= _SHORT_CELL else max(word, _SHORT_CELL * 0.75)
         needs.append((word, short, max(line, min(_BOLD * _ems(label.text), _SHORT_CELL))))
     return np.array(needs).T

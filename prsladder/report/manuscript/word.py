@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from io import BytesIO
+from itertools import groupby
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
@@ -70,6 +71,15 @@ def _row(cells: list[str], header: bool = False) -> str:
     return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(cells)}</w:tr>"
 
 
+def _kept_with_next(table: Table) -> list[bool]:
+    """A short table stays on one page. A long one breaks between groups, as Word repeats no group's name."""
+    keep: list[bool] = []
+    for _, rows in groupby(row.group for row in table.body):
+        size = len(list(rows))
+        keep += [size <= _ONE_PAGE_ROWS] * (size - 1) + [len(table.body) <= _ONE_PAGE_ROWS]
+    return [*keep[:-1], bool(table.footnotes)] if keep else []
+
+
 def _rows(table: Table, widths: list[int], size: float) -> Iterator[str]:
     if table.spans:
         cells = []
@@ -84,10 +94,9 @@ def _rows(table: Table, widths: list[int], size: float) -> Iterator[str]:
         runs = _run(label.text, size, bold=True) + _run(label.mark, size, raised=True)
         cells.append(_cell(_paragraph(runs, size, align, keep=True), [width], header=True, ruled=True))
     yield _row(cells, header=True)
-    for row in table.body:
+    for row, keep in zip(table.body, _kept_with_next(table), strict=True):
         if row.starts_group:
             yield _row([_cell(_paragraph(_run(row.group, size, bold=True), size, keep=True), widths)])
-        keep = bool(table.footnotes) if row is table.body[-1] else len(table.body) <= _ONE_PAGE_ROWS
         cells = []
         for i, (cell, align, width) in enumerate(zip(row.cells, table.aligns, widths, strict=True)):
             runs = _run(cell.text, size, row.bold) + _run(cell.mark, size, raised=True)
