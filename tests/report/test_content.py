@@ -104,6 +104,13 @@ def test_methods_and_references_match_what_was_run(awkward, unprotected, sites):
     assert "Nothing was refitted" in external["methods"] and "likelihood-ratio" not in external["methods"]
     assert "named no thresholds" not in full["performance"] and "named no thresholds" in plain["performance"]
     assert "Index event bias" in plain["limitations"]
+    assert "diagnosis or recruitment" in full["methods"] and "or recruitment" not in plain["methods"]
+    assert "With this score alone" in full["summary"] and "score alone" not in plain["summary"]
+
+
+def test_the_default_name_of_the_event_reads_well_under_a_risk_curve(unprotected):
+    (curves,) = (e for e in exhibits(unprotected) if isinstance(e, FigureExhibit) and e.id == "risk-1-onset")
+    assert "Second events" in [text.get_text() for text in curves.draw().texts]
 
 
 def test_a_biobank_that_both_fits_and_validates_is_not_counted_twice(sites):

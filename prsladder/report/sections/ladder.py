@@ -145,7 +145,11 @@ def fit(f: Findings, models: list[str], suffix: str = "") -> TableExhibit:
         estimates("Bootstrap", shrinkage, "slope", spanner="Shrinkage factor"),
         Column("Proportional hazards, p", cells.p_value(rows, "ph_p_value")),
     ]
-    note = "A shrinkage factor near 1 means little overfitting."
+    note = sentences(
+        "A shrinkage factor near 1 means little overfitting.",
+        bool((cells.values(rows, "heuristic_shrinkage") < 0).any())
+        and "Below 0, the model fits no better than chance.",
+    )
     return table(f"fit{suffix}", f"Fit of {'every model' if suffix else 'the models'}", columns, notes=[note])
 
 

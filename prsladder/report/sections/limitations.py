@@ -38,7 +38,7 @@ def limitations(f: Findings) -> Iterator[Block]:
             strong("Censoring and missing data."),
             "The estimates assume that censoring is unrelated to risk, and that the persons with complete "
             "data are like those without.",
-            f.facts.get("delayed_entry")
+            f.facts.get("delayed_entry", f.plan["index"] == "recruitment" and f.plan["prevalent"] == "keep")
             and "Delayed entry assumes that those who entered late are like the others.",
             not f.competing
             and "No competing event was declared. If one, such as death, was counted as censoring, the "

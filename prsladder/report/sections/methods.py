@@ -40,7 +40,7 @@ def methods(f: Findings) -> Iterator[Block]:
 def entry(f: Findings) -> str:
     lag = f.plan["entry_lag"]
     if f.plan["index"] == "diagnosis":
-        start = "Follow-up began at the first diagnosis."
+        start = "Persons entered at their first diagnosis."
     elif f.plan["prevalent"] == "drop":
         start = (
             "Only persons diagnosed after recruitment (incident cases) were analysed, from their diagnosis."
@@ -52,12 +52,13 @@ def entry(f: Findings) -> str:
             "(delayed entry)."
         )
     ends = [f.event(), *[f.event("competing")] * f.competing, "censoring"]
+    before = "diagnosis" if f.plan["index"] == "diagnosis" else "diagnosis or recruitment"
     return sentences(
         start,
         lag > 0 and f"Nobody entered earlier than {f.span(lag)} after diagnosis.",
         f"Follow-up ended at {series(ends, 'or')}, whichever came first.",
-        f"Persons with {f.event()} at or before diagnosis, with no follow-up after entry, or with a missing "
-        "value were excluded.",
+        f"Persons with {f.event()} at or before {before}, with no follow-up after entry, or with a "
+        "missing value were excluded.",
     )
 
 

@@ -79,8 +79,13 @@ def _flow(f: Findings) -> Iterator[Block]:
         not complete and f"{see('tbl-missing')} counts the missing values.",
         "participants_files" in f.results and f"{see('tbl-files')} shows how well the input files matched.",
     )
-    caption = "Flow of participants. Each excluded person is counted under the first reason that applies."
-    yield f.figure("flow", caption, draw.draw_flow, *_flow_chart(f))
+    steps, ends = _flow_chart(f)
+    caption = sentences(
+        "Flow of participants.",
+        sum(len(step.removed) for step in steps) > 1
+        and "Each excluded person is counted under the first reason that applies.",
+    )
+    yield f.figure("flow", caption, draw.draw_flow, steps, ends)
     if not complete:
         none = cells.values(missing, "n_missing") == 0
         shown = missing[~none]
@@ -148,7 +153,7 @@ def _follow_up(f: Findings) -> Iterator[Block]:
             ),
         ]
         note = (
-            f"A horizon needs {max(guards['min_events'], f.policy.min_count)} events, "
+            f"A horizon needs at least {max(guards['min_events'], f.policy.min_count)} events, "
             f"{guards['min_at_risk']} persons still followed and a "
             f"{100 * guards['min_censoring_survival']:g}% chance of not being censored."
         )
@@ -192,7 +197,11 @@ def _scores(f: Findings) -> Iterator[Block]:
         columns.append(Column(label, shown, "Raw value"))
     if pairs:
         columns += [Column(f.label(s), _correlations(f, s), "Correlation with") for s in f.scores[:-1]]
-    yield table("scores", "Distribution of the scores", columns, notes=["Q1 and Q3: the quartiles."])
+    notes = [
+        "Q1 and Q3: the quartiles.",
+        "Correlations use the reversed signs." * bool(pairs and sign_note(f)),
+    ]
+    yield table("scores", "Distribution of the scores", columns, notes=notes)
     if drawn:
         histogram = f.rows("cohort_score_histogram")
         caption = "Distribution of the standardized scores."
@@ -200,5 +209,5 @@ def _scores(f: Findings) -> Iterator[Block]:
 
 
 def _decimals(sd: float) -> int:
-    """Enough decimals for three significant digits of the SD."""
-    return max(0, 2 - int(f"{sd:e}".partition("e")[2] or 0))
+    """Enough decimals for three significant digits of the SD, and as many for 0.99 as for 1.01."""
+    return max(0, 2 - int(f"{sd:.0e}".partition("e")[2] or 0))

@@ -66,8 +66,8 @@ def _verdict(f: Findings, score: str) -> str:
     clear = [row[f"{hr}_lower"] > 1 or row[f"{hr}_upper"] < 1 for hr in ("hr", "hr_fixed")]
     if all(clear):  # the Hartung-Knapp interval can be too narrow when the sites happen to agree
         verdict = (
-            f"{strong(f'{name} adds information.')} One SD higher goes with {hazard_change(row)} of "
-            f"{f.event()}:"
+            f"{strong(f'{name} adds information.')} One standard deviation (SD) higher goes with "
+            f"{hazard_change(row)} of {f.event()}:"
         )
     else:
         verdict = strong(f"No clear evidence that {f.score(score)} adds information across sites:")
@@ -133,7 +133,8 @@ def pooled_summary(f: Findings) -> Iterator[Block]:
         _role(f, "external", "Existing models were validated"),
         developed
         and f"Each score is adjusted for {adjustment(f)}"
-        + ", and for the other scores" * (len(f.scores) > 1)
+        + ", and for the other score" * (len(f.scores) > 1)
+        + "s" * (len(f.scores) > 2)
         + ".",
         sign_note(f),
     )
@@ -272,6 +273,7 @@ def pooled_methods(f: Findings) -> Iterator[Block]:
     yield from authors.supplied(f.reporting, threshold_rationale="Choice of thresholds")
     yield heading("Meta-analysis", "meta-analysis")
     yield (
+        "Each site’s own report says how it assessed performance, and how it adapted a model that it validated. "
         "Hazard ratios and ratios of observed to expected events were pooled on the log scale, the AUC and "
         "Harrell’s C on the logit scale, and calibration slopes as they are. The headline estimate is from "
         "a random-effects model, with the variance between sites estimated by restricted maximum "

@@ -66,7 +66,12 @@ def _overall(f: Findings) -> Iterator[Block]:
         counts("Events", rows, "n_competing", f.event_labels["competing"]),
         estimates("Risk, %", rows, "competing_risk", 1, percent=True, spanner=f.event_labels["competing"]),
     ]
-    yield table("risk-overall", "Observed risk among all persons", columns)
+    yield table("risk-overall", "Observed risk among all persons", columns, notes=[_support_note(f, rows)])
+
+
+def _support_note(f: Findings, rows: pd.DataFrame) -> str:
+    note = f"A risk is given only while at least {f.plan['guards']['min_at_risk']} persons are at risk."
+    return note * bool((rows["risk"].isna() & ~cells.hidden(rows, "risk")).any())
 
 
 def _contrast(column: Column | None, is_reference: pd.Series) -> Column | None:
@@ -117,9 +122,10 @@ def _by_group(f: Findings, score: str) -> Iterator[Block]:
     places = series(
         [*[see(f"fig-risk-{id}")] * drawn, see(f"tbl-risk-{id}"), *[see(f"fig-gradient-{id}")] * graded]
     )
+    lowest, highest = ("lower", "higher") if groups == 2 else ("lowest", "highest")
     yield sentences(
-        f"For {name}, the risk at {f.span(low['time'])} was {low.percent('risk')} in the lowest of {groups} "
-        f"groups and {high.percent('risk')} in the highest ({places})."
+        f"For {name}, the risk at {f.span(low['time'])} was {low.percent('risk')} in the {lowest} of {groups} "
+        f"groups and {high.percent('risk')} in the {highest} ({places})."
         if low and high
         else f"The {groups} groups of {name} are compared in {places}.",
         test.has("p_value") and f"Over all follow-up, the test of equal hazards gives {test.p()}.",
@@ -137,7 +143,8 @@ def _by_group(f: Findings, score: str) -> Iterator[Block]:
         estimates("Share of cases, %", rows, "case_share", 0, percent=True),
     ]
     title = f"Observed risk of {f.event()} by group of {name}"
-    yield table(f"risk-{id}", title, columns, groups=f.spans(rows["time"], "diagnosis"))
+    notes = [_support_note(f, rows)]
+    yield table(f"risk-{id}", title, columns, groups=f.spans(rows["time"], "diagnosis"), notes=notes)
     if graded and low:
         caption = f"Risk of {f.event()} at {f.span(low['time'])} by group of {name}."
         yield f.figure(f"gradient-{id}", caption, draw.draw_gradient, risks, settings, low["time"])
@@ -182,9 +189,11 @@ def _top(f: Findings) -> Iterator[Block]:
         return
     top = rows[(rows["group"] == 2) & (rows["risk"].notna() | cells.hidden(rows, "risk"))]
     rest = aligned(top, rows[rows["group"] == 1], ["score", "cut_prob"])
-    yield (
+    yield sentences(
         f"{see('tbl-top')} compares the persons with the highest scores with everyone else. A top group that "
-        "holds no more than its own share of the cases is no better than a random choice."
+        "holds no more than its own share of the cases is no better than a random choice.",
+        len(top) < len(f.scores) * len(f.plan["risk"]["cut_probs"])
+        and "Top groups with too few persons or events are left out.",
     )
     columns = [
         Column("Group", [f"Top {share(1 - cut)}" for cut in top["cut_prob"]]),

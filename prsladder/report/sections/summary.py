@@ -105,10 +105,11 @@ def _in_absolute_terms(f: Findings, score: str) -> str:
             for prob in (risks["prob"].min(), risks["prob"].max())
         )
         if low.has("risk") and high.has("risk") and low["prob"] < high["prob"]:
+            alone = len(f.scores) > 1 and low["model"] == score
             return (
-                f"The modelled risk within {f.span(time)} of diagnosis is {low.percent('risk')} at the "
-                f"score’s {percentile(low['prob'])} percentile and {high.percent('risk')} at its "
-                f"{percentile(high['prob'])}."
+                f"{'With this score alone, the' if alone else 'The'} modelled risk within {f.span(time)} of "
+                f"diagnosis is {low.percent('risk')} at the score’s {percentile(low['prob'])} percentile and "
+                f"{high.percent('risk')} at its {percentile(high['prob'])}."
             )
     return ""
 
@@ -133,7 +134,7 @@ def _key_numbers(f: Findings) -> Block:
     ]
     notes = [
         f"HR: hazard ratio of {f.event()}, adjusted for {adjustment(f)}.",
-        "The p-values are not adjusted for multiple testing.",
+        "The p-values are from likelihood-ratio tests, and are not adjusted for multiple testing.",
         f"The AUC is {f.evaluation}." * bool(f.horizons),
         sign_note(f),
     ]

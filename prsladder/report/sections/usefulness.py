@@ -138,9 +138,10 @@ def _net_benefit(f: Findings) -> Iterator[Block]:
         estimates("Full minus base", gain, "delta_net_benefit", 3, signed=True),
     ]
     title = f"Net benefit at selected thresholds, {f.evaluation}"
-    note = (
-        "Treating no one has a net benefit of 0. Treating everyone involves no model, and needs no "
-        "correction."
+    note = sentences(
+        "Treating no one has a net benefit of 0.",
+        f.evaluation == "optimism-corrected"
+        and "Treating everyone involves no model, and needs no correction.",
     )
     yield table("net-benefit", title, columns, groups=by_horizon(f, rows), notes=[note])
 
@@ -166,7 +167,9 @@ def _stability(f: Findings) -> Iterator[Block]:
         estimates("Mean absolute change in risk, points", rows, "mape_mean", 2, percent=True),
         counts("Replicates", rows, "n_boot_used"),
     ]
-    yield table("stability", "Stability of the predicted risks", columns, groups=by_horizon(f, rows))
+    yield table(
+        "stability", "Bootstrap stability of the predicted risks", columns, groups=by_horizon(f, rows)
+    )
     if drawn:
         bins = f.rows("stability_bins", model=["base", f.full_model], horizon=horizon)
         caption = f"Risks from the refitted models against the original risks at {f.span(horizon)}."
@@ -199,7 +202,7 @@ def _predictiveness(f: Findings) -> Iterator[Block]:
     ]
     places = series([see("tbl-predictiveness"), *[see("fig-predictiveness")] * drawn])
     yield sentences(
-        f"A model is the more predictive the further it spreads persons from the average risk ({places}).",
+        f"The further a model spreads persons from the average risk, the more predictive it is ({places}).",
         f"The partial measures look only at {tails(f)}, where decisions are most likely to change.",
         base.has("pev")
         and full.has("pev")
@@ -217,7 +220,10 @@ def _predictiveness(f: Findings) -> Iterator[Block]:
         estimates("Ceiling", rows, "ptg_max", 2, spanner="Partial", note=ceiling),
         estimates("Explained variation", rows, "ppev", 3, spanner="Partial"),
     ]
-    note = "Each measure is 0 for a useless model and at most 1."
+    note = sentences(
+        "Each measure is 0 for a useless model and at most 1.",
+        bool((cells.values(rows, "ptg") < 0).any()) and "Correction for optimism can take one below 0.",
+    )
     yield table(
         "predictiveness", f"Predictiveness, {f.evaluation}", columns, groups=by_horizon(f, rows), notes=[note]
     )
@@ -232,7 +238,7 @@ def _predictiveness(f: Findings) -> Iterator[Block]:
     if f.shows("predictiveness_pairs", "delta_ptg_p_value"):
         yield (
             f"{see('tbl-predictiveness-pairs')} compares the models’ partial measures, with permutation "
-            "tests."
+            "tests for the pre-specified pairs."
         )
         columns = [*pair_columns(f, pairs)]
         for measure, label in {
