@@ -7,6 +7,7 @@ installing Quarto, which happen once, are not counted.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,12 +29,13 @@ def write_demo(folder: Path, persons: int) -> Path:
     return demo.write_demo(folder)
 
 
-def timed(label: str, *command: str | Path) -> None:
+def timed(label: str, *command: str | Path) -> str:
     start, before = time.perf_counter(), os.times()
-    subprocess.run(command, check=True, capture_output=True)
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     after = os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     print(f"{label:<46}{time.perf_counter() - start:>8.1f}{cpu:>8.1f}", flush=True)
+    return done.stdout
 
 
 def main(persons: int) -> None:
@@ -41,8 +43,10 @@ def main(persons: int) -> None:
         folder = Path(scratch)
         subprocess.run([*COMMAND, "run", write_demo(folder / "warm", 2000)], check=True, capture_output=True)
         study, release = write_demo(folder / "demo", persons), folder / "stages" / "release"
-        print(f"{f'{persons:,} persons, 200 replicates, {os.cpu_count()} cores':<46}{'seconds':>8}{'CPU':>8}")
-        timed("whole run, three formats", *COMMAND, "run", study, "--out", folder / "whole")
+        print(
+            f"{f'{persons:,} simulated, 200 replicates, {os.cpu_count()} cores':<46}{'seconds':>8}{'CPU':>8}"
+        )
+        printed = timed("whole run, three formats", *COMMAND, "run", study, "--out", folder / "whole")
         timed(
             "  protected results only", *COMMAND, "run", study, "--out", release.parent, "--formats", "none"
         )
@@ -50,6 +54,7 @@ def main(persons: int) -> None:
         timed("    manuscript files only", *MANUSCRIPT_ONLY, release)
         for name in ("html", "pdf", "docx"):
             timed(f"    {name} and manuscript files", *COMMAND, "render", release, "--formats", name)
+        print("Analysed, after recruitment and exclusions:", *re.findall("Persons: (.*)", printed))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Write a composed report's text, tables and figures into a folder, on every core."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -44,6 +45,7 @@ def exhibit_tasks(
 
 def _start_worker(tasks: list[Task]) -> None:
     _inherited.extend(tasks)
+    gc.freeze()  # or each collection would walk, and so copy, all that the parent holds
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
