@@ -11,7 +11,7 @@ from prsladder.arguments import quoted
 from prsladder.cohort.build import Cohort
 from prsladder.errors import DataError, FitError, InputError
 from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
-from prsladder.models.terms import Term, design_matrix, names_of, read_variables, shared_terms
+from prsladder.models.terms import Term, design_matrix, names_of, read_variables, shared_terms, variables_of
 from prsladder.survival.compiled import Floats
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
 from prsladder.survival.quantiles import order_statistics
@@ -29,8 +29,8 @@ def scores_of(rung: str) -> list[str]:
     return [] if rung == "base" else rung.split("+")
 
 
-def explain(failure: CoxFailure, model: str, terms: Sequence[str]) -> FitError:
-    """A failed fit in the user's terms. A term's name can hold a rare level, so the public wording has none."""
+def explain(failure: CoxFailure, model: str, terms: Sequence[str], variables: Sequence[str]) -> FitError:
+    """A failed fit in the user's terms. A term's name can hold a rare level, so the public wording has its variable."""
     if failure.aliased:
         cause, remedy = "has an aliased coefficient", "It is collinear with other terms: remove one of them."
     else:
@@ -38,8 +38,12 @@ def explain(failure: CoxFailure, model: str, terms: Sequence[str]) -> FitError:
         remedy = (
             "A term separates persons with and without the event: merge a level with no events, or remove it."
         )
-    blamed = f" ({quoted(terms[place] for place in failure.terms)})" if failure.terms else ""
-    return FitError(f"The model {model} {cause}{blamed}. {remedy}", f"The model {model} {cause}. {remedy}")
+
+    def wording(names: Sequence[str]) -> str:
+        blamed = quoted(dict.fromkeys(names[place] for place in failure.terms))
+        return f"The model {model} {cause}{f' ({blamed})' if blamed else ''}. {remedy}"
+
+    return FitError(wording(terms), wording(variables))
 
 
 def _require_estimable(cohort: Cohort, design: str, causes: Sequence[int]) -> None:
@@ -157,7 +161,7 @@ class Fitter:
             try:
                 fit = data.fit(columns, start + moved[columns], near)
             except CoxFailure as failure:
-                raise explain(failure, name, names_of(predictors)) from None
+                raise explain(failure, name, names_of(predictors), variables_of(predictors)) from None
             moved[columns] = fit.coefficients - start
             if place == 0 and len(rungs) > 1:
                 near = data.at(np.bincount(columns, fit.coefficients, len(self.names)).astype(float))

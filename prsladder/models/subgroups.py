@@ -10,6 +10,7 @@ from prsladder.errors import DataError
 from prsladder.models.fitting import explain, scores_of
 from prsladder.models.ladder import Ladder, require_ladder, wald_columns
 from prsladder.models.model import on_time_scale
+from prsladder.models.terms import variables_of
 from prsladder.results import Result, result
 from prsladder.survival.compiled import Integers
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
@@ -25,15 +26,18 @@ class SubgroupEffects(Result):
     tests: pd.DataFrame
 
 
-def _fit(data: CoxData, effects: Integers, adjusted: list[int], names: list[str]) -> CoxFit:
-    """Fit, and drop from `adjusted` each covariate that the strata absorb, as the grouping variable itself."""
+def _fit(data: CoxData, effects: Integers, adjusted: list[int], names: np.ndarray) -> CoxFit:
+    """Fit, and drop from `adjusted` each covariate that the strata absorb, as the grouping variable itself.
+
+    `names` has a row of the terms, and a row of their variables.
+    """
     while True:
         columns = np.array([*effects, *adjusted])
         try:
             return data.fit(columns)
         except CoxFailure as failure:
             if not failure.aliased or failure.terms[0] < len(effects):
-                raise explain(failure, "by subgroup", [names[column] for column in columns]) from None
+                raise explain(failure, "by subgroup", *names[:, columns]) from None
             adjusted.remove(columns[failure.terms[0]])
 
 
@@ -61,11 +65,12 @@ def compare_subgroups(ladder: Ladder, groups: Any, model: str | None = None) -> 
     terms = fitted.design_matrix(cohort.data).to_numpy().T[:, inside]
     by_group = (group == np.arange(n_groups)[:, None])[:, None] * terms[: len(scores)]
     effects = np.arange(n_groups * len(scores)).reshape(n_groups, -1)
-    names = [f"{score} in {label}" for label in labels.categories for score in scores] + fitted.terms
+    in_groups = [f"{score} in {label}" for label in labels.categories for score in scores]
+    names = np.array([in_groups + fitted.terms, scores * n_groups + variables_of(fitted.predictors)])
     stratum = 2 * group + on_time_scale(ladder.design, fitted.intervals, cohort.stratum)[1][inside]
     sets = RiskSets(Order.of(fitted.intervals[:, inside], stratum), event).whole
     data = CoxData(sets, np.ascontiguousarray(np.concatenate([*by_group, terms])))
-    adjusted = list(range(effects.size + len(scores), len(names)))
+    adjusted = list(range(effects.size + len(scores), names.shape[1]))
     fit = _fit(data, effects.ravel(), adjusted, names)
 
     common = [

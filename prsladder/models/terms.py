@@ -111,6 +111,11 @@ def shared_terms(rules: Rules, spline_df: dict[str, int], design: str) -> list[T
     return [*terms, *entry, Term("age_t1", df=df)]
 
 
+def variables_of(terms: Sequence[Term]) -> list[str]:
+    """The variable behind each of `names_of`."""
+    return [term.variable for term in terms for _ in term.names]
+
+
 def names_of(terms: Sequence[Term]) -> list[str]:
     return [name for term in terms for name in term.names]
 

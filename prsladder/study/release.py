@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import pandas as pd
 
 from prsladder import __version__
+from prsladder.arguments import path
 from prsladder.errors import InputError
 from prsladder.results import Result, result
 from prsladder.study.folders import (
@@ -153,8 +154,8 @@ def copy_release(source: Path, folder: Path) -> None:
             shutil.copyfile(source / name, draft / name)
 
 
-def _release_folder(given: str | PathLike[str]) -> Path:
-    folder = Path(given).resolve()
+def _release_folder(given: str | PathLike[str] | Release) -> Path:
+    folder = (given.folder if isinstance(given, Release) else path("folder", given)).resolve()
     if (folder / "release").is_dir() and not (folder / MANIFEST).exists():
         folder = (folder / "release").resolve()
     if folder.name:

@@ -78,7 +78,7 @@ def test_a_failure_names_the_competing_model_and_hides_the_level_in_public():
     data["site"] = np.where((data["exit_status"] < 2) & (data["PC1"] > 1), "Rare", "A")
     with pytest.raises(FitError, match=r"base \(competing event\).*siteRare") as error:
         prsladder.fit_ladder(cohort_of(data, covariates="site", **COMPETING))
-    assert "Rare" not in error.value.public
+    assert "('site')" in error.value.public and "Rare" not in error.value.public
 
 
 def test_warnings_of_many_scores_and_few_events():

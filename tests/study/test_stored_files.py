@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from prsladder import load_study, pool_results, read_release
+from prsladder import InputError, load_study, pool_results, read_release
 from prsladder.report.sections import compose
 from prsladder.study.parameters_file import read_parameters
 from tests.study.studies import simulated
@@ -58,3 +58,11 @@ def test_a_stored_release_is_pooled_with_one_of_today(study):
 def test_a_stored_release_s_model_is_validated(study):
     model = load_study(study, "validating").inputs.export.models["onset"]
     assert model.coefficients["onset"] == pytest.approx(0.0480501, abs=1e-7)
+
+
+def test_a_release_stands_for_its_folder():
+    release = read_release(STORED / "first")
+    with pytest.raises(InputError, match="given twice"):
+        pool_results([release, release.folder])
+    with pytest.raises(InputError, match="must be a path"):
+        read_release(3)
