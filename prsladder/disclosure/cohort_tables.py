@@ -10,6 +10,8 @@ import pandas as pd
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.policy import Policy
 from prsladder.disclosure.rules import RARE, Row
+from prsladder.models.ladder import Ladder
+from prsladder.survival.times import TOLERANCE
 
 FEW_VALUES = 10
 STATUSES = ("censored", "event", "competing")
@@ -78,6 +80,12 @@ def cohort_tables(cohort: Cohort, variables: Variables, by_status: bool = True) 
         rows += [{"variable": name, "role": role, **row} for row in describe(values, columns)]
     table = pd.DataFrame(rows, columns=TABLE_COLUMNS)
     table["n_column"] = table["column"].map(sizes)
+    merged = {
+        name: cohort.data[name][(values == RARE).to_numpy()].nunique()
+        for name, (role, values) in variables.items()
+        if role == "covariate" and values.dtype == "category"
+    }
+    table["n_merged"] = table["variable"].map(merged).where(table["level"] == RARE)
     table["percent"] = (100 * table["n"] / table["n_column"]).where(table["role"] != "persons")
     return {"cohort_table": table, "cohort_nesting": _nesting(variables)}
 
@@ -129,32 +137,38 @@ def _nesting(variables: Variables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "level", "outer_variable", "outer_level"])
 
 
-def count_table(cohort: Cohort) -> pd.DataFrame:
-    counts = cohort.summary().counts
-    censored = counts["n"] - counts["n_events"] - counts.get("n_competing", 0)
+def count_table(cohort: Cohort, counts: pd.DataFrame) -> pd.DataFrame:
+    """The `counts` of the cohort's summary, with the persons who were followed to the median or beyond."""
+    start, stop = cohort.intervals
+    groups = [np.ones(len(stop), dtype=bool), cohort.stratum == 0, cohort.stratum == 1]
+    medians = counts["median_followup"]
     return counts.drop(columns="median_followup").assign(
-        n_censored=censored, median_followup=counts["median_followup"]
+        n_censored=counts["n"] - counts["n_events"] - counts.get("n_competing", 0),
+        median_followup=medians,
+        n_beyond_median=[
+            ((stop - start)[inside] >= median - TOLERANCE).sum()
+            for inside, median in zip(groups, medians, strict=False)
+        ],
     )
 
 
-def term_table(cohort: Cohort) -> pd.DataFrame:
-    """The groups of persons on which the coefficient of a term rests, where these are fewer than all."""
-    rows, state = [], cohort.state
-    for name in [*cohort.covariates, *(name for name in ("t1_status", "t1_duration") if name in cohort.data)]:
-        values = cohort.data[name]
-        if pd.api.types.is_numeric_dtype(values):
+def term_table(ladder: Ladder) -> pd.DataFrame:
+    """The groups of persons on which the coefficient of a term rests."""
+    rows, data, state = [], ladder.cohort.data, ladder.cohort.state
+    for term in list(ladder.models.values())[-1].predictors:
+        values = data[term.variable]
+        if term.levels is None:
             common = (values == values.mode().iloc[0]).to_numpy()
-            behind = [(name, False, ~common), *([(name, False, common)] if has_levels(values) else [])]
+            groups = [~common, common] if has_levels(values) else [~common]
+            behind = [(name, False, persons) for name in term.names for persons in groups]
         else:
-            levels = values.astype("category").cat
-            reference, *others = ((levels.codes == code).to_numpy() for code in range(len(levels.categories)))
+            codes = pd.Categorical(values, term.levels).codes
             behind = [
-                (f"{name}{label}", persons is inside and name != "t1_status", persons)
-                for label, inside in zip(levels.categories[1:], others, strict=True)
-                for persons in (inside, reference)
+                (name, level > 0 and term.variable != "t1_status", codes == level)
+                for code, name in enumerate(term.names, 1)
+                for level in (code, 0)
             ]
-        for term, names_level, persons in behind:
-            rows.append(
-                (term, name, names_level, persons.sum(), *np.bincount(state[persons], minlength=3)[1:])
-            )
+        for name, names_level, persons in behind:
+            exits = np.bincount(state[persons], minlength=3)[1:]
+            rows.append((name, term.variable, names_level, persons.sum(), *exits))
     return pd.DataFrame(rows, columns=["term", "variable", "names_level", "n", "n_events", "n_competing"])

@@ -17,7 +17,7 @@ def ladder_tables(ladder: Ladder) -> Tables:
     tables = {
         "ladder_table": ladder.table.assign(scores=ladder.table["scores"].map("+".join)),
         "ladder_coefficients": ladder.coefficients,
-        "ladder_terms": term_table(ladder.cohort),
+        "ladder_terms": term_table(ladder),
     }
     if ladder.competing_coefficients is not None:
         tables["ladder_competing_coefficients"] = ladder.competing_coefficients

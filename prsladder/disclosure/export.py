@@ -1,34 +1,40 @@
-"""The model.json of a release: an export whose knots are nobody's own value, and whose counts are gated."""
+"""The model.json of a release: an export that tells nothing which the protected tables hide."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from prsladder.disclosure.gate import Gated
-from prsladder.disclosure.ledger import PERSONS
+from prsladder.disclosure.baseline import Counted, safe_knots
+from prsladder.disclosure.cohort_tables import has_levels, term_table
+from prsladder.disclosure.gate import DIGITS_BESIDE_ROUNDED_COUNTS, Gated, significant
+from prsladder.disclosure.ledger import COHORT, EXITS
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import DataError
 from prsladder.models.export import Export, export_ladder
 from prsladder.models.ladder import Ladder
-from prsladder.models.model import LIMIT_PERSONS
+from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
 from prsladder.survival.times import TOLERANCE
 
 DECIMALS = (None, 2, 1, 0)
+CLOCKS_SINCE_ENTRY = ("entry", "follow-up")
 
 
-def protected_export(ladder: Ladder, gated: Gated, policy: Policy) -> dict[str, Any]:
+def protected_export(
+    ladder: Ladder, horizons: Sequence[float], gated: Gated, policy: Policy
+) -> dict[str, Any]:
     """Raises `DataError` where the ladder cannot be exported under the policy."""
-    _require_shown_levels(
-        ladder, {who[1] for who, what in gated.hidden if who[0] == "level" and what == PERSONS}
-    )
     for decimals in DECIMALS:
         export = export_ladder(ladder, max(LIMIT_PERSONS, policy.min_count), decimals)
-        # The inner knots of a rounded baseline lie on a grid, where they meet persons' times only by chance.
-        points = _points(ladder, export, inner_knots=decimals is None)
-        if not any(_held_by_few(knots, values, policy) for knots, values in points):
+        if not any(_held_by_few(knots, values, policy) for knots, values in _points(ladder, export)):
             break
+    if policy.enabled:
+        _require_shown_terms(ladder, gated, policy)
+        export = _with_safe_baselines(ladder, export, horizons, gated, policy)
+    if policy.round_to > 1:
+        export = _with_rounded_shares(ladder, export)
     stored = export.to_dict()
     stored["settings"]["date"] = None  # so that a rerun gives the same file
     totals = gated.tables["cohort_counts"].iloc[0]
@@ -37,29 +43,106 @@ def protected_export(ladder: Ladder, gated: Gated, policy: Policy) -> dict[str, 
     return stored
 
 
-def _require_shown_levels(ladder: Ladder, hidden: Collection[Any]) -> None:
-    """The export holds the mean of every term, and the mean of a level's term is its share of the persons."""
-    for term in list(ladder.models.values())[-1].predictors:
-        if term.variable in hidden:
+def _require_shown_terms(ladder: Ladder, gated: Gated, policy: Policy) -> None:
+    """The export holds every coefficient and the mean of every term; a level's mean is its share of the persons."""
+    variables = {term.variable for term in list(ladder.models.values())[-1].predictors}
+    described = gated.tables["cohort_table"]
+    for row in described[described["variable"].isin(variables) & (described["column"] == "all")].itertuples():
+        if {"n", "mean"} & set(str(row.suppressed).split(";")):
             raise DataError(
-                f"The means in the model would give away a hidden count of '{term.variable}'. "
+                f"The means in the model would give away a hidden count of '{row.variable}'. "
                 "Merge its small levels, and run again."
+            )
+    terms = term_table(ladder)
+    for column, events in {"n_events": "events", "n_competing": "competing events"}.items():
+        thin = terms.loc[terms[column] < policy.min_count, "variable"]
+        if len(thin) and (column == "n_events" or ladder.cohort.has_competing):
+            name = thin.iloc[0]
+            remedy = "Set `ladder.design` to t1" if name.startswith("t1_") else "Merge its small levels"
+            raise DataError(
+                f"A coefficient of '{name}' rests on fewer than {policy.min_count} {events}. "
+                f"{remedy}, and run again."
             )
 
 
-def _points(ladder: Ladder, export: Export, inner_knots: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each set of knots or limits, with the persons' values on the same scale."""
+def _points(ladder: Ladder, export: Export) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each set of spline knots or follow-up limits, with the persons' values on the same scale."""
     data, model = ladder.cohort.data, list(export.models.values())[-1]
     for term in model.predictors:
         if term.spline is not None:
             yield term.spline.knots, data[term.inputs].sum(axis=1).to_numpy()
-    times = ladder.models[model.name].intervals.ravel()
-    for cause in filter(None, (model, model.competing)):
-        for part in cause.strata:
-            yield part.time if inner_knots else part.time[[0, -1]], times
+    for part in model.strata:
+        yield part.time[[0, -1]], ladder.models[model.name].intervals.ravel()
 
 
 def _held_by_few(knots: np.ndarray, values: np.ndarray, policy: Policy) -> bool:
     values = np.sort(values)
     holders = np.searchsorted(values, knots + TOLERANCE) - np.searchsorted(values, knots - TOLERANCE)
     return any(map(policy.is_small, holders))
+
+
+def _counted(ladder: Ladder, cause: int, gated: Gated) -> list[Counted]:
+    """The whole cohort's counts of one cause: those at the horizons first, and the steps of its curve last."""
+    start, stop = ladder.cohort.intervals[:, ladder.cohort.state == cause]
+    counts = [
+        key for key in gated.shown | gated.hidden if key[0] == COHORT and key[1].kind == EXITS[cause - 1]
+    ]
+    counts.sort(key=lambda key: (key[1].clock not in CLOCKS_SINCE_ENTRY, key[1].clock == "curve", key[1]))
+    return [
+        Counted(
+            (stop - start if what.clock in CLOCKS_SINCE_ENTRY else stop) <= what.time + TOLERANCE,
+            what.time,
+            (who, what) in gated.shown,
+        )
+        for who, what in counts
+    ]
+
+
+def _with_safe_baselines(
+    ladder: Ladder, export: Export, horizons: Sequence[float], gated: Gated, policy: Policy
+) -> Export:
+    cohort, base = ladder.cohort, export.models["base"]
+    (_, time), stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
+    origin = 0 if ladder.design == "index" else cohort.entry_lag
+    knots = [
+        safe_knots(
+            time[cohort.state == cause],
+            [stratum[cohort.state == cause] == place for place in range(len(base.strata))],
+            [(part.lower, part.upper) for part in base.strata],
+            _counted(ladder, cause, gated),
+            [origin + horizon for horizon in horizons],
+            export.settings.min_cell_count,
+            policy,
+        )
+        for cause in range(1, 2 + cohort.has_competing)
+    ]
+
+    def read(part: Part, times: np.ndarray) -> Part:
+        efron, breslow = part.at(times + TOLERANCE), part.at(times + TOLERANCE, "breslow")
+        return Part(times, efron - efron[0], breslow - breslow[0], float(times[0]), float(times[-1]))
+
+    def on_knots(model: RiskModel, fit: RiskModel, cause: int) -> RiskModel:
+        competing = model.competing and fit.competing and on_knots(model.competing, fit.competing, 2)
+        return replace(model, strata=tuple(map(read, fit.strata, knots[cause - 1])), competing=competing)
+
+    models = {name: on_knots(model, ladder.models[name], 1) for name, model in export.models.items()}
+    return replace(export, models=models)
+
+
+def _with_rounded_shares(ladder: Ladder, export: Export) -> Export:
+    """The exact share of a level would undo the rounding of its count. No prediction changes."""
+    data = ladder.cohort.data
+
+    def rounded(model: RiskModel) -> RiskModel:
+        is_share = [has_levels(data[term.variable]) for term in model.predictors for _ in term.names]
+        means = [significant(mean, DIGITS_BESIDE_ROUNDED_COUNTS) for mean in model.term_means]
+        term_means = np.where(is_share, means, model.term_means)
+        centre = np.where(model.centre == model.term_means, term_means, model.centre)
+        shift = float(np.exp((centre - model.centre) @ model.beta))
+        strata = tuple(part.scaled(shift) for part in model.strata)
+        competing = model.competing and rounded(model.competing)
+        return replace(model, centre=centre, term_means=term_means, strata=strata, competing=competing)
+
+    models = {name: rounded(model) for name, model in export.models.items()}
+    lp_mean = [(model.term_means - model.centre) @ model.beta for model in models.values()]
+    return replace(export, models=models, development=export.development.assign(lp_mean=lp_mean))

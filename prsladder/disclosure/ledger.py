@@ -10,7 +10,7 @@ thresholds are all cells.
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -50,6 +50,7 @@ class Ledger:
     def __init__(self) -> None:
         self.counts: dict[Who, dict[What, int]] = defaultdict(dict)
         self.shares: dict[Who, Who] = {}
+        self.telling: set[Key] = set()  # counts that must stay unknown although they are not small
         self._parts: dict[tuple[Who, Hashable], dict[Who, None]] = defaultdict(dict)
         self._ordered: dict[tuple[Who, Hashable], Hashable] = {}
         self._chains: dict[tuple[Who, Hashable], list[tuple[float, Persons]]] = defaultdict(list)
@@ -91,7 +92,8 @@ class Ledger:
 
     def cells(self) -> Iterator[Cell]:
         """Every signed sum of counts that a reader would take for a number of persons, up to its sign."""
-        sets = {frozenset(persons.items()): persons for persons in self._sets() if persons}
+        rankings = self._rankings()
+        sets = {frozenset(persons.items()): persons for persons in self._sets(rankings) if persons}
         for persons in sets.values():
             values = {
                 what: abs(sum(weight * self.counts[who][what] for who, weight in persons.items()))
@@ -100,32 +102,53 @@ class Ledger:
             for outcome in outcome_cells(values):
                 yield {(who, what): a * b for who, a in persons.items() for what, b in outcome.items()}
         yield from self._compared
+        for tops in rankings:
+            yield from self._across_times(tops)
 
     def _outcomes(self, persons: Iterable[Who]) -> list[What]:
         first, *others = (self.counts[who] for who in persons)
         return [what for what in first if all(what in other for other in others)]
 
-    def _sets(self) -> Iterator[Persons]:
+    def _rankings(self) -> list[list[Persons]]:
+        """The tops of each ranking, from the smallest up to its whole."""
+        chains = defaultdict(list, {name: list(tops) for name, tops in self._chains.items()})
+        for (whole, partition), order in self._ordered.items():
+            bands = list(self._parts[whole, partition])
+            for start in range(1, len(bands)):
+                size = sum(self.counts[who][PERSONS] for who in bands[start:])
+                top: Persons = dict.fromkeys(bands[start:], 1)
+                chains[whole, order].append((size, top))
+        return [
+            [*(persons for _, persons in sorted(tops, key=lambda top: top[0])), {whole: 1.0}]
+            for (whole, _), tops in chains.items()
+        ]
+
+    def _sets(self, rankings: list[list[Persons]]) -> Iterator[Persons]:
         yield from [{who: 1.0} for who in self.counts]
         yield from self._differences
-        chains = defaultdict(list, {name: list(tops) for name, tops in self._chains.items()})
-        for (whole, partition), parts in self._parts.items():
+        for (whole, _), parts in self._parts.items():
             for what in self.counts[whole]:
                 yield minus({whole: 1}, {who: 1 for who in parts if what in self.counts[who]})
-            if (whole, partition) in self._ordered:
-                bands = list(parts)
-                for start in range(1, len(bands)):
-                    size = sum(self.counts[who][PERSONS] for who in bands[start:])
-                    top: Persons = dict.fromkeys(bands[start:], 1)
-                    chains[whole, self._ordered[whole, partition]].append((size, top))
-        for (whole, _), tops in chains.items():
+        for tops in rankings:
             # Each outcome has its own chain: the tops for which it is counted.
             nested: dict[What, list[Persons]] = defaultdict(list)
-            for _, persons in [*sorted(tops, key=lambda top: top[0]), (math.inf, {whole: 1.0})]:
+            for persons in tops:
                 for what in self._outcomes(persons):
                     nested[what].append(persons)
             for chain in nested.values():
                 yield from (minus(outer, inner) for inner, outer in pairwise([{}, *chain]))
+
+    def _across_times(self, tops: list[Persons]) -> Iterator[Cell]:
+        """A top's events lie within the later events of the next top, even where no count stands between them."""
+        inner: dict[What, Persons] = {}
+        for outer in tops:
+            counted = [what for what in self._outcomes(outer) if what.kind == EVENTS.kind]
+            for late, (early, persons) in product(counted, inner.items()):
+                related = early.clock == late.clock and early.time < late.time
+                if related and early not in counted and late not in self._outcomes(persons):
+                    first = {(who, early): weight for who, weight in persons.items()}
+                    yield minus({(who, late): weight for who, weight in outer.items()}, first)
+            inner |= dict.fromkeys(counted, outer)
 
 
 def outcome_cells(values: Mapping[What, float]) -> Iterator[dict[What, float]]:

@@ -32,6 +32,9 @@ class Policy:
     def is_small(self, count: float) -> bool:
         return 0 < count < self.min_count
 
+    def bars(self, count: float) -> bool:
+        return self.is_small(count) or (count == 0 and self.zeros == "hide")
+
     def rounded(self, count: int) -> int:
         """The nearest multiple of `round_to`, halves up, but never one that looks like a small count."""
         steps = max((2 * count + self.round_to) // (2 * self.round_to), -(-self.min_count // self.round_to))

@@ -14,10 +14,11 @@ import numpy as np
 from prsladder.disclosure.audit import pinned_rows
 from prsladder.disclosure.ledger import COHORT, COMPETING, EVENTS, PERSONS, Key, Ledger
 from prsladder.disclosure.policy import Policy
-from prsladder.disclosure.system import TOLERANCE, System, build_system, solve
+from prsladder.disclosure.system import TOLERANCE, System, build_system, solve, solve_among
 from prsladder.errors import DataError
 
 HIDDEN_LAST = {(COHORT, PERSONS): 1e7, (COHORT, EVENTS): 5e6, (COHORT, COMPETING): 1e5}
+WORTH_OF_A_LEVEL = 100.0  # model.json holds the shares of levels, and goes when one is hidden
 WORTH_OF_HIDING_A_ZERO = 300.0
 COST_OF_THE_UNSEEN = 1e-4
 MAX_REPAIRS = 20
@@ -43,7 +44,7 @@ def _protect(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> froz
     for _ in range(MAX_REPAIRS):
         audited = system.small.copy()
         # The size of a quantile group is known to within a person, and is hidden only to protect its total.
-        audited[:n_counts] = (audited[:n_counts] | search.hidden) & ~system.shared
+        audited[:n_counts] = (audited[:n_counts] | search.hidden | system.telling) & ~system.shared
         pinned = pinned_rows(system, search.hidden, np.flatnonzero(audited))
         if not pinned:
             hidden = frozenset(system.keys[count] for count in np.flatnonzero(search.hidden))
@@ -56,10 +57,13 @@ class _Search:
     def __init__(self, system: System, worth: Mapping[Key, float]) -> None:
         self.system = system
         self.hidden = np.zeros(len(system.keys), dtype=bool)
+        places: dict[Hashable, int] = {}
+        self.family = np.array([places.setdefault(who[:2], len(places)) for who, _ in system.keys])
+        self.of_cohort = self.family == places.get(COHORT, -1)
         # Between counts of equal worth, the smaller one is hidden.
         self.worth = np.array(
             [
-                (worth.get(key, 0) + HIDDEN_LAST.get(key, 0)) * (1 + math.log1p(value) / 100)
+                (worth.get(key, 0) + _further_worth(key)) * (1 + math.log1p(value) / 100)
                 for key, value in zip(system.keys, system.values, strict=False)
             ]
         )
@@ -73,11 +77,20 @@ class _Search:
             rows = [batch[COHORT]] if COHORT in batch else list(batch.values())
             lower = system.lower.copy()
             lower[rows] = system.min_count - system.values[rows]
-            change = solve(system.matrix, lower, system.upper, self._cost(), self._cost())
+            change = self._lift(rows, lower)
             reached = system.values + system.matrix @ self._hide(change) + TOLERANCE >= system.min_count
             families = {
                 row: family for row, family in families.items() if not reached[row] and row not in rows
             }
+
+    def _lift(self, rows: list[int], lower: np.ndarray) -> np.ndarray | None:
+        """Most cells are lifted within their own table. The whole ledger is searched where totals may move."""
+        system, cost = self.system, self._cost()
+        touched = np.isin(self.family, self.family[system.matrix[rows].indices])
+        own, change = np.flatnonzero(touched & ~self.of_cohort), None
+        if len(own) and not self.hidden[self.of_cohort].any():
+            change = solve_among(own, system.matrix, lower, system.upper, cost)
+        return solve(system.matrix, lower, system.upper, cost, cost) if change is None else change
 
     def lift_zeros(self) -> None:
         """Hide each telling zero that can be made uncertain at a fair price."""
@@ -115,6 +128,11 @@ class _Search:
         matrix = self.system.matrix
         columns = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
         return max((self.system.keys[column][0][:2] for column in columns), key=len)
+
+
+def _further_worth(key: Key) -> float:
+    who, what = key
+    return HIDDEN_LAST.get(key, WORTH_OF_A_LEVEL if who[0] == "level" and what == PERSONS else 0)
 
 
 def _barred_zero(ledger: Ledger, key: Key, policy: Policy) -> bool:

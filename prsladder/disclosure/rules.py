@@ -1,15 +1,17 @@
 """What a released column can be: a key, a count, or an estimate that rests on stated counts."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from prsladder.disclosure.ledger import Key, Ledger, What, Who
 from prsladder.disclosure.policy import Policy
 
+T = TypeVar("T")
 Row = dict[str, Any]
 Formula = Callable[[Callable[[Key], int]], float]
 
@@ -29,6 +31,8 @@ class Rule:
     formula: Formula | None = None  # that function, which then takes the rounded counts
     optional: bool = False  # a point of a curve: left out, instead of flagged, when it cannot be shown
     label: str | None = None  # text that replaces a key
+    decimals: int | None = None  # it is rounded to this place, in place of its digits,
+    sharp_with: tuple[Key, ...] = ()  # unless these counts are given, and shown
 
 
 KEY = Rule()
@@ -42,6 +46,7 @@ class Desk:
         self.ledger = Ledger()
         self.policy = policy
         self._tables = tables
+        self._declared: dict[Hashable, Any] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]] = {}
 
     def rows(self, table: str, **match: Any) -> list[Row]:
@@ -56,6 +61,12 @@ class Desk:
     def row(self, table: str, **match: Any) -> Row:
         return self.rows(table, **match)[0]
 
+    def once(self, name: Hashable, declare: Callable[[], T]) -> T:
+        """What many rows share is declared by the first of them."""
+        if name not in self._declared:
+            self._declared[name] = declare()
+        return self._declared[name]
+
     def count(self, who: Who, what: What, value: float, optional: bool = False) -> Rule:
         key = self.ledger.count(who, what, value)
         return Rule(count=key, reveals=(key,), optional=optional)
@@ -68,10 +79,10 @@ class Desk:
         digits: int = READER_DIGITS,
         **terms: Any,
     ) -> Rule:
-        """An estimate for which each of `needs` is `min_count` or more, and none of `unless_small` is small."""
+        """An estimate for which each of `needs` is `min_count` or more, and none of `unless_small` is barred."""
         supported = not self.policy.enabled or (
             all(count >= self.policy.min_count for count in needs)
-            and not any(self.policy.is_small(count) for count in unless_small)
+            and not any(self.policy.bars(count) for count in unless_small)
         )
         return Rule(digits=digits, supported=supported, reveals=tuple(reveals), **terms)
 
@@ -81,6 +92,11 @@ class Desk:
 
 
 Declaration = Callable[[Row, Desk], Rules]
+
+
+def quantile_decimals(sd: float) -> int:
+    """A quantile may be one person's value. Its last place is 1/200 to 1/20 of the spread, whatever its size."""
+    return 1 - math.floor(math.log10(sd / 2)) if sd > 0 else 0
 
 
 def keys(*columns: str) -> Rules:

@@ -67,7 +67,8 @@ def protect_cohort(
 
 def _exact_tables(result: Any, policy: Policy) -> tuple[str, Tables]:
     if isinstance(result, Ladder):
-        return "ladder", {"cohort_counts": count_table(result.cohort), **ladder_tables(result)}
+        counts = count_table(result.cohort, result.cohort.summary().counts)
+        return "ladder", {"cohort_counts": counts, **ladder_tables(result)}
     if isinstance(result, CumulativeRisk):
         curves, times = result.curves, result.settings["times"]
         shown = safe_curves(curves, times, policy) if policy.enabled else exact_curves(curves, times)

@@ -34,6 +34,7 @@ class System:
     small: np.ndarray  # per row
     telling_zero: np.ndarray  # per count: a zero that the policy bars, or that describes a few persons
     shared: np.ndarray  # per count: the size of a quantile group, which follows from its total
+    telling: np.ndarray  # per count: not small itself, but it would give small counts away
     min_count: int
 
     def upper_knowing_the_small(self) -> np.ndarray:
@@ -75,9 +76,30 @@ def build_system(ledger: Ledger, published: Collection[Key], policy: Policy) -> 
     shared = np.array([what == PERSONS and who in ledger.shares for who, what in keys])
     arithmetic = (abs(matrix) @ counted == 0) & (abs(matrix) @ shared > 0) & (np.diff(matrix.indptr) > 1)
     small = (values > 0) & (values < policy.min_count) & ~arithmetic
+    telling = np.array([key in ledger.telling for key in keys])
     return System(
-        keys, matrix, values, lower, upper, is_published, small, telling_zero, shared, policy.min_count
+        keys,
+        matrix,
+        values,
+        lower,
+        upper,
+        is_published,
+        small,
+        telling_zero,
+        shared,
+        telling,
+        policy.min_count,
     )
+
+
+def solve_among(
+    columns: np.ndarray, matrix: sparse.csr_array, lower: np.ndarray, upper: np.ndarray, cost: np.ndarray
+) -> np.ndarray | None:
+    """The cheapest change of these counts alone, which is a much smaller program."""
+    part = sparse.csr_array(matrix[:, columns])
+    rows = np.flatnonzero(np.diff(part.indptr))
+    found = solve(part[rows], lower[rows], upper[rows], cost[columns], cost[columns])
+    return None if found is None else np.bincount(columns, found, len(cost))
 
 
 def solve(

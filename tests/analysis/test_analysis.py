@@ -105,6 +105,18 @@ def test_facts(large):
     assert {0.2, 0.4} < set(facts["decision_thresholds"])
 
 
+def test_the_calibration_curve_is_read_at_round_risks(large):
+    curve = large[2].protected["calibration_curve"]
+    assert np.allclose(curve["predicted"], curve["predicted"].round(4), rtol=0, atol=1e-12)
+    ladder = prs.fit_ladder(large[0], design=large[2].facts["design"]["risks"])
+    own = prs.assess_calibration(ladder, 10).curve.query("model == @FULL")
+    shown = curve.query("model == @FULL and horizon == 10 and evaluation == 'apparent'")
+    assert len(shown) >= 30
+    assert np.allclose(
+        shown["observed"], np.interp(shown["predicted"], own["predicted"], own["observed"]), rtol=1e-3
+    )
+
+
 def test_every_file_is_documented(large):
     documented = (Path(__file__).parents[2] / "docs/results.md").read_text()
     for name in large[2].protected:

@@ -18,8 +18,10 @@ TOTALS = pd.DataFrame(
         "n_competing": 4,
         "n_censored": 796,
         "median_followup": 8.12345,
+        "n_beyond_median": 400,
     }
 )
+RELEASED = TOTALS.drop(columns="n_beyond_median")
 
 
 def test_what_is_not_declared_does_not_pass():
@@ -27,7 +29,7 @@ def test_what_is_not_declared_does_not_pass():
     for policy in (POLICY, resolve_policy("off")):
         tables = pass_gate(exact, policy).tables
         assert list(tables) == ["cohort_counts"]
-        assert list(tables["cohort_counts"]) == [*TOTALS, "suppressed"]
+        assert list(tables["cohort_counts"]) == [*RELEASED, "suppressed"]
 
 
 def test_four_competing_events_cost_the_censored_and_not_the_totals():
@@ -40,7 +42,7 @@ def test_four_competing_events_cost_the_censored_and_not_the_totals():
 def test_off_changes_nothing_and_says_so():
     off = resolve_policy("off")
     gated = pass_gate({"cohort_counts": TOTALS}, off)
-    pd.testing.assert_frame_equal(gated.tables["cohort_counts"], TOTALS.assign(suppressed=""))
+    pd.testing.assert_frame_equal(gated.tables["cohort_counts"], RELEASED.assign(suppressed=""))
     assert audit_note(gated, off, None).startswith("DISCLOSURE CONTROL IS OFF")
 
 

@@ -8,6 +8,7 @@ import pytest
 from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.policy import resolve_policy
 from tests.disclosure.cohorts import analysed, awkward_study
+from tests.disclosure.inference import INFERENCES, from_reclassification, inferred
 from tests.disclosure.reconstruction import Reader, masked_naively
 
 SEEDS = [*range(12), 71]  # the last has 4 censored persons under a minimum of 5
@@ -21,7 +22,8 @@ def study(seed):
 def leaks(seed, released):
     analysis = study(seed)
     reader = Reader(analysis.exact, released, analysis.facts["delayed_entry"], ties=seed % 5 == 3)
-    return reader.leaks(analysis.policy.min_count)
+    min_count = analysis.policy.min_count
+    return reader.leaks(min_count) + inferred(analysis.exact, released, min_count)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -34,6 +36,28 @@ def test_the_same_reader_breaks_plain_masking(seed):
     found = leaks(seed, masked_naively(study(seed).exact, study(seed).policy.min_count))
     assert any(" differ by " in leak for leak in found)
     assert any(" lies in " in leak for leak in found)
+
+
+def with_only_counts_protected(analysis, kept_hidden):
+    """The gate's counts, beside estimates that are exact to six digits."""
+    released = dict(analysis.protected)
+    for name, table in analysis.protected.items():
+        if len(table) == len(analysis.exact[name]):
+            counts = list(table.filter(regex="^n$|^n_|^observed_events$"))
+            flags = [";".join(set(names.split(";")) & set(counts)) for names in table["suppressed"]]
+            exact = analysis.exact[name].reset_index(drop=True).round(6)
+            kept = [*counts, *kept_hidden.intersection(table)]
+            released[name] = exact.assign(**table[kept], suppressed=flags)
+    return released
+
+
+@pytest.mark.parametrize("infer", INFERENCES)
+def test_each_inference_breaks_estimates_that_are_not_protected(infer):
+    kept = {"sensitivity"} if infer is from_reclassification else set()
+    assert any(
+        list(infer(analysis.exact, with_only_counts_protected(analysis, kept), analysis.policy.min_count))
+        for analysis in map(study, SEEDS)
+    )
 
 
 def test_the_same_reader_breaks_tables_that_are_protected_apart():
@@ -119,3 +143,5 @@ def test_zeros_can_be_hidden(seed):
     tables = pass_gate(study(seed).exact, resolve_policy({"zeros": "hide"})).tables
     assert all((counts >= 10).all() for counts in count_columns(tables))
     assert tables["cohort_counts"][["n", "n_events"]].notna().all(axis=None)
+    shares = tables["thresholds_models"][["above", "sensitivity", "false_positive_rate"]]
+    assert not shares.isin([0, 1]).any(axis=None)

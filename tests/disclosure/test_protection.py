@@ -76,6 +76,22 @@ def test_tops_of_one_ranking_are_compared_across_tables():
     assert hidden_values(ledger) == [503]
 
 
+def test_a_tops_early_events_are_compared_with_the_later_events_of_a_larger_top():
+    def hidden(later):
+        ledger = Ledger()
+        ledger.count(COHORT, PERSONS, 1000)
+        for time, total, size, events in [(5, 150, 100, 40), (10, 300, 120, later)]:
+            who, what = ("risk", "m", size), What("event", "entry", time)
+            ledger.count(COHORT, what, total)
+            ledger.count(who, PERSONS, size)
+            ledger.count(who, what, events)
+            ledger.top(COHORT, "m", {who: 1}, size)
+        return hidden_values(ledger)
+
+    assert hidden(later=43) == [40]
+    assert hidden(later=50) == []
+
+
 def test_the_total_is_hidden_when_nothing_else_will_do():
     assert hidden_values(by_level([4, 3])) == [3, 4, 7]
 

@@ -6,8 +6,7 @@ import pytest
 
 import prsladder as prs
 from prsladder.disclosure.single import protect, protect_cohort
-from prsladder.models.export import export_from_dict
-from tests.disclosure.cohorts import COLUMNS, RARE_TOWN, analysed, awkward_study, plan_for
+from tests.disclosure.cohorts import COLUMNS, RARE_TOWN, awkward_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::prsladder.PrsladderWarning")
 
@@ -120,25 +119,3 @@ def test_a_markers_tail_with_few_events_is_hidden():
         "prevalence": False,
     }
     assert protected["measures"]["estimate"].isna().tolist() == [False, False, True, False]
-
-
-def test_the_export_is_left_out_with_a_reason_that_names_no_level():
-    analysis = analysed(*awkward_study(0))
-    assert analysis.export is None
-    assert "'town'" in analysis.facts["export"]["reason"]
-    assert RARE_TOWN not in analysis.audit_note + str(analysis.facts)
-
-
-def test_no_knot_of_the_export_is_one_persons_value():
-    # With 1,001 persons, the 5th percentile is the 51st age.
-    data = prs.simulate_prs_data(1001, 1, {"onset": 1.3})
-    plan = plan_for(data, disclosure={"round_to": 10})
-    stored, ladder = analysed(data, plan).export, prs.fit_ladder(prs.prs_cohort(data, **plan["cohort"]))
-    plain = prs.export_ladder(ladder)
-    assert np.isin(plain.to_dict()["spline_knots"]["age_t1"], data["age_at_diagnosis"]).any()
-    assert not np.isin(stored["spline_knots"]["age_t1"], data["age_at_diagnosis"]).any()
-    assert stored["development"][0]["n"] == 1000
-    risks = [
-        prs.predict_risk(e.models["onset"], ladder.cohort.data, 10) for e in (export_from_dict(stored), plain)
-    ]
-    assert np.abs(risks[0] - risks[1]).max() < 0.002

@@ -30,11 +30,14 @@ def row_keys(persons: Evaluated) -> Rules:
 
 def discrimination(row: Row, desk: Desk) -> Rules:
     persons = evaluated(row, desk)
-    pooled = ("auc", "concordance", "delta_auc", "delta_concordance")
+    pooled = persons.measure(POOLED_DIGITS)
+    brier = persons.part_of_whole(persons.measure(), persons.persons)
     return {
         **row_keys(persons),
-        **with_interval(persons.measure(POOLED_DIGITS), *pooled),
-        **with_interval(persons.measure(), "brier", "delta_brier"),
+        **with_interval(pooled, "concordance", "delta_concordance"),
+        **with_interval(persons.share_of_pairs(pooled), "auc", "delta_auc"),
+        **each(pooled, "auc_se", "delta_auc_se"),
+        **with_interval(brier if persons.barely_censored else persons.measure(), "brier", "delta_brier"),
         # With the Brier score, it gives that of the null model, p (1 - p).
         **with_interval(
             persons.prevalence() if persons.barely_censored else persons.measure(), "scaled_brier"
@@ -54,9 +57,10 @@ def calibration(row: Row, desk: Desk) -> Rules:
             reveals=[events],
             formula=lambda shown: row["expected_events"] * shown(events) / n_events,
         ),
-        "expected_risk": persons.measure(),
+        "expected_risk": persons.part_of_whole(persons.measure(), persons.persons),
         **each(persons.prevalence(), "observed_risk", "observed_risk_se"),
-        **with_interval(pooled, "oe_ratio", "slope"),
+        **with_interval(persons.part_of_whole(pooled, events), "oe_ratio"),
+        **with_interval(pooled, "slope"),
         **with_interval(persons.measure(), "ici", "e50", "e90"),
     }
     if row["evaluation"] != "optimism-corrected":  # the error of log O/E is then 1 / sqrt(events)
@@ -95,7 +99,10 @@ def calibration_groups(row: Row, desk: Desk) -> Rules:
         **keys(*ROW_KEYS, "group"),
         "n": size,
         "n_events": events,
-        "expected_risk": desk.estimate(row["n"]),
+        # The groups' means and the overall mean would solve for sizes that ties made unequal.
+        "expected_risk": desk.estimate(
+            row["n"], reveals=size.reveals * (size.reveals[0][0] not in desk.ledger.shares)
+        ),
         **each(observed, "observed_risk", "observed_risk_se"),
     }
 
@@ -131,16 +138,23 @@ def replicates(row: Row, desk: Desk) -> Rules:
 
 
 def optimism(topic: str, models: Declaration, pairs: Declaration, row: Row, desk: Desk) -> Rules:
-    """An apparent value and its optimism are released on the terms of the corrected value."""
+    """An apparent value is released on the terms of the corrected value.
+
+    Its optimism is a mean over refits to all persons, and counts nobody; a predictive value's rests on one side.
+    """
     if row["measure"] == "shrinkage":
         rule = shrinkage(row, desk)["slope"]
     else:
         element, declare = ("models", models) if isinstance(row["model"], str) else ("pairs", pairs)
         match = {key: row[key] for key in ROW_KEYS if row.get(key) is not None and row[key] == row[key]}
-        corrected = declare(desk.row(f"{topic}_{element}", **match), desk)
+        table = f"{topic}_{element}"
+        corrected = desk.once((table, *match.items()), lambda: declare(desk.row(table, **match), desk))
         rule = corrected[row["measure"].removeprefix("log_")]
-    values = each(replace(rule, digits=READER_DIGITS, formula=None), "apparent", "optimism", "optimism_mcse")
-    return keys(*ROW_KEYS, "measure", "n_boot_used") | values
+    apparent = correction = replace(rule, digits=READER_DIGITS, formula=None)
+    if not rule.optional and row["measure"] not in ("shrinkage", "ppv", "npv"):
+        correction = evaluated(row, desk).measure()
+    rules = keys(*ROW_KEYS, "measure", "n_boot_used") | {"apparent": apparent}
+    return rules | each(correction, "optimism", "optimism_mcse")
 
 
 def topic_tables(topic: str, models: Declaration, pairs: Declaration) -> dict[str, Declaration]:

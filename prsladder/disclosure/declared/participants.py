@@ -1,8 +1,21 @@
 """Who was studied: the flow, missing values, the cohort table, follow-up and the scores' distributions."""
 
+from dataclasses import replace
+
 from prsladder.disclosure.declared.sets import band, level, outcome_counts
 from prsladder.disclosure.ledger import AT_RISK, CENSORED, COHORT, PERSONS, Persons, What, Who, minus
-from prsladder.disclosure.rules import QUANTILE_DIGITS, Declaration, Desk, Row, Rules, each, keys
+from prsladder.disclosure.rules import (
+    KEY,
+    QUANTILE_DIGITS,
+    READER_DIGITS,
+    Declaration,
+    Desk,
+    Row,
+    Rules,
+    each,
+    keys,
+    quantile_decimals,
+)
 
 EXCLUDED_AS_MISSING = ("missing", "no_recruitment_age")
 STEPS_BEFORE_THE_COHORT = ("read", "filters", "no_diagnosis")
@@ -67,8 +80,8 @@ def missing(row: Row, desk: Desk) -> Rules:
 
 def counts(row: Row, desk: Desk) -> Rules:
     who = COHORT if row["group"] == "all" else level(desk, "t1_status", row["group"])
-    # The median of the reverse Kaplan-Meier estimate is a time of censoring.
-    follow_up = desk.estimate(row["n_censored"], digits=QUANTILE_DIGITS)
+    # The median of the reverse Kaplan-Meier estimate is a time of censoring, and can be the very last.
+    follow_up = desk.estimate(row["n_censored"], row["n_beyond_median"], digits=QUANTILE_DIGITS)
     return keys("group") | outcome_counts(desk, who, row) | {"median_followup": follow_up}
 
 
@@ -79,17 +92,23 @@ def table(row: Row, desk: Desk) -> Rules:
     summaries = ("mean", "sd", "q25", "median", "q75", *(() if desk.policy.enabled else ("min", "max")))
     if row["n"] != row["n"]:  # continuous
         # Means are hidden with their counts: else the overall mean would give that of a small column.
+        place = quantile_decimals(desk.row("cohort_table", variable=row["variable"], column="all")["sd"])
         mean = desk.estimate(row["n_column"], unless_small=[row["n_apart"]], reveals=[column])
-        quartile = desk.estimate(row["n_column"] / 4, unless_small=[row["n_apart"]], digits=QUANTILE_DIGITS)
-        return rules | keys("n", "percent") | each(quartile, *summaries) | each(mean, "mean", "sd")
+        if abs(row["mean"]) >= 10 ** (READER_DIGITS - 1 - place):  # far from zero, as a year of birth is
+            rules["mean"] = replace(mean, decimals=place + 1)
+        quartile = desk.estimate(row["n_column"] / 4, unless_small=[row["n_apart"]], decimals=place)
+        return keys("n", "percent") | each(quartile, *summaries) | each(mean, "mean", "sd") | rules
     who = level(desk, row["variable"], row["level"]) if isinstance(row["level"], str) else COHORT
     if row["role"] == "outcome":
         what = What({"status": "event", "competing": "competing"}[row["variable"]])
     count = desk.count(who, what, row["n"])
+    # The number of coefficients tells how many levels were merged, and two small ones that make 18 hold 9 each.
+    if what == PERSONS and row["n"] in (row["n_merged"], row["n_merged"] * (desk.policy.min_count - 1)):
+        desk.ledger.telling.add((who, what))
     percent = desk.estimate(
         reveals=[(who, what), column], formula=lambda shown: 100 * shown((who, what)) / shown(column)
     )
-    return rules | keys(*summaries) | {"n": count, "percent": percent}
+    return rules | keys(*summaries) | {"n": count, "percent": KEY if row["role"] == "persons" else percent}
 
 
 def scores(row: Row, desk: Desk) -> Rules:
@@ -100,10 +119,9 @@ def scores(row: Row, desk: Desk) -> Rules:
 
 def scores_by_status(row: Row, desk: Desk) -> Rules:
     status = STATUSES[row["status"]]
-    mean = table(desk.row("cohort_table", variable=row["name"], column=status), desk)["mean"]
-    return (
-        keys("name", "status") | {"n": desk.count(COHORT, What(status), row["n"])} | each(mean, "mean", "sd")
-    )
+    rules = table(desk.row("cohort_table", variable=row["name"], column=status), desk)
+    count = desk.count(COHORT, What(status), row["n"])
+    return keys("name", "status") | {"n": count, "mean": rules["mean"], "sd": rules["sd"]}
 
 
 def histogram(row: Row, desk: Desk) -> Rules:
@@ -113,7 +131,7 @@ def histogram(row: Row, desk: Desk) -> Rules:
     density = desk.estimate(
         reveals=[inside, total], formula=lambda shown: shown(inside) / shown(total) / width
     )
-    return keys("score", "lower", "upper") | {"n": count, "density": density}
+    return keys("score", "lower", "upper") | {"n": count, "density": density if width == width else KEY}
 
 
 def correlations(row: Row, desk: Desk) -> Rules:

@@ -6,13 +6,29 @@ from dataclasses import replace
 from prsladder.disclosure.declared.assessment import ROW_KEYS, row_keys, topic_tables
 from prsladder.disclosure.declared.sets import Evaluated, evaluated
 from prsladder.disclosure.declared.thresholds import share_above, split_by_risk
-from prsladder.disclosure.rules import Declaration, Desk, Row, Rule, Rules, each, jointly, keys, with_interval
+from prsladder.disclosure.rules import (
+    QUANTILE_DIGITS,
+    Declaration,
+    Desk,
+    Row,
+    Rule,
+    Rules,
+    each,
+    jointly,
+    keys,
+    with_interval,
+)
 
 MEASURES = ("tg", "pev", "ptg", "ppev")
 PREDICTIVE_VALUES = {"low": "npv", "high": "ppv"}
 
 
 def _measures(persons: Evaluated, model: str) -> Rules:
+    name = ("predictiveness", model, persons.counts["horizon"])
+    return dict(persons.desk.once(name, lambda: _declare_measures(persons, model)))
+
+
+def _declare_measures(persons: Evaluated, model: str) -> Rules:
     desk, total = persons.desk, persons.counts
     tails = desk.rows("predictiveness_tail_counts", model=model, horizon=total["horizon"])
     rules = keys("share_low", "risk_low", "npv", "share_high", "risk_high", "ppv")
@@ -24,7 +40,7 @@ def _measures(persons: Evaluated, model: str) -> Rules:
             for column in ("n", "n_events", "n_censored")
         )
         rules[f"share_{side}"] = desk.estimate() if at_percentile else share_above(persons, model, n)
-        rules[f"risk_{side}"] = desk.estimate(tail["n"], total["n"] - tail["n"])
+        rules[f"risk_{side}"] = desk.estimate(tail["n"], total["n"] - tail["n"], digits=QUANTILE_DIGITS)
         rules[PREDICTIVE_VALUES[side]] = split_by_risk(persons, model, n, n_events, n_censored, at_percentile)
     rules["prevalence"] = persons.prevalence()
     rules["ptg_max"] = jointly(rules["prevalence"], rules["share_low"], rules["share_high"])
@@ -63,10 +79,13 @@ def _point(row: Row, desk: Desk) -> Rule:
     persons, hundredths = evaluated(row, desk), round(100 * row["percentile"])
     n = persons.counts["n"]
     point = desk.estimate(
-        persons.counts["n_events"], n * min(hundredths, 100 - hundredths) / 100, optional=True
+        persons.counts["n_events"],
+        n * min(hundredths, 100 - hundredths) / 100,
+        digits=QUANTILE_DIGITS,
+        optional=True,
     )
     step = math.ceil(100 * desk.policy.min_count / n) if desk.policy.enabled else 1
-    return replace(point, supported=point.supported and hundredths % step == 0)
+    return replace(point, supported=False) if hundredths % step else point
 
 
 def curve(row: Row, desk: Desk) -> Rules:

@@ -1,12 +1,13 @@
 """Absolute risk: by score group and for the whole cohort, at given times and along curves."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
 from prsladder.disclosure.declared.sets import EXIT_COLUMNS, band, level
 from prsladder.disclosure.ledger import AT_RISK, COHORT, PERSONS, What, Who
 from prsladder.disclosure.rules import (
-    QUANTILE_DIGITS,
+    KEY,
     Declaration,
     Desk,
     Row,
@@ -15,6 +16,7 @@ from prsladder.disclosure.rules import (
     each,
     jointly,
     keys,
+    quantile_decimals,
     with_interval,
 )
 
@@ -44,6 +46,11 @@ def _risk(row: Row, desk: Desk, column: str) -> Rule:
     return desk.estimate(row[column], reveals=[(who, PERSONS), events], exact=exact)
 
 
+def _contrast(row: Row, own: Rule, reference: Rule) -> Rule:
+    """The reference group has no contrast to hide."""
+    return KEY if row["group"] == row["reference"] else jointly(own, reference)
+
+
 def risks(table: str, row: Row, desk: Desk) -> Rules:
     # All groups are entered first, because a ranking takes its bands in order.
     groups = desk.rows(table, **_grouping(row), time=row["time"])
@@ -55,13 +62,13 @@ def risks(table: str, row: Row, desk: Desk) -> Rules:
             rules[column] = desk.count(who, What(kind, "t1", row["time"]), row[column])
     if "n_competing" in row:
         rules |= with_interval(_risk(row, desk, "n_competing"), "competing_risk")
-    contrast = jointly(risk[row["group"]], risk[row["reference"]])
+    contrast = _contrast(row, risk[row["group"]], risk[row["reference"]])
     return {
         **rules,
         **with_interval(risk[row["group"]], "risk"),
         **with_interval(contrast, "difference"),
         **each(contrast, "ratio", "log_ratio_se", "ratio_lower", "ratio_upper"),
-        **with_interval(jointly(*risk.values()), "case_share"),
+        **with_interval(jointly(*risk.values()) if len(risk) > 1 else KEY, "case_share"),
     }
 
 
@@ -75,7 +82,7 @@ def curves(table: str, row: Row, desk: Desk) -> Rules:
             desk.ledger.compare((who, What(AT_RISK, "t1", row["time"])), (incident, PERSONS))
         return rules | keys(*CAUSES.values()) | with_interval(Rule(), "risk", "competing_risk")
     # Only a policy that is off leaves a number at risk here.
-    rules |= {"n_at_risk": desk.estimate(0)}
+    rules |= {"n_at_risk": KEY if math.isnan(row["n_at_risk"]) else desk.estimate(0)}
     for prefix, column in CAUSES.items():
         if column in row and row[column] == row[column]:
             step = What(EXIT_COLUMNS[column], "curve", row["time"])
@@ -101,7 +108,7 @@ def time_lost(table: str, row: Row, desk: Desk) -> Rules:
     rules = keys(*GROUP_KEYS) | with_interval(area(own), "rmtl")
     if "n_competing" in own:
         rules |= with_interval(area(own, "n_competing"), "competing_rmtl")
-    return rules | with_interval(jointly(area(own), area(groups[own["reference"]])), "rmtl_difference")
+    return rules | with_interval(_contrast(own, area(own), area(groups[own["reference"]])), "rmtl_difference")
 
 
 def test(row: Row, desk: Desk) -> Rules:
@@ -113,10 +120,11 @@ def test(row: Row, desk: Desk) -> Rules:
 
 def standardized(row: Row, desk: Desk) -> Rules:
     whole = desk.row("cumulative_risk_overall_risks", time=row["time"])
-    percentile = desk.estimate(whole["n"] * min(row["prob"], 1 - row["prob"]), digits=QUANTILE_DIGITS)
+    beyond, raw = whole["n"] * min(row["prob"], 1 - row["prob"]), desk.row("cohort_scores", name=row["score"])
     return {
         **keys("score", "model", "prob", "time"),
-        **each(percentile, "score_value", "raw_score"),
+        "score_value": desk.estimate(beyond, decimals=quantile_decimals(1)),
+        "raw_score": desk.estimate(beyond, decimals=quantile_decimals(raw["sd"])),
         # On a clock of its own, since one design counts the incident persons only.
         "n_at_risk": desk.count(COHORT, What(AT_RISK, "standardized", row["time"]), row["n_at_risk"]),
         **with_interval(desk.estimate(whole["n_events"]), "risk", "difference", "ratio"),

@@ -3,11 +3,12 @@
 The first two words of a name are its family: the sets that one partition or ranking ties together.
 """
 
+import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prsladder.disclosure.ledger import COHORT, PERSONS, Key, What, Who
-from prsladder.disclosure.rules import Desk, Row, Rule, Rules
+from prsladder.disclosure.rules import POOLED_DIGITS, Desk, Row, Rule, Rules
 
 EXIT_COLUMNS = {"n_events": "event", "n_competing": "competing", "n_censored": "censored"}
 
@@ -85,6 +86,20 @@ class Evaluated:
         without_event = self.counts["n"] - self.counts["n_events"] - self.counts["n_censored"]
         return self.desk.estimate(self.counts["n_events"], without_event, digits=digits)
 
+    def part_of_whole(self, rule: Rule, count: Key) -> Rule:
+        """A subgroup's mean over `count`. The groups' means and the whole cohort's would solve for a hidden one."""
+        return rule if self.whole == COHORT else replace(rule, reveals=(*rule.reveals, count))
+
+    def share_of_pairs(self, rule: Rule) -> Rule:
+        """An AUC is a fraction over the pairs of persons, so its last digits would give their hidden numbers."""
+        if not self.barely_censored:
+            return rule
+        pairs = self.counts["n_events"] * (
+            self.counts["n"] - self.counts["n_events"] - self.counts["n_censored"]
+        )
+        decimals = math.floor(math.log10(max(pairs, 100)))
+        return replace(rule, decimals=min(decimals, POOLED_DIGITS), sharp_with=(self.persons, self.events()))
+
     def prevalence(self) -> Rule:
         """The observed risk, or a value that gives it away."""
         reveals = [self.persons, self.events()]
@@ -92,6 +107,11 @@ class Evaluated:
 
 
 def evaluated(row: Row, desk: Desk) -> Evaluated:
+    name = ("evaluated", row["horizon"], row.get("variable"), row.get("subgroup"))
+    return desk.once(name, lambda: _evaluated(row, desk))
+
+
+def _evaluated(row: Row, desk: Desk) -> Evaluated:
     counts = desk.row("assessment_counts", horizon=row["horizon"])
     everyone = _with_prediction(desk, COHORT, counts)
     if "subgroup" not in row:

@@ -41,14 +41,28 @@ def share_above(persons: Evaluated, model: str, n: int) -> Rule:
     reveals = [persons.persons]
     if 0 < n < persons.counts["n"]:
         reveals.append(persons.desk.ledger.count(_top_of_risk(persons, model, n), PERSONS, n))
-    return persons.desk.estimate(reveals=reveals, exact=True)
+    return persons.desk.estimate(unless_small=[n, persons.counts["n"] - n], reveals=reveals, exact=True)
 
 
 def _split(topic: str, row: Row, model: str, persons: Evaluated) -> Rule:
+    name = (topic, model, row["horizon"], row["threshold"])
+    return persons.desk.once(name, lambda: _at_threshold(topic, row, model, persons))
+
+
+def _at_threshold(topic: str, row: Row, model: str, persons: Evaluated) -> Rule:
     match = {"model": model, "horizon": row["horizon"], "threshold": row["threshold"]}
     above = persons.desk.row(f"{topic}_threshold_counts", **match)
     rule = split_by_risk(persons, model, above["n_above"], above["n_events_above"], above["n_censored_above"])
-    return replace(rule, optional=row.get("on_grid", False))
+    on_grid = row.get("on_grid", False)
+    if not (on_grid or persons.barely_censored) and 0 < above["n_above"] < persons.counts["n"]:
+        # Two sensitivities share their censoring weights, so a few events between them show through any censoring.
+        weighted, who = (
+            persons.event._replace(clock="weighted"),
+            _top_of_risk(persons, model, above["n_above"]),
+        )
+        persons.desk.ledger.count(persons.who, weighted, persons.counts["n_events"])
+        rule = replace(rule, reveals=(persons.desk.ledger.count(who, weighted, above["n_events_above"]),))
+    return replace(rule, optional=on_grid)
 
 
 def accuracy(row: Row, desk: Desk) -> Rules:
@@ -73,6 +87,8 @@ def reclassification(row: Row, desk: Desk) -> Rules:
         desk.rows("thresholds_threshold_counts", model=row[side], horizon=row["horizon"])
         for side in ("full", "reduced")
     )
+    # The index is also the change in sensitivity or specificity, summed over the thresholds.
+    margins = [_split("thresholds", at, at["model"], persons) for at in (*full, *reduced)]
     rules = row_keys(persons)
     for measure, kind in MOVES.items():
         up, down, total = moves[f"{kind}_up"], moves[f"{kind}_down"], persons.counts["n_events"]
@@ -84,9 +100,8 @@ def reclassification(row: Row, desk: Desk) -> Rules:
         if persons.barely_censored:
             # With one threshold, the margins fill in the rest of the two-by-two table.
             stayed = [total - up - down, *([above - up, total - above - down] if len(full) == 1 else [])]
-            margins = [_split("thresholds", at, at["model"], persons) for at in (*full, *reduced)]
-            rule = jointly(rule, desk.estimate(unless_small=stayed), *margins)
-        rules |= with_interval(rule, measure)
+            rule = jointly(rule, desk.estimate(unless_small=stayed))
+        rules |= with_interval(jointly(rule, *margins), measure)
     return rules
 
 

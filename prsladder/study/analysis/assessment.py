@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from prsladder.assess.everything import assess_all
 from prsladder.assess.plan import bootstrap_plan
@@ -22,7 +23,7 @@ from prsladder.survival.times import TOLERANCE
 ALL_PAIRS_UP_TO = 3  # scores; beyond that, nested pairs run into the hundreds
 MOST_DECISION_THRESHOLDS, FEWEST_DECISION_THRESHOLDS = 25, 5
 STABILITY_BINS = 10
-POINTS_PER_KEPT = 4  # of the 200 of a calibration curve, which is smooth
+CALIBRATION_POINTS = 80  # at most
 
 
 def add_assessment(book: Workbook, models: Ladder | Export) -> None:
@@ -56,8 +57,7 @@ def add_assessment(book: Workbook, models: Ladder | Export) -> None:
         book.add({"validation_replicates": settings["replicates"]})
         for table in (book.tables["net_benefit_models"], book.tables["net_benefit_pairs"]):
             table["on_grid"] = ~table["threshold"].isin(parameters.thresholds or [])
-        curve = book.tables["calibration_curve"]
-        book.tables["calibration_curve"] = curve[curve.index % POINTS_PER_KEPT == POINTS_PER_KEPT // 2]
+        book.tables["calibration_curve"] = _at_round_risks(book.tables["calibration_curve"])
         facts |= {
             "evaluation": settings["evaluation"],
             "validation": plan and plan.model_dump(),
@@ -77,6 +77,16 @@ def evaluation_arguments(book: Workbook, models: Ladder | Export) -> dict[str, A
         "newdata": None if isinstance(models, Ladder) else book.cohort,
         **book.parameters.guards.model_dump(),
     }
+
+
+def _at_round_risks(curves: pd.DataFrame) -> pd.DataFrame:
+    """The spacing of a curve's own points would give its ends, which are near the extremes in a small study."""
+    rows = []
+    for key, curve in curves.groupby(["model", "horizon", "evaluation"], sort=False):
+        risks = round_grid(curve["predicted"].min(), curve["predicted"].max(), CALIBRATION_POINTS)
+        observed = np.interp(risks, curve["predicted"], curve["observed"])
+        rows += [(*key, *point) for point in zip(risks, observed, strict=True)]
+    return pd.DataFrame(rows, columns=curves.columns)
 
 
 def _supported_horizons(book: Workbook) -> list[float]:

@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 from statistics import NormalDist
+from typing import Any
 
 import pandas as pd
 
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.exact import ladder_tables
-from prsladder.disclosure.gate import significant
 from prsladder.errors import DataError
 from prsladder.models.compare import checked_pairs, compare_ladder, is_nested
 from prsladder.models.design_check import check_design
@@ -32,13 +32,18 @@ def add_hazard_ratios(book: Workbook) -> Ladder:
         ladder = fit_ladder(_censoring_the_competing(book.cohort), plan.spline_df, design)
         book.omit("competing_coefficients", error.public)
     book.add({**ladder_tables(ladder), "ladder_tests": _tests(ladder, book.facts["pairs"])})
-    full = ladder.summary().tail(len(book.facts["scores"]))
-    if ladder.table["n_events"].iloc[0] >= book.policy.min_count:
-        book.facts["detectable_hr"] = {
-            row.term: significant(math.exp(ERRORS_FOR_80_PERCENT_POWER * row.se), 3)
-            for row in full.itertuples()
-        }
     return ladder
+
+
+def detectable_hazard_ratios(coefficients: pd.DataFrame, facts: dict[str, Any]) -> dict[str, float] | None:
+    """From the protected errors of the full model, since each ratio gives its error away."""
+    rows = coefficients[
+        (coefficients["model"] == facts["full_model"]) & coefficients["term"].isin(facts["scores"])
+    ]
+    errors = rows.set_index("term")["se"].dropna()
+    return {
+        str(score): round(math.exp(ERRORS_FOR_80_PERCENT_POWER * se), 2) for score, se in errors.items()
+    } or None
 
 
 def add_design(book: Workbook, ladder: Ladder) -> Ladder | None:

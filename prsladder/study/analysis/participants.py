@@ -29,7 +29,7 @@ def add_overview(book: Workbook) -> None:
             "participants_flow": _flow(book),
             "participants_files": inputs.files if len(inputs.files) > 1 else pd.DataFrame(),
             "participants_missing": inputs.missing,
-            "cohort_counts": count_table(cohort),
+            "cohort_counts": count_table(cohort, book.summary.counts),
             "horizon_support": support,
         }
     )
@@ -37,7 +37,7 @@ def add_overview(book: Workbook) -> None:
 
 def add_description(book: Workbook) -> None:
     """The cohort table and the scores' distributions. The histograms keep clear of the score groups' cuts."""
-    cohort, summary = book.cohort, book.cohort.summary()
+    cohort, summary = book.cohort, book.summary
     tables = cohort_tables(cohort, book.variables)
     names = cohort.rules.score_names
     correlations = [(a, b, cohort.data[a].corr(cohort.data[b])) for a, b in combinations(names, 2)]

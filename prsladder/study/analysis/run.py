@@ -18,7 +18,7 @@ from prsladder.study.analysis.absolute_risk import add_observed_risks, add_stand
 from prsladder.study.analysis.assessment import add_assessment
 from prsladder.study.analysis.facts import planned_facts
 from prsladder.study.analysis.independent import add_independent_check
-from prsladder.study.analysis.ladder import NO_RISKS, add_design, add_hazard_ratios
+from prsladder.study.analysis.ladder import NO_RISKS, add_design, add_hazard_ratios, detectable_hazard_ratios
 from prsladder.study.analysis.participants import add_description, add_overview
 from prsladder.study.analysis.subgroups import add_subgroups
 from prsladder.study.analysis.workbook import Workbook
@@ -62,7 +62,10 @@ def analyse(
         _validate(book, inputs.export)
 
     gated, facts = pass_gate(book.tables, policy), book.facts
-    export = _export(book, for_risks, gated) if inputs.export is None else None
+    export = None
+    if inputs.export is None:
+        export = _export(book, for_risks, gated)
+        facts["detectable_hr"] = detectable_hazard_ratios(gated.tables["ladder_coefficients"], facts)
     facts["unsupported_horizons"] = [h for h in inputs.parameters.horizons if h not in facts["horizons"]]
     facts["audit"] = audit_facts(gated, policy)
     return Analysis(
@@ -109,6 +112,6 @@ def _export(book: Workbook, ladder: Ladder | None, gated: Gated) -> dict[str, An
     with book.attempt("export"):
         if ladder is None:
             raise DataError(NO_RISKS)
-        export = protected_export(ladder, gated, book.policy)
+        export = protected_export(ladder, book.parameters.horizons, gated, book.policy)
     book.facts["export"] = {"released": export is not None, "reason": book.facts["omitted"].get("export")}
     return export

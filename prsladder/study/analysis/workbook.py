@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from prsladder.cohort.build import Cohort
+from prsladder.cohort.summary import CohortSummary
 from prsladder.disclosure.cohort_tables import Variables, described_variables
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
@@ -35,14 +36,18 @@ class Workbook:
         return self.inputs.cohort
 
     @cached_property
+    def summary(self) -> CohortSummary:
+        return self.cohort.summary()
+
+    @cached_property
     def variables(self) -> Variables:
         return described_variables(self.cohort, self.policy, self.inputs.subgroups)
 
     def add(self, tables: Mapping[str, pd.DataFrame], prefix: str = "", **keys: Any) -> None:
         """Append rows to the tables of these names, led by a column for each of `keys`."""
         for name, table in tables.items():
-            rows = table.assign(**keys)[[*keys, *(column for column in table if column not in keys)]]
-            if len(rows):
+            if len(table):
+                rows = table.assign(**keys)[[*keys, *(column for column in table if column not in keys)]]
                 earlier = [self.tables[prefix + name]] if prefix + name in self.tables else []
                 self.tables[prefix + name] = pd.concat([*earlier, rows], ignore_index=True)
 

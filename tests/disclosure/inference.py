@@ -1,0 +1,115 @@
+"""A reader who does arithmetic on released estimates. Like the reconstruction, it shares no code with the protection.
+
+Each function yields what it worked out. The exact tables only judge whether a result is true and forbidden.
+"""
+
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+
+
+def beside(exact, released, name, keys):
+    """The released rows, with their true values in the columns `true_*`."""
+    if name not in released:
+        return pd.DataFrame(columns=[*keys, "suppressed"])
+    return released[name].merge(exact[name].set_index(keys).add_prefix("true_").reset_index(), on=keys)
+
+
+def digits_shown(value):
+    return len(np.format_float_positional(value).partition(".")[2])
+
+
+def from_subgroup_means(exact, released, min_count):
+    """Two groups' means and that of the whole give the groups' weights: O/E their events, a risk their sizes."""
+    whole = released.get("calibration_models")
+    groups = beside(exact, released, "subgroup_calibration", ["variable", "subgroup", "model", "horizon"])
+    for (_, model, horizon), two in groups.groupby(["variable", "model", "horizon"]):
+        total = whole[(whole["model"] == model) & (whole["horizon"] == horizon)].iloc[0]
+        for count, means, weighted in [
+            ("observed_events", 1 / two["oe_ratio"], total["expected_events"]),
+            ("n", two["expected_risk"], total["expected_risk"] * total["n"]),
+        ]:
+            if len(two) == 2 and two[count].isna().all():
+                first = (weighted - total[count] * means.iloc[1]) / (means.iloc[0] - means.iloc[1])
+                if abs(first - two[f"true_{count}"].iloc[0]) < 0.5:
+                    yield f"subgroup means give {count}"
+
+
+def from_the_digits_of_an_auc(exact, released, min_count):
+    """Without censoring an AUC is a whole number of pairs over all pairs, which few numbers of events allow."""
+    for counts in exact.get("assessment_counts", pd.DataFrame()).itertuples():
+        calibration, models = (
+            released[name][released[name]["horizon"] == counts.horizon]
+            for name in ("calibration_models", "discrimination_models")
+        )
+        aucs = models["auc"].dropna().to_numpy()
+        if len(aucs) and calibration["observed_events"].isna().all() and not counts.n_censored:
+            events = counts.n_events + np.arange(-2, 3)
+            pairs = 2 * (events * (counts.n - events))[:, None]  # a tie counts half
+            off = np.abs(np.round(aucs * pairs) / pairs - aucs)
+            if events[(off <= 0.501 * 10.0 ** -max(map(digits_shown, aucs))).all(axis=1)].tolist() == [
+                counts.n_events
+            ]:
+                yield "the AUC gives the events"
+
+
+def events_above(exact, released):
+    """Per model, horizon and threshold with an apparent sensitivity: the true counts above it."""
+    keys = ["model", "horizon", "threshold"]
+    shown = released.get("thresholds_models", pd.DataFrame(columns=[*keys, "sensitivity"]))
+    counts = exact.get("thresholds_threshold_counts", pd.DataFrame(columns=[*keys, "n_above"]))
+    return shown[[*keys, "sensitivity"]].merge(counts, on=keys)
+
+
+def from_neighbouring_sensitivities(exact, released, min_count):
+    """Censoring weights are near one, so the difference of two sensitivities counts the events between them."""
+    for _, rows in events_above(exact, released).dropna(subset="sensitivity").groupby(["model", "horizon"]):
+        if any(0 < low - high < min_count for low, high in pairwise(rows["n_events_above"])):
+            yield "two sensitivities differ by a few events"
+
+
+def from_sensitivities_at_two_horizons(exact, released, min_count):
+    """Without a competing event a model ranks alike at all horizons, so a top's events nest in a larger top's."""
+    counts = exact.get("assessment_counts")
+    if counts is None or "n_competing" in exact["cohort_counts"] or counts["n_removed"].any():
+        return
+    shown = events_above(exact, released).dropna(subset="sensitivity")
+    for _, rows in shown[shown["horizon"].isin(counts.query("n_censored == 0")["horizon"])].groupby("model"):
+        for early, late in combinations(rows.sort_values("horizon").itertuples(), 2):
+            nested = early.horizon < late.horizon and 0 < early.n_above <= late.n_above
+            if nested and 0 < late.n_events_above - early.n_events_above < min_count:
+                yield "sensitivities at two horizons differ by a few events"
+
+
+def from_reclassification(exact, released, min_count):
+    """The index of events is the change in the sum of the sensitivities, so it fills in one that is hidden."""
+    above = events_above(exact, released)
+    for pair in released.get("thresholds_pairs", pd.DataFrame()).itertuples():
+        rows = above[above["model"].isin([pair.full, pair.reduced]) & (above["horizon"] == pair.horizon)]
+        if pair.nri_events == pair.nri_events and rows["sensitivity"].isna().sum() == 1:
+            yield "the index gives a hidden sensitivity"
+
+
+def from_unflagged_blanks(exact, released, min_count):
+    """A risk without events is missing. Unless it is flagged like its neighbours, its hidden count is zero."""
+    for name in ("cumulative_risk_risks", "cumulative_risk_top", "cumulative_risk_overall_risks"):
+        for row in released.get(name, pd.DataFrame()).to_dict("records"):
+            flagged = row["suppressed"].split(";")
+            for count, risk in [("n_events", "risk"), ("n_competing", "competing_risk")]:
+                if count in flagged and risk not in flagged and exact[name][risk].notna().any():
+                    yield f"a blank {risk} tells about its hidden count"
+
+
+INFERENCES = (
+    from_subgroup_means,
+    from_the_digits_of_an_auc,
+    from_neighbouring_sensitivities,
+    from_sensitivities_at_two_horizons,
+    from_reclassification,
+    from_unflagged_blanks,
+)
+
+
+def inferred(exact, released, min_count):
+    return sorted({found for infer in INFERENCES for found in infer(exact, released, min_count)})
