@@ -36,6 +36,30 @@ def from_subgroup_means(exact, released, min_count):
                     yield f"subgroup means give {count}"
 
 
+def from_average_predictions(exact, released, min_count):
+    """Without censoring, the predicted risks of a model average to the share of events, as does its Brier score."""
+    for counts in exact.get("assessment_counts", pd.DataFrame()).itertuples():
+
+        def shown(name, column, horizon=counts.horizon):
+            table = released.get(name, pd.DataFrame(columns=["model", "horizon", column]))
+            return table.loc[(table["model"] == "base") & (table["horizon"] == horizon), column].astype(float)
+
+        averages = {
+            name: shown(name, column).mean(skipna=False)
+            for name, column in [
+                ("calibration_models", "expected_risk"),
+                ("calibration_groups", "expected_risk"),
+                ("predictiveness_curve", "risk"),
+                ("stability_bins", "risk"),
+            ]
+        }
+        averages["brier"] = 0.5 - abs(0.25 - shown("discrimination_models", "brier").mean()) ** 0.5
+        if not counts.n_censored and shown("calibration_models", "observed_events").isna().all():
+            for name, risk in averages.items():
+                if abs(risk * counts.n - counts.n_events) < 0.5:
+                    yield f"{name} gives the events"
+
+
 def from_the_digits_of_an_auc(exact, released, min_count):
     """Without censoring an AUC is a whole number of pairs over all pairs, which few numbers of events allow."""
     for counts in exact.get("assessment_counts", pd.DataFrame()).itertuples():
@@ -103,6 +127,7 @@ def from_unflagged_blanks(exact, released, min_count):
 
 INFERENCES = (
     from_subgroup_means,
+    from_average_predictions,
     from_the_digits_of_an_auc,
     from_neighbouring_sensitivities,
     from_sensitivities_at_two_horizons,

@@ -60,6 +60,17 @@ def test_each_inference_breaks_estimates_that_are_not_protected(infer):
     )
 
 
+def test_a_horizon_just_before_the_last_events_is_not_given_away_by_predicted_risks():
+    data, plan = awkward_study(15)  # nobody is censored before 12 years
+    times = np.sort(data.loc[data["exit_status"] == 1].eval("age_at_exit - age_at_diagnosis"))
+    analysis = analysed(data, plan | {"horizons": [5, round(times[-4], 2)], "validation": {"n_boot": 2}})
+    found = inferred(analysis.exact, with_only_counts_protected(analysis, set()), analysis.policy.min_count)
+    assert {"calibration_models gives the events", "stability_bins gives the events"} <= set(found)
+    assert inferred(analysis.exact, analysis.protected, analysis.policy.min_count) == []
+    assert analysis.protected["standardized_risk_risks"].eval("risk.notna() == (time == 5)").all()
+    assert analysis.protected["discrimination_models"]["auc"].notna().all()
+
+
 def test_the_same_reader_breaks_tables_that_are_protected_apart():
     analysis = study(1)
     others = {name: table for name, table in analysis.exact.items() if name != "cumulative_risk_top"}

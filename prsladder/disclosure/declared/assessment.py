@@ -31,7 +31,7 @@ def row_keys(persons: Evaluated) -> Rules:
 def discrimination(row: Row, desk: Desk) -> Rules:
     persons = evaluated(row, desk)
     pooled = persons.measure(POOLED_DIGITS)
-    brier = persons.part_of_whole(persons.measure(), persons.persons)
+    brier = persons.near_prevalence(persons.part_of_whole(persons.measure(), persons.persons))
     return {
         **row_keys(persons),
         **with_interval(pooled, "concordance", "delta_concordance"),
@@ -57,7 +57,7 @@ def calibration(row: Row, desk: Desk) -> Rules:
             reveals=[events],
             formula=lambda shown: row["expected_events"] * shown(events) / n_events,
         ),
-        "expected_risk": persons.part_of_whole(persons.measure(), persons.persons),
+        "expected_risk": persons.near_prevalence(persons.part_of_whole(persons.measure(), persons.persons)),
         **each(persons.prevalence(), "observed_risk", "observed_risk_se"),
         **with_interval(persons.part_of_whole(pooled, events), "oe_ratio"),
         **with_interval(pooled, "slope"),
@@ -95,14 +95,15 @@ def calibration_groups(row: Row, desk: Desk) -> Rules:
             desk.ledger.compare(*events.reveals, *_risk_group(other, desk)[1].reveals)
     exact = desk.barely_censored(row["n"], row["n_censored"])
     observed = desk.estimate(row["n_events"], reveals=size.reveals + events.reveals, exact=exact)
+    # The groups' means and the overall mean would solve for sizes that ties made unequal.
+    expected = desk.estimate(
+        row["n"], reveals=[key for key in size.reveals if key[0] not in desk.ledger.shares]
+    )
     return {
         **keys(*ROW_KEYS, "group"),
         "n": size,
         "n_events": events,
-        # The groups' means and the overall mean would solve for sizes that ties made unequal.
-        "expected_risk": desk.estimate(
-            row["n"], reveals=size.reveals * (size.reveals[0][0] not in desk.ledger.shares)
-        ),
+        "expected_risk": evaluated(row, desk).near_prevalence(expected),
         **each(observed, "observed_risk", "observed_risk_se"),
     }
 
@@ -113,7 +114,7 @@ def calibration_curve(row: Row, desk: Desk) -> Rules:
     groups = desk.rows("calibration_groups", model=row["model"], horizon=row["horizon"])
     inside = groups[0]["expected_risk"] <= row["predicted"] <= groups[-1]["expected_risk"]
     beyond = min(groups[0]["n"], groups[-1]["n"]) if inside else persons.counts["n"] / 100
-    point = desk.estimate(persons.counts["n_events"], beyond, optional=True)
+    point = persons.near_prevalence(desk.estimate(persons.counts["n_events"], beyond, optional=True))
     return keys(*ROW_KEYS) | each(point, "predicted", "observed")
 
 
@@ -129,8 +130,11 @@ def stability(row: Row, desk: Desk) -> Rules:
 
 def stability_bins(row: Row, desk: Desk) -> Rules:
     """The sizes are left out: with ties, the bins would cut the ranking a few persons from its other cuts."""
-    columns = ("risk", "refit_lower", "refit_median", "refit_upper", "mape")
-    return keys(*ROW_KEYS, "bin") | each(desk.estimate(row["n"]), *columns)
+    mean = desk.estimate(row["n"])
+    risks = each(
+        evaluated(row, desk).near_prevalence(mean), "risk", "refit_lower", "refit_median", "refit_upper"
+    )
+    return keys(*ROW_KEYS, "bin") | risks | {"mape": mean}
 
 
 def replicates(row: Row, desk: Desk) -> Rules:

@@ -40,7 +40,9 @@ def _declare_measures(persons: Evaluated, model: str) -> Rules:
             for column in ("n", "n_events", "n_censored")
         )
         rules[f"share_{side}"] = desk.estimate() if at_percentile else share_above(persons, model, n)
-        rules[f"risk_{side}"] = desk.estimate(tail["n"], total["n"] - tail["n"], digits=QUANTILE_DIGITS)
+        rules[f"risk_{side}"] = persons.near_prevalence(
+            desk.estimate(tail["n"], total["n"] - tail["n"], digits=QUANTILE_DIGITS)
+        )
         rules[PREDICTIVE_VALUES[side]] = split_by_risk(persons, model, n, n_events, n_censored, at_percentile)
     rules["prevalence"] = persons.prevalence()
     rules["ptg_max"] = jointly(rules["prevalence"], rules["share_low"], rules["share_high"])
@@ -85,7 +87,7 @@ def _point(row: Row, desk: Desk) -> Rule:
         optional=True,
     )
     step = math.ceil(100 * desk.policy.min_count / n) if desk.policy.enabled else 1
-    return replace(point, supported=False) if hundredths % step else point
+    return replace(point, supported=False) if hundredths % step else persons.near_prevalence(point)
 
 
 def curve(row: Row, desk: Desk) -> Rules:

@@ -118,6 +118,12 @@ def test(row: Row, desk: Desk) -> Rules:
     return keys("score", "df") | each(estimate, "statistic", "p_value")
 
 
+def _near_overall(whole: Row, desk: Desk, column: str) -> Rule:
+    """At the median of a weak score, the standardized risk is the whole cohort's, and so counts its events."""
+    risk = _risk(whole, desk, column)
+    return replace(risk, exact=False) if risk.exact else desk.estimate(whole[column])
+
+
 def standardized(row: Row, desk: Desk) -> Rules:
     whole = desk.row("cumulative_risk_overall_risks", time=row["time"])
     beyond, raw = whole["n"] * min(row["prob"], 1 - row["prob"]), desk.row("cohort_scores", name=row["score"])
@@ -127,8 +133,13 @@ def standardized(row: Row, desk: Desk) -> Rules:
         "raw_score": desk.estimate(beyond, decimals=quantile_decimals(raw["sd"])),
         # On a clock of its own, since one design counts the incident persons only.
         "n_at_risk": desk.count(COHORT, What(AT_RISK, "standardized", row["time"]), row["n_at_risk"]),
-        **with_interval(desk.estimate(whole["n_events"]), "risk", "difference", "ratio"),
-        **with_interval(desk.estimate(whole.get("n_competing", 0)), "competing_risk"),
+        **with_interval(desk.estimate(whole["n_events"]), "difference", "ratio"),
+        **{
+            name: rule
+            for prefix, column in CAUSES.items()
+            if column in whole
+            for name, rule in with_interval(_near_overall(whole, desk, column), prefix + "risk").items()
+        },
     }
 
 

@@ -90,6 +90,10 @@ class Evaluated:
         """A subgroup's mean over `count`. The groups' means and the whole cohort's would solve for a hidden one."""
         return rule if self.whole == COHORT else replace(rule, reveals=(*rule.reveals, count))
 
+    def near_prevalence(self, rule: Rule) -> Rule:
+        """Predicted risks average to the observed risk, which under light censoring is the events to a person."""
+        return replace(rule, reveals=(*rule.reveals, self.events())) if self.barely_censored else rule
+
     def share_of_pairs(self, rule: Rule) -> Rule:
         """An AUC is a fraction over the pairs of persons, so its last digits would give their hidden numbers."""
         if not self.barely_censored:
