@@ -61,7 +61,7 @@ def _export_sentence(export: Mapping[str, Any] | None, policy: Policy) -> str:
         return f"model.json is left out. {export['reason']}"
     return (
         "model.json holds the fitted models: coefficients, means, spline knots, and baseline hazards in steps of "
-        f"at least {max(10, policy.min_count)} events."
+        f"at least {max(10, policy.min_count)} events that keep clear of the counts in the tables."
     )
 
 

@@ -84,12 +84,11 @@ class _Search:
             }
 
     def _lift(self, rows: list[int], lower: np.ndarray) -> np.ndarray | None:
-        """Most cells are lifted within their own table. The whole ledger is searched where totals may move."""
+        """Most cells are lifted within their own table. The whole ledger is searched where totals must move."""
         system, cost = self.system, self._cost()
         touched = np.isin(self.family, self.family[system.matrix[rows].indices])
-        own, change = np.flatnonzero(touched & ~self.of_cohort), None
-        if len(own) and not self.hidden[self.of_cohort].any():
-            change = solve_among(own, system.matrix, lower, system.upper, cost)
+        own = np.flatnonzero(touched & ~self.of_cohort)
+        change = solve_among(own, system.matrix, lower, system.upper, cost) if len(own) else None
         return solve(system.matrix, lower, system.upper, cost, cost) if change is None else change
 
     def lift_zeros(self) -> None:

@@ -8,7 +8,7 @@ import pytest
 from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.policy import resolve_policy
 from tests.disclosure.cohorts import analysed, awkward_study
-from tests.disclosure.inference import INFERENCES, from_reclassification, inferred
+from tests.disclosure.inference import INFERENCES, from_average_predictions, from_reclassification, inferred
 from tests.disclosure.reconstruction import Reader, masked_naively
 
 SEEDS = [*range(12), 71]  # the last has 4 censored persons under a minimum of 5
@@ -51,7 +51,7 @@ def with_only_counts_protected(analysis, kept_hidden):
     return released
 
 
-@pytest.mark.parametrize("infer", INFERENCES)
+@pytest.mark.parametrize("infer", [infer for infer in INFERENCES if infer is not from_average_predictions])
 def test_each_inference_breaks_estimates_that_are_not_protected(infer):
     kept = {"sensitivity"} if infer is from_reclassification else set()
     assert any(

@@ -70,7 +70,7 @@ def _add_performance(
         result = assess_all(
             models,
             facts["horizons"],
-            pairs=[(facts["full_model"], "base")],
+            pairs=[],
             groups=1,
             measures=MEASURES,
             persons=inside,
