@@ -46,6 +46,7 @@ def exhibit_tasks(
 def _start_worker(tasks: list[Task]) -> None:
     _inherited.extend(tasks)
     gc.freeze()  # or each collection would walk, and so copy, all that the parent holds
+    gc.set_threshold(50_000)  # embedding a font in a PDF makes a great many short-lived objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
