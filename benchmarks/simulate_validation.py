@@ -8,7 +8,6 @@ out here from the plain definitions. It is restricted, as the estimate is, to th
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -21,9 +20,9 @@ HORIZON, THRESHOLD = 8, 0.25
 MEASURES = {"auc": "discrimination", "brier": "discrimination", "net_benefit": "net_benefit"}
 
 
-@cache
-def population():
-    return simulated(100_000, delayed=True, seed=0, end_year=2200)[0]
+def population(seed):
+    """New for each study: the sampling error of one shared population would pass for bias."""
+    return simulated(100_000, delayed=True, seed=-seed, end_year=2200)[0]
 
 
 def truth(model, persons):
@@ -43,7 +42,7 @@ def one_study(n, seed):
     ladder = prsladder.fit_ladder(cohort_of(n, delayed=True, seed=seed))
     plan, new = (
         prsladder.bootstrap_plan(200, seed),
-        prsladder.prs_cohort(population(), reference=ladder.cohort).data,
+        prsladder.prs_cohort(population(seed), reference=ladder.cohort).data,
     )
     found = prsladder.assess_all(
         ladder, HORIZON, THRESHOLD, validation=plan, measures=list(MEASURES.values()), jobs=1

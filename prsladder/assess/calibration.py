@@ -100,7 +100,7 @@ class CalibrationMeasure(Measure):
         )
 
     def _slopes(self, predictions: Predictions, sample: Sample) -> list[CoxFit | CoxFailure]:
-        if self.context.label == APPARENT:  # it is about 1 there, however overfitted the model
+        if self.context.label == APPARENT and self.context.everyone:  # about 1, however overfitted the model
             return [CoxFailure(True, [])] * len(predictions.risks)
         return [
             _slope(sample.risk_sets("slope", _model_windows), predictor)

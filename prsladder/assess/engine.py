@@ -147,13 +147,16 @@ def evaluate(
     horizons = arguments.distinct("horizons", request.horizons)
     arguments.whole("the number of horizons", len(horizons), 1, MAX_HORIZONS)
     models, names = list(ladder.models.values()), list(ladder.models)
-    context = Context(label, names, checked_pairs(request.pairs, names), cohort.has_competing)
+    chosen = _chosen(request.persons, len(cohort.data))
+    context = Context(
+        label, names, checked_pairs(request.pairs, names), cohort.has_competing, bool(chosen.all())
+    )
     measures = [make(context) for make in makers]
     quantities = [quantity for measure in measures for quantity in measure.quantities]
 
     # In this order, most passes over the persons run along memory.
     order = sort_within(cohort.stratum, np.diff(cohort.intervals, axis=0)[0])
-    chosen = _chosen(request.persons, len(order))[order]
+    chosen = chosen[order]
     cohort = replace(cohort, data=cohort.data.drop(columns="id").take(order))
     scale = (start, stop), stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
     samples = _supported_samples(request, cohort, scale, chosen, horizons)

@@ -93,7 +93,8 @@ def assess_all(
     measures
         The names of the attributes to compute, if not all.
     persons
-        True for the rows of the cohort to evaluate, such as a subgroup. The models stay those of everyone.
+        True for the rows of the cohort to evaluate, such as a subgroup. The models stay those of everyone,
+        so a subgroup has a calibration slope in the apparent mode too.
     **execution
         Where the replicates run; no result depends on it. ``jobs``: threads, by default one per core.
         ``client``: a Dask client or a scheduler's address. ``cache``: a folder from which an interrupted run

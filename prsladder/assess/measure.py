@@ -38,6 +38,7 @@ class Context:
     models: list[str]
     pairs: list[tuple[str, str]]
     competing: bool
+    everyone: bool = True  # False in a subgroup
 
     @property
     def places(self) -> list[tuple[int, int]]:

@@ -73,7 +73,7 @@ def warn_of_faulty_ages(found: FollowUp, state: Integers, ids: pd.Series) -> Non
     at_entry = (found.stop > found.start - TOLERANCE) | ((state == 1) & (found.stop == 0))
     report(
         removed_for_times & at_entry,
-        "tied ages: an exit at the age of entry, or the second event at the age of the first diagnosis",
+        "tied ages (an exit at the age of entry, or the second event at the age of the first diagnosis)",
         "Ages with decimals settle the order of two events in one year.",
     )
     report(

@@ -9,7 +9,6 @@ from prsladder import arguments
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.disclosure.cohort_tables import has_levels
 from prsladder.disclosure.single import protect, protect_cohort
-from prsladder.display import selection
 from prsladder.display.cohort_table import cohort_table
 from prsladder.display.html import to_gt
 from prsladder.display.look import look_for
@@ -94,7 +93,7 @@ def describe_cohort(
         frame = frame.sort_values("variable", key=lambda names: names.map(order), kind="stable")
     look = look_for(disclosure, cohort.event_labels, arguments.mapping("label", label, rows))
     return to_gt(
-        cohort_table(frame, statistic, digits, selection.flag("overall", overall), look), title=False
+        cohort_table(frame, statistic, digits, arguments.flag("overall", overall), look), title=False
     )
 
 

@@ -57,12 +57,6 @@ def needs_competing(what: str) -> InputError:
     )
 
 
-def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"`{name}` must be True or False, not {value!r}.")
-    return bool(value)
-
-
 def aligned(frame: pd.DataFrame, column: str, keys: Iterable[Any]) -> pd.DataFrame:
     """One row for each key, in order; a key that the frame lacks gets an empty row."""
     return frame.set_index(column).reindex(list(keys))

@@ -35,7 +35,10 @@ class Quarto:
 
     def variables(self) -> dict[str, str]:
         """The whole environment in which this Quarto runs, with this interpreter for its kernels."""
-        return os.environ | self.environment | {"QUARTO_PYTHON": sys.executable, "NO_COLOR": "1"}
+        own = {"QUARTO_PYTHON": sys.executable, "NO_COLOR": "1"}
+        if os.environ.get("LC_ALL") in ("C", "POSIX"):  # pandoc could then open no path with an accent
+            own["LC_ALL"] = "C.UTF-8"
+        return os.environ | self.environment | own
 
     def run(self, *arguments: str, folder: Path | None = None) -> str:
         done = subprocess.run(

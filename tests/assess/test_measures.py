@@ -187,7 +187,7 @@ def test_counts_add_up_and_a_subgroup_equals_its_own_cohort():
         )
     for name, columns in {
         "discrimination": ["n", "auc", "auc_se"],
-        "calibration": ["oe_ratio", "ici"],
+        "calibration": ["oe_ratio", "slope", "ici"],
     }.items():
         assert_allclose(
             getattr(within, name).models[columns], getattr(apart, name).models[columns], rtol=1e-7

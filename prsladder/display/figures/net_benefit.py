@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from prsladder import arguments
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
 from prsladder.display.figures.forest import Panel
@@ -52,8 +53,8 @@ def draw_net_benefit(
     names = selection.models(models, model)
     models = models[models["model"].isin(names)]
     standardized, conf_int = (
-        selection.flag("standardized", standardized),
-        selection.flag("conf_int", conf_int),
+        arguments.flag("standardized", standardized),
+        arguments.flag("conf_int", conf_int),
     )
     column = "standardized_net_benefit" if standardized else "net_benefit"
 

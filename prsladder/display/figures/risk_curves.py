@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from prsladder import arguments
 from prsladder.display import score_groups, selection
 from prsladder.display.figures import incidence, scales
 from prsladder.display.figures.risk_counts import RiskCounts, counts_to_show
@@ -66,7 +67,7 @@ def draw_risk(
     """A curve per group and a panel per event, above a table of counts at the times of `risks`."""
     competing = score_groups.has_competing(risks)
     events = selection.events(event, competing)
-    conf_int, both = selection.flag("conf_int", conf_int), len(events) > 1
+    conf_int, both = arguments.flag("conf_int", conf_int), len(events) > 1
     labels = score_groups.group_labels(risks)
     colours = dict(zip(labels, ordered_colours(len(labels)), strict=True))
     times = incidence.times_of(risks, curves, settings)
