@@ -178,7 +178,8 @@ class Evaluation:
         by_threshold = any(quantity.thresholds for quantity in quantities)
         names = ["model", "full", "reduced", "horizon", *["threshold"] * by_threshold]
         parts = []
-        for quantity in (quantity for quantity in quantities if quantity.tabled):
+        tabled = [quantity for quantity in quantities if quantity.tabled]
+        for quantity in tabled if self.plan else tabled[:1]:  # one is enough to give the columns
             keys = (
                 pd.DataFrame({"model": self.context.models})
                 if quantity.overall

@@ -13,7 +13,7 @@ from prsladder.disclosure.gate import DIGITS_BESIDE_ROUNDED_COUNTS, Gated, signi
 from prsladder.disclosure.ledger import COHORT, EXITS
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import DataError
-from prsladder.models.export import Export, export_ladder
+from prsladder.models.export import Export, coarse_export
 from prsladder.models.ladder import Ladder
 from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
 from prsladder.survival.times import TOLERANCE
@@ -27,7 +27,7 @@ def protected_export(
 ) -> dict[str, Any]:
     """Raises `DataError` where the ladder cannot be exported under the policy."""
     for decimals in DECIMALS:
-        export = export_ladder(ladder, max(LIMIT_PERSONS, policy.min_count), decimals)
+        export = coarse_export(ladder, max(LIMIT_PERSONS, policy.min_count), decimals)
         if not any(_held_by_few(knots, values, policy) for knots, values in _points(ladder, export)):
             break
     if policy.enabled:

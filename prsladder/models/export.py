@@ -12,7 +12,7 @@ import pandas as pd
 
 from prsladder import __version__, arguments
 from prsladder.cohort.rules import Rules
-from prsladder.errors import DataError, InputError
+from prsladder.errors import DataError, InputError, warn
 from prsladder.models import export_file
 from prsladder.models.coarse import coarse_limits, merged_baseline, rounded_term
 from prsladder.models.fitting import Fitter
@@ -20,6 +20,9 @@ from prsladder.models.ladder import Ladder, headline, require_ladder
 from prsladder.models.model import LIMIT_PERSONS, FittedModel, RiskModel, linear_predictors
 from prsladder.models.terms import design_matrix, names_of
 from prsladder.results import Record, Result, result
+from prsladder.survival.times import TOLERANCE
+
+_LONG_FOLLOW_UP = 100  # in whole units of time; past it, half a unit is too little to matter
 
 
 @result
@@ -134,9 +137,22 @@ def export_ladder(ladder: Ladder, min_cell_count: int = 10, decimals: int | None
     is an error. The method is that of the R package prsladder.
 
     With `decimals`, every knot and limit is a round number rather than a percentile or a mean of two persons.
+    Times in whole years need ``decimals=0``, and get a warning without it: a knot midway between two years
+    moves half of a year's events past the horizon.
     """
-    cohort, least = require_ladder(ladder).cohort, arguments.whole("min_cell_count", min_cell_count)
+    data, least = require_ladder(ladder).cohort.data, arguments.whole("min_cell_count", min_cell_count)
     decimals = None if decimals is None else arguments.whole("decimals", decimals, -3, 6)
+    export, times = coarse_export(ladder, least, decimals), data.loc[data["status"] == 1, "stop"]
+    if decimals is None and (abs(times - times.round()) < TOLERANCE).all() and times.max() < _LONG_FOLLOW_UP:
+        warn(
+            "The event times are whole numbers, so knots midway between them make the export predict less than "
+            "the ladder. Export with `decimals=0`."
+        )
+    return export
+
+
+def coarse_export(ladder: Ladder, least: int, decimals: int | None) -> Export:
+    cohort = ladder.cohort
     _require_common_values(ladder, least)
     fitter, fits = Fitter(cohort, ladder.spline_df, ladder.design), list(ladder.models.values())
     limits = coarse_limits(fitter, max(LIMIT_PERSONS, least), decimals)

@@ -78,8 +78,8 @@ class _Baseline(_Stored):
 
 class _Model(_Stored):
     coefficients: dict[str, float]
-    centre: list[float]
-    term_means: list[float]
+    centre: dict[str, float]
+    term_means: dict[str, float]
     baselines: list[_Baseline]
     competing: "_Model | None"
 
@@ -102,8 +102,8 @@ def _require(holds: Any, otherwise: str) -> None:
 def _write_model(model: RiskModel) -> dict[str, Any]:
     return {
         "coefficients": model.coefficients.to_dict(),
-        "centre": model.centre.tolist(),
-        "term_means": model.term_means.tolist(),
+        "centre": dict(zip(model.terms, model.centre.tolist(), strict=True)),
+        "term_means": dict(zip(model.terms, model.term_means.tolist(), strict=True)),
         "baselines": [part.baseline.to_dict("list") for part in model.strata],
         "competing": None if model.competing is None else _write_model(model.competing),
     }
@@ -172,7 +172,7 @@ def _read_model(
 ) -> RiskModel:
     names = names_of(terms)
     _require(set(stored.coefficients) == set(names), f"the model {name} has other terms than the rules give")
-    _require(len(stored.centre) == len(stored.term_means) == len(names), f"the model {name} lacks a mean")
+    _require(set(stored.centre) == set(stored.term_means) == set(names), f"the model {name} lacks a mean")
     _require(
         len(stored.baselines) == 1 + (design == "index"),
         f"the model {name} has the wrong number of baselines",
@@ -187,10 +187,11 @@ def _read_model(
     competing = None
     if stored.competing:
         competing = _read_model(f"{name} (competing event)", stored.competing, terms, design, False)
-    beta = np.array([stored.coefficients[term] for term in names])
-    return RiskModel(
-        name, design, terms, beta, np.array(stored.centre), np.array(stored.term_means), strata, competing
+    beta, centre, term_means = (
+        np.array([values[term] for term in names])
+        for values in (stored.coefficients, stored.centre, stored.term_means)
     )
+    return RiskModel(name, design, terms, beta, centre, term_means, strata, competing)
 
 
 def read(data: Any) -> tuple[dict[str, RiskModel], Rules, pd.DataFrame, dict[str, Any]]:

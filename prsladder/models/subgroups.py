@@ -27,7 +27,7 @@ class SubgroupEffects(Result):
 
 
 def _fit(data: CoxData, effects: Integers, adjusted: list[int], names: np.ndarray) -> CoxFit:
-    """Fit, and drop from `adjusted` each covariate that the strata absorb, as the grouping variable itself.
+    """Fit, and drop from `adjusted` each covariate that is collinear within the strata.
 
     `names` has a row of the terms, and a row of their variables.
     """
@@ -70,7 +70,9 @@ def compare_subgroups(ladder: Ladder, groups: Any, model: str | None = None) -> 
     stratum = 2 * group + on_time_scale(ladder.design, fitted.intervals, cohort.stratum)[1][inside]
     sets = RiskSets(Order.of(fitted.intervals[:, inside], stratum), event).whole
     data = CoxData(sets, np.ascontiguousarray(np.concatenate([*by_group, terms])))
-    adjusted = list(range(effects.size + len(scores), names.shape[1]))
+    member = np.unique(group, return_index=True)[1][group]  # one person of each person's group
+    varies = np.flatnonzero((terms != terms[:, member]).any(axis=1))
+    adjusted = (effects.size + varies[varies >= len(scores)]).tolist()
     fit = _fit(data, effects.ravel(), adjusted, names)
 
     common = [

@@ -125,7 +125,8 @@ def test_the_share_of_a_level_does_not_undo_the_rounding_of_its_count():
     )
     base = rounded["models"]["base"]
     shares = [round((data["sex"] == "Female").mean(), 2), 1.3]
-    assert base["term_means"][:2] == base["competing"]["term_means"][:2] == shares
+    for cause in (base, base["competing"]):
+        assert [cause["term_means"][term] for term in ("sexFemale", "dose")] == shares
     assert rounded["development"][0]["lp_mean"] == pytest.approx(
         shares[0] * base["coefficients"]["sexFemale"]
     )

@@ -156,3 +156,23 @@ def test_the_print_of_a_wide_export_leaves_nothing_out():
     rows = [line.split()[0] for line in repr(export).splitlines()]
     assert all(rows.count(name) == 4 for name in covariates)  # two models of each event
     assert f"{export.models['base'].predictors[-1].spline.knots[1]:.6g}" in repr(export)
+
+
+def test_the_order_of_a_files_keys_changes_no_risk():
+    ladder = prsladder.fit_ladder(cohort_of(biobank(), covariates=["sex", "birth_year", "PC1"], **COMPETING))
+    export = prsladder.export_ladder(ladder)
+    resaved = export_from_dict(json.loads(json.dumps(export.to_dict(), sort_keys=True)))
+    assert resaved.models[FULL].terms != export.models[FULL].terms
+    risks = [prsladder.predict_risk(each.models[FULL], ladder.cohort.data, 6) for each in (export, resaved)]
+    assert_allclose(*risks, rtol=1e-10)
+
+
+def test_whole_years_get_a_warning_whose_remedy_gives_the_ladders_risks():
+    data = biobank()
+    data = data.assign(**data.filter(like="age_at") // 1).query("age_at_exit > age_at_diagnosis")
+    ladder = prsladder.fit_ladder(cohort_of(data, status_codes={"censored": [0, 2], "event": 1}))
+    with pytest.warns(prsladder.PrsladderWarning, match="decimals=0"):
+        prsladder.export_ladder(ladder)
+    sources = ladder, prsladder.export_ladder(ladder, decimals=0)
+    risks = [prsladder.predict_risk(each.models[FULL], ladder.cohort.data, 5) for each in sources]
+    assert_allclose(*risks, rtol=1e-10)

@@ -100,10 +100,14 @@ def _add_groups(book: Workbook, score: str, whole: pd.DataFrame, curve: pd.DataF
     book.facts["risk"]["groups"][score], book.facts["risk"]["reference"][score] = groups, reference
     if groups < plan.groups:
         book.facts["coarsened"].append(
-            f"The score {score} is cut into {groups} groups instead of {plan.groups}, so that each holds enough "
-            "persons and events."
+            f"{_name(book, score)} is cut into {groups} groups instead of {plan.groups}, so that each holds "
+            "enough persons and events."
         )
     return result.risks.drop_duplicates("group")["n"].cumsum().to_numpy()
+
+
+def _name(book: Workbook, score: str) -> str:
+    return f"The score ‘{book.parameters.labels.get(score, score)}’"
 
 
 def _add_top(book: Workbook, score: str, cuts: np.ndarray) -> None:
@@ -125,6 +129,6 @@ def _add_top(book: Workbook, score: str, cuts: np.ndarray) -> None:
             cuts = np.append(cuts, sizes[0])
     if left_out := [f"{100 * (1 - cut):g}%" for cut in book.parameters.risk.cut_probs if cut not in kept]:
         book.facts["coarsened"].append(
-            f"The top {', '.join(left_out)} of the score {score} is not shown: it has too few persons or events, "
-            "or differs too little from another group."
+            f"{_name(book, score)} has no row for its top {' or '.join(left_out)}, for too few persons or events, "
+            "or too small a difference from another group."
         )

@@ -63,15 +63,13 @@ def add_design(book: Workbook, ladder: Ladder) -> Ladder | None:
     if plan.design != "auto":
         reason = "The analysis plan names the design."
     elif not mixed:
-        reason = (
-            "The check of the design needs both incident and prevalent persons, so t1 serves for risks too."
-        )
+        reason = "The check of the design needs both incident and prevalent persons, so it was not run."
     else:
-        reason = "The design for absolute risks could not be checked or fitted, so t1 serves for risks too."
+        reason = "The design for absolute risks could not be checked or fitted."
         if pick and has_risks:
             with book.attempt("risk_design"):
                 for_risks = fit_ladder(cohort, plan.spline_df, pick)
-                reason = f"The check of the design picked {pick} for absolute risks."
+                reason = "The design for absolute risks is the one that the check of the design picked."
     book.facts["design"] = {
         "requested": plan.design,
         "hazard_ratios": ladder.design,
