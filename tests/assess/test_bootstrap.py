@@ -49,7 +49,9 @@ def started(monkeypatch):
         return call(self, replicate)
 
     monkeypatch.setattr(Validation, "__call__", watched)
-    return seen
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
+    yield seen
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.mark.filterwarnings("ignore::prsladder.PrsladderWarning")
