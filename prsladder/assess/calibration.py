@@ -113,17 +113,15 @@ class CalibrationMeasure(Measure):
             sample.remember("smoother", lambda: Smoother(sample)),
             self.grids[sample.outcomes.horizon],
         )
-        scaled = predictions.remember(
-            "transformed", lambda: [transformed(risk) for risk in predictions.risks]
-        )
+        scaled = predictions.each("transformed", transformed)
         curves, failed, n = (
             np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan),
             [],
             len(smoother.persons),
         )
-        for model, grid in enumerate(transformed(grids)):
+        for model, (x, grid) in enumerate(zip(scaled, transformed(grids), strict=True)):
             try:
-                observed = smoother.observed(scaled[model], predictions.orders[model], grid)
+                observed = smoother.observed(x, predictions.orders[model], grid)
             except CoxFailure as failure:
                 failed += [] if failure.aliased else [model]
                 continue

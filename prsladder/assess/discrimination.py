@@ -1,6 +1,6 @@
 """The time-dependent AUC and the Brier score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Unpack
 
 import numpy as np
@@ -48,10 +48,8 @@ def _weight_below(risk: Floats, order: Integers, weights: Floats) -> Floats:
     return below
 
 
-def _losses(predictions: Predictions, sample: Sample) -> list[Floats]:
-    return predictions.remember(
-        "losses", lambda: [(sample.outcomes.is_case - risk) ** 2 for risk in predictions.risks]
-    )
+def _losses(predictions: Predictions, sample: Sample) -> Iterable[Floats]:
+    return predictions.each("losses", lambda risk: (sample.outcomes.is_case - risk) ** 2)
 
 
 class DiscriminationMeasure(Measure):

@@ -100,6 +100,7 @@ class Validation:
             found.fates[:, _SPLINE if isinstance(error, SplineError) else _REFIT] = 1
             return found
         refit, on_test = Forecast(models, design.matrix, self.windows), layout.blank()
+        del design  # the largest array of a replicate
         covered, counts = self.windows.covered(models[0]), counts * self.chosen
         for place, test in enumerate(tests):
             if test is None:

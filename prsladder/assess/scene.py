@@ -4,7 +4,7 @@ Every array covers all persons of the evaluated cohort. A sample is a vector of 
 who was not drawn or has no prediction, so one set of predictions serves a resample and the cohort alike.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from prsladder.models.model import RiskModel
@@ -15,6 +15,7 @@ from prsladder.survival.risk_sets import RiskSets, Sets
 from prsladder.survival.sorting import order_of_risks
 
 T = TypeVar("T")
+MOST_KEPT = 2_500_000  # persons times models
 
 
 class Memory:
@@ -84,11 +85,17 @@ class Predictions(Memory):
         """The persons by rising risk."""
         return self.remember("orders", lambda: [order_of_risks(risk) for risk in self.risks])
 
+    def each(self, key: str, derive: Callable[[Floats], Floats]) -> Iterable[Floats]:
+        """A function of each model's risks, to be read once and in order."""
+        return self._kept_if_small(self, key, map(derive, self.risks))
+
+    def _kept_if_small(self, owner: Memory, key: str, arrays: Iterable[Floats]) -> Iterable[Floats]:
+        """A large ladder works its arrays out again, one at a time, rather than hold gigabytes of them."""
+        is_large = len(self.risks) * len(self.risks[0]) > MOST_KEPT
+        return arrays if is_large else owner.remember(key, lambda: list(arrays))
+
     @property
-    def expected_events(self) -> list[Floats]:
+    def expected_events(self) -> Iterable[Floats]:
         forecast = self._forecast
-        pairs = zip(forecast.models, forecast.predictors, strict=True)
-        expected = forecast.remember(
-            "expected", lambda: [forecast.windows.expected_events(*pair) for pair in pairs]
-        )
-        return [events[self._place] for events in expected]
+        expected = map(forecast.windows.expected_events, forecast.models, forecast.predictors)
+        return (events[self._place] for events in self._kept_if_small(forecast, "expected", expected))

@@ -134,4 +134,9 @@ def read_variables(terms: Sequence[Term], data: pd.DataFrame) -> dict[str, Float
 
 
 def design_matrix(terms: Sequence[Term], variables: Variables) -> Floats:
-    return np.concatenate([term.columns(variables) for term in terms])
+    """Terms by persons, filled term by term so that memory holds it only once."""
+    matrix, first = np.empty((len(names_of(terms)), len(terms[0].values(variables)))), 0
+    for term in terms:
+        matrix[first : first + len(term.names)] = term.columns(variables)
+        first += len(term.names)
+    return matrix

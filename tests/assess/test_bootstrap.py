@@ -130,6 +130,12 @@ def test_fewer_than_half_of_the_replicates_give_no_estimate():
     )
 
 
+def test_a_large_ladder_that_keeps_fewer_arrays_gives_the_same_numbers(monkeypatch):
+    kept = run()
+    monkeypatch.setattr("prsladder.assess.scene.MOST_KEPT", 0)
+    assert_identical(kept, run())
+
+
 def test_results_do_not_depend_on_the_workers():
     assert_identical(run(jobs=1), run(jobs=3))
 

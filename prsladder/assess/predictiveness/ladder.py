@@ -65,16 +65,13 @@ class PredictivenessAssessment(Result):
             )
 
 
-def _logits(predictions: Predictions) -> list[np.ndarray]:
-    def logit(risk: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            values = np.log(risk / (1 - risk))
-        # A risk of exactly 0 or 1 joins its nearest neighbour, rather than take an arbitrary far value.
-        if not (finite := np.isfinite(values)).all():
-            values = np.clip(values, values[finite].min(), values[finite].max()) if finite.any() else risk
-        return values
-
-    return predictions.remember("logits", lambda: [logit(risk) for risk in predictions.risks])
+def _logit(risk: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        values = np.log(risk / (1 - risk))
+    # A risk of exactly 0 or 1 joins its nearest neighbour, rather than take an arbitrary far value.
+    if not (finite := np.isfinite(values)).all():
+        values = np.clip(values, values[finite].min(), values[finite].max()) if finite.any() else risk
+    return values
 
 
 class PredictivenessMeasure(Measure):
@@ -118,7 +115,7 @@ class PredictivenessMeasure(Measure):
         return values
 
     def _summaries(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[np.ndarray, Summary]]:
-        for logit, order in zip(_logits(predictions), predictions.orders, strict=True):
+        for logit, order in zip(predictions.each("logits", _logit), predictions.orders, strict=True):
             blocks = Blocks.of(logit, sample.outcomes.is_case, sample.weights, order)
             yield logit, summarize(fit_curve(blocks, CALIBRATED), self.tails)
 
@@ -143,7 +140,7 @@ class PredictivenessMeasure(Measure):
             # On the persons that they were fitted to, nested models are not exchangeable.
             nested = is_nested(*pair) or is_nested(*pair[::-1])
             if self.n_perm and pair in self.tested and (self.context.label == EXTERNAL or not nested):
-                first, second = (_logits(predictions)[place] for place in places)
+                first, second = (_logit(predictions.risks[place]) for place in places)
                 p_values[row] = permutation_p_values(
                     first, second, sample.outcomes.is_case, sample.weights, self.tails, self.n_perm, self.seed
                 )
