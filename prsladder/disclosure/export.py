@@ -13,9 +13,11 @@ from prsladder.disclosure.gate import DIGITS_BESIDE_ROUNDED_COUNTS, Gated, signi
 from prsladder.disclosure.ledger import COHORT, EXITS
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import DataError
+from prsladder.models.coarse import baseline_on_knots
 from prsladder.models.export import Export, coarse_export
 from prsladder.models.ladder import Ladder
-from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
+from prsladder.models.model import LIMIT_PERSONS, RiskModel, on_time_scale
+from prsladder.models.terms import variables_of
 from prsladder.survival.times import TOLERANCE
 
 DECIMALS = (None, 2, 1, 0)
@@ -117,13 +119,10 @@ def _with_safe_baselines(
         for cause in range(1, 2 + cohort.has_competing)
     ]
 
-    def read(part: Part, times: np.ndarray) -> Part:
-        efron, breslow = part.at(times + TOLERANCE), part.at(times + TOLERANCE, "breslow")
-        return Part(times, efron - efron[0], breslow - breslow[0], float(times[0]), float(times[-1]))
-
     def on_knots(model: RiskModel, fit: RiskModel, cause: int) -> RiskModel:
         competing = model.competing and fit.competing and on_knots(model.competing, fit.competing, 2)
-        return replace(model, strata=tuple(map(read, fit.strata, knots[cause - 1])), competing=competing)
+        strata = tuple(map(baseline_on_knots, fit.strata, knots[cause - 1]))
+        return replace(model, strata=strata, competing=competing)
 
     models = {name: on_knots(model, ladder.models[name], 1) for name, model in export.models.items()}
     return replace(export, models=models)
@@ -131,10 +130,11 @@ def _with_safe_baselines(
 
 def _with_rounded_shares(ladder: Ladder, export: Export) -> Export:
     """The exact share of a level would undo the rounding of its count. No prediction changes."""
-    data = ladder.cohort.data
+    data, full = ladder.cohort.data, list(export.models.values())[-1]
+    with_levels = {term.variable for term in full.predictors if has_levels(data[term.variable])}
 
     def rounded(model: RiskModel) -> RiskModel:
-        is_share = [has_levels(data[term.variable]) for term in model.predictors for _ in term.names]
+        is_share = [variable in with_levels for variable in variables_of(model.predictors)]
         means = [significant(mean, DIGITS_BESIDE_ROUNDED_COUNTS) for mean in model.term_means]
         term_means = np.where(is_share, means, model.term_means)
         centre = np.where(model.centre == model.term_means, term_means, model.centre)

@@ -49,9 +49,13 @@ def merged_baseline(
     steps = [int(np.searchsorted(totals, least))]
     while following[steps[-1]] < len(totals):
         steps.append(following[steps[-1]])
-    knots = np.array([lower, *ends[steps[:-1]], upper])
+    return baseline_on_knots(part, np.array([lower, *ends[steps[:-1]], upper]))
+
+
+def baseline_on_knots(part: Part, knots: Floats) -> Part:
+    """A fitted baseline read at `knots`, of which the first and last become its follow-up limits."""
     efron, breslow = part.at(knots + TOLERANCE), part.at(knots + TOLERANCE, "breslow")
-    return Part(knots, efron - efron[0], breslow - breslow[0], float(lower), float(upper))
+    return Part(knots, efron - efron[0], breslow - breslow[0], float(knots[0]), float(knots[-1]))
 
 
 def rounded_term(term: Term, decimals: int | None) -> Term:
