@@ -10,15 +10,7 @@ import click
 
 from prsladder import __version__
 from prsladder.errors import InputError
-from prsladder.study.console import (
-    INTERRUPTED,
-    OTHER_FAULT,
-    USER_FAULT,
-    command,
-    exit_on_fault,
-    say,
-    short,
-)
+from prsladder.study.console import OTHER_FAULT, USER_FAULT, command, exit_on_fault, say, short
 
 if TYPE_CHECKING:
     from prsladder.study.release import Release
@@ -183,7 +175,7 @@ def _for_each_site(
                     raise InputError(f"The site '{model}' failed, so it has no new model to validate.")
                 work(name)
         except SystemExit as stop:
-            if stop.code == INTERRUPTED:
+            if stop.code not in (USER_FAULT, OTHER_FAULT):
                 raise
             failed[name] = USER_FAULT if stop.code == USER_FAULT else OTHER_FAULT
     if failed and len(names) > 1:

@@ -48,6 +48,7 @@ def _start_worker(tasks: list[Task]) -> None:
     gc.freeze()  # or each collection would walk, and so copy, all that the parent holds
     gc.set_threshold(50_000)  # embedding a font in a PDF makes a great many short-lived objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

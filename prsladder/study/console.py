@@ -13,8 +13,9 @@ from typing import Any
 import click
 
 from prsladder.errors import DataError, InputError, PrsladderError, PrsladderWarning
+from prsladder.study.stopping import Stopped, stoppable
 
-USER_FAULT, OTHER_FAULT, INTERRUPTED = 2, 1, 130
+USER_FAULT, OTHER_FAULT = 2, 1
 RESULTS_NOTE = "The protected results are whole."
 say = partial(click.echo, err=True)
 
@@ -37,12 +38,12 @@ def _show_warning(message: Any, *where: Any, **more: Any) -> None:
 def exit_on_fault(private: Path | None = None) -> Iterator[None]:
     """End with one message that is safe to paste. What could show a person goes to the folder `private`."""
     try:
-        with warnings.catch_warnings(action="always", category=PrsladderWarning):
+        with stoppable(), warnings.catch_warnings(action="always", category=PrsladderWarning):
             warnings.showwarning = _show_warning
             yield
     except BrokenPipeError:  # the reader of the output has gone, which click handles
         raise
-    except (Exception, KeyboardInterrupt) as error:
+    except (Exception, Stopped) as error:
         message, status = _explained(error, private)
         say(message)
         for note in getattr(error, "__notes__", []):
@@ -52,11 +53,10 @@ def exit_on_fault(private: Path | None = None) -> Iterator[None]:
 
 
 def _explained(error: BaseException, private: Path | None) -> tuple[str, int]:
-    if isinstance(error, KeyboardInterrupt):
+    if isinstance(error, Stopped):
         resumes = private and (private / "cache").exists()
-        return "\nStopped." + (
-            " The same command goes on from the finished replicates." if resumes else ""
-        ), INTERRUPTED
+        advice = " The same command goes on from the finished replicates." if resumes else ""
+        return f"\nStopped.{advice}", error.exit_status
     if isinstance(error, PrsladderError):
         details = _logged(private, str(error)) if str(error) != error.public else ""
         status = USER_FAULT if isinstance(error, InputError | DataError) else OTHER_FAULT
