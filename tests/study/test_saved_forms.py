@@ -131,6 +131,20 @@ def workbook(frame, path):
         book.sheets["Persons"]["A1"] = "The cohort"
 
 
+@pytest.mark.parametrize("name", ["a.xlsx", "a.csv"])
+@pytest.mark.parametrize("column", ["event", "score", "income", "region"])
+def test_a_failed_formula_is_no_empty_cell(frame, tmp_path, name, column):
+    def read_with(cell):
+        changed = frame.astype({column: object})
+        changed.loc[3, column] = cell
+        (changed.to_csv if name == "a.csv" else changed.to_excel)(tmp_path / name, index=False)
+        return read(tmp_path, name)
+
+    with pytest.raises(DataError, match=f"'{column}'.*#VALUE!"):
+        read_with("#VALUE!")
+    pd.testing.assert_frame_equal(read_with("#N/A"), read_with(None))
+
+
 def parts(frame, path):
     path.mkdir()
     frame[:9].to_parquet(path / "part-0.parquet", index=False)

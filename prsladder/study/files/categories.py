@@ -16,6 +16,8 @@ from prsladder.study.files.column import (
 )
 from prsladder.study.files.numbers import numeric_cells
 
+FAILED_FORMULA = r"#[A-Z][A-Z/0_]+[!?]"  # a spreadsheet's #VALUE!, #DIV/0! or #NAME?
+
 
 def holds_numbers(column: Column) -> bool:
     """Whether a column is a quantity. Labelled codes, and codes such as 018, are categories."""
@@ -36,6 +38,9 @@ def holds_numbers(column: Column) -> bool:
 
 def as_categories(column: Column, levels: Mapping[str, str | None], limit: int) -> pd.Categorical:
     """`levels` renames codes, and its levels come first. Other numbers and words follow, sorted."""
+    if (failed := matches(column.cells, FAILED_FORMULA)).any():
+        remedy = f"Mend them, or list them in `missing: {{{column.name}: [...]}}`."
+        raise column.refuse("holds failed formulas", failed, remedy)
     rows, cells = column.factorized()
     codes = spellings(levels)
     stated = [column.code_of(cell, codes) for cell in cells]

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CalamineWorkbook, CellError
 
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError
@@ -38,8 +39,6 @@ def open_parquet(path: Path) -> Source:
 
 
 def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
-    from python_calamine import CalamineWorkbook
-
     book = CalamineWorkbook.from_path(spec.file)
     if spec.sheet and spec.sheet not in book.sheet_names:
         raise DataError(
@@ -48,7 +47,7 @@ def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
         )
     names = [spec.sheet] if spec.sheet else book.sheet_names
     loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-    sheets = {sheet.name: sheet.to_python() for sheet in loaded if sheet.height}
+    sheets = {sheet.name: sheet.to_python(preserve_errors=True) for sheet in loaded if sheet.height}
     if not sheets:
         raise DataError(f"'{spec.file.name}' is empty. Export it again.")
     merits = {
@@ -95,6 +94,8 @@ def open_readstat(spec: DataFile) -> Source:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, CellError):  # as an empty cell, a failed formula for a date would mean no event
+        return value.value
     return "" if pd.isna(value) else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
