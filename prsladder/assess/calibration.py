@@ -1,6 +1,6 @@
 """Calibration: in the large, by slope, along a smooth curve and in groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Unpack
 
@@ -26,6 +26,7 @@ from prsladder.results import Result, result
 from prsladder.survival.censoring import EVENT, EVENT_FREE
 from prsladder.survival.compiled import Floats, dot
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
+from prsladder.survival.interpolation import through_table
 from prsladder.survival.quantiles import quantiles
 from prsladder.survival.risk_sets import Order, RiskSets, Sets
 from prsladder.survival.sorting import order_of_risks
@@ -57,14 +58,19 @@ def _model_windows(outcomes: Horizon) -> RiskSets:
     )
 
 
-def _slope(sets: Sets, predictor: Floats) -> CoxFit | CoxFailure:
-    try:
-        return CoxData(sets, predictor[None]).fit(start=np.ones(1))
-    except CoxFailure as failure:
-        return failure
+def _fit_slopes(sets: Sets, predictors: list[Floats]) -> Iterator[CoxFit | CoxFailure]:
+    """One at a time, as a fit holds arrays of all persons. Each starts from the last."""
+    start: Floats = np.ones(1)
+    for predictor in predictors:
+        try:
+            fit = CoxData(sets, predictor[None]).fit(start=start)
+            start = fit.coefficients
+            yield fit
+        except CoxFailure as failure:
+            yield failure
 
 
-def _coefficients(fits: list[CoxFit | CoxFailure]) -> Floats:
+def _coefficients(fits: Iterable[CoxFit | CoxFailure]) -> Floats:
     return np.array([fit.coefficients[0] if isinstance(fit, CoxFit) else np.nan for fit in fits])
 
 
@@ -99,33 +105,27 @@ class CalibrationMeasure(Measure):
             [np.linspace(low, high, _CURVE_POINTS) for low, high in ends]
         )
 
-    def _slopes(self, predictions: Predictions, sample: Sample) -> list[CoxFit | CoxFailure]:
+    def _slopes(self, predictions: Predictions, sample: Sample) -> Iterable[CoxFit | CoxFailure]:
         if self.context.label == APPARENT and self.context.everyone:  # about 1, however overfitted the model
             return [CoxFailure(True, [])] * len(predictions.risks)
-        return [
-            _slope(sample.risk_sets("slope", _model_windows), predictor)
-            for predictor in predictions.predictors
-        ]
+        return _fit_slopes(sample.risk_sets("slope", _model_windows), predictions.predictors)
 
     def _curves(self, predictions: Predictions, sample: Sample) -> tuple[Floats, list[int]]:
         """Per model, the three summaries and then the points; and the models whose fit does not converge."""
-        smoother, grids = (
-            sample.remember("smoother", lambda: Smoother(sample)),
-            self.grids[sample.outcomes.horizon],
-        )
-        scaled = predictions.each("transformed", transformed)
-        curves, failed, n = (
-            np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan),
-            [],
-            len(smoother.persons),
-        )
-        for model, (x, grid) in enumerate(zip(scaled, transformed(grids), strict=True)):
+        smoother = sample.remember("smoother", lambda: Smoother(sample))
+        grids, n = transformed(self.grids[sample.outcomes.horizon]), len(smoother.persons)
+        curves = np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan)
+        failed, curve = [], None
+        for model, (x, grid) in enumerate(
+            zip(predictions.each("transformed", transformed), grids, strict=True)
+        ):
             try:
-                observed = smoother.observed(x, predictions.orders[model], grid)
+                curve = smoother.fit(x, predictions.orders[model], curve) if np.isfinite(grid).all() else None
             except CoxFailure as failure:
                 failed += [] if failure.aliased else [model]
                 continue
-            if observed is not None:
+            if curve is not None:
+                observed = through_table(curve.at, np.concatenate([x[smoother.persons], grid]))
                 summaries = _distances(
                     observed[:n], predictions.risks[model][smoother.persons], smoother.counts
                 )
@@ -150,9 +150,7 @@ class CalibrationMeasure(Measure):
         return {"oe_ratio": np.full(len(slopes), sample.n_events**-0.5), "slope": np.sqrt(slopes)}
 
     def overall(self, refit: Forecast, sets: Sets) -> Values:
-        return {
-            _SHRINKAGE.name: 1 - _coefficients([_slope(sets, predictor) for predictor in refit.predictors])
-        }
+        return {_SHRINKAGE.name: 1 - _coefficients(_fit_slopes(sets, refit.predictors))}
 
     def _warn_of_failed_fits(self, evaluation: Evaluation) -> None:
         failed: dict[str, list[str]] = {"slope": [], "curve": []}

@@ -5,11 +5,14 @@ events a second such model gives theirs, and the two combine into a cumulative i
 prevalent persons each has its own baseline, and a logistic model on the same spline mixes the two.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from prsladder.assess.scene import Horizon, Sample
+from prsladder.models.windows import relative_hazard
 from prsladder.survival.censoring import COMPETING, EVENT
 from prsladder.survival.compiled import Floats, Integers, combine
 from prsladder.survival.cox import CoxData
@@ -18,6 +21,8 @@ from prsladder.survival.logistic import expit, fit_logistic
 from prsladder.survival.quantiles import quantiles
 from prsladder.survival.risk_sets import Order, RiskSets, Sets
 from prsladder.survival.splines import truncated_basis
+
+_CALIBRATED = [np.array([1.0, 0.0]), np.zeros(2)]  # per cause, the coefficients of the unscaled spline
 
 
 def transformed(risk: Floats) -> Floats:
@@ -36,6 +41,47 @@ def _linear(matrix: Floats, coefficients: Floats) -> Floats:
     values = np.empty(matrix.shape[1])
     combine(matrix, np.arange(len(matrix)), coefficients, values)
     return values
+
+
+def _with_intercept(basis: Floats) -> Floats:
+    return np.concatenate([np.ones((1, basis.shape[1])), basis])
+
+
+@dataclass(frozen=True, eq=False)
+class _Hazard:
+    coefficients: Floats
+    means: Floats
+    baseline: Floats  # cumulative, on the axis that the causes share
+
+    def relative(self, basis: Floats) -> Floats:
+        return relative_hazard(_linear(basis, self.coefficients) - (self.means * self.coefficients).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    knots: Floats
+    hazards: list[_Hazard]  # per cause
+    strata: Sequence[Integers]  # the first and the last point of each on the axis
+    mixture: Floats | None  # the logistic model of being prevalent
+
+    @property
+    def span(self) -> float:
+        return self.knots[2] - self.knots[0]
+
+    def at(self, x: Floats) -> Floats:
+        """The observed risk at the transformed risks `x`."""
+        basis, baselines = truncated_basis(x, self.knots), [hazard.baseline for hazard in self.hazards]
+        relatives = [hazard.relative(basis) for hazard in self.hazards]
+        if len(self.hazards) == 1:
+            risks = [-np.expm1(-np.diff(baselines[0][ends]) * relatives[0]) for ends in self.strata]
+        else:
+            windows = [np.repeat(ends.astype(np.uint32), len(x)).reshape(2, -1) for ends in self.strata]
+            risks = [
+                cumulative_incidence(baselines[0], baselines[1], w[0], w[1:], *relatives)[0] for w in windows
+            ]
+        if self.mixture is None:
+            return risks[0]
+        return risks[0] + expit(_linear(_with_intercept(basis), self.mixture)) * (risks[1] - risks[0])
 
 
 class Smoother:
@@ -57,47 +103,31 @@ class Smoother:
         axis = np.flatnonzero(np.bincount(np.concatenate(slots)))
         self.places, self.n_points = [np.searchsorted(axis, own) + 1 for own in slots], len(axis) + 1
         edges = np.searchsorted(axis, outcomes.bounds)
-        self.spans = [edges[value : value + 2] for value in (0, 1) if (self.prevalent == value).any()]
+        self.strata = [edges[value : value + 2] for value in (0, 1) if (self.prevalent == value).any()]
 
-    def _hazard(self, cause: int, basis: Floats, start: Floats) -> tuple[Floats, Floats]:
-        """A cause's cumulative baseline on the common axis, and the relative hazards."""
-        data = CoxData(self.causes[cause], basis)
-        fit, steps = data.fit(start=start), np.zeros(self.n_points)
-        steps[self.places[cause]] = fit.efron_steps
-        predictor = _linear(basis, fit.coefficients) - (data.means * fit.coefficients).sum()
-        return np.cumsum(steps), np.exp(np.minimum(predictor, 60))
-
-    def _mixture(self, basis: Floats, risks: list[Floats]) -> Floats | None:
-        matrix = np.concatenate([np.ones((1, basis.shape[1])), basis])
-        fit = fit_logistic(matrix[:, : len(self.persons)].copy(), self.prevalent, self.counts)
-        return (
-            None
-            if fit is None
-            else risks[0] + expit(_linear(matrix, fit.coefficients)) * (risks[1] - risks[0])
-        )
-
-    def observed(self, x: Floats, order: Integers, grid: Floats) -> Floats | None:
-        """The observed risk at each person's transformed risk `x`, and then at the points of `grid`.
+    def fit(self, x: Floats, order: Integers, like: Curve | None) -> Curve | None:
+        """The curve for the transformed risks `x` of all persons. The fits start from those of `like`.
 
         None where the risks cannot carry a curve. Raises `CoxFailure` where a fit fails.
         """
-        values = np.concatenate([x[self.persons], grid])
+        values = x[self.persons]
         if not np.isfinite(values).all():
             return None
         knots = quantiles(x, [0.1, 0.5, 0.9], self.all_counts, order)
         if not knots[0] < knots[1] < knots[2]:
             return None
-        basis = truncated_basis(values, knots)
-        baseline, relative = self._hazard(
-            0, basis, np.array([knots[2] - knots[0], 0])
-        )  # start: well calibrated
-        if len(self.causes) == 1:
-            risks = [-np.expm1((baseline[first] - baseline[last]) * relative) for first, last in self.spans]
-        else:
-            other, other_relative = self._hazard(1, basis, np.zeros(2))
-            windows = [np.repeat(span.astype(np.uint32), len(values)).reshape(2, -1) for span in self.spans]
-            risks = [
-                cumulative_incidence(baseline, other, w[0], w[1:], relative, other_relative)[0]
-                for w in windows
-            ]
-        return risks[0] if len(risks) == 1 else self._mixture(basis, risks)
+        basis, span = truncated_basis(values, knots), knots[2] - knots[0]
+        starts = _CALIBRATED if like is None else [hazard.coefficients / like.span for hazard in like.hazards]
+        hazards = [self._hazard(cause, basis, span * starts[cause]) for cause in range(len(self.causes))]
+        if len(self.strata) == 1:
+            return Curve(knots, hazards, self.strata, None)
+        mixture = fit_logistic(
+            _with_intercept(basis), self.prevalent, self.counts, None if like is None else like.mixture
+        )
+        return None if mixture is None else Curve(knots, hazards, self.strata, mixture.coefficients)
+
+    def _hazard(self, cause: int, basis: Floats, start: Floats) -> _Hazard:
+        data = CoxData(self.causes[cause], basis)
+        fit, steps = data.fit(start=start), np.zeros(self.n_points)
+        steps[self.places[cause]] = fit.efron_steps
+        return _Hazard(fit.coefficients, data.means, np.cumsum(steps))

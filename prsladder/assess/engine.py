@@ -182,6 +182,9 @@ def evaluate(
     )
     if plan is not None and isinstance(ladder, Ladder) and (scenes or any(q.overall for q in quantities)):
         fitter = Fitter(cohort, ladder.spline_df, ladder.design)
+        del cohort  # the replicates need the room
+        for predictions, _ in scenes:
+            predictions.forget()
         job = Validation(
             fitter,
             list(models),

@@ -70,7 +70,7 @@ class Measure:
         return {}
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
-        """Anything else to add up over the replicates at a horizon."""
+        """Anything else to add up over the replicates at a horizon. It comes last, and may overwrite the risks."""
         return {}
 
     def differences(self, values: Floats) -> Floats:

@@ -100,7 +100,7 @@ class Validation:
             found.fates[:, _SPLINE if isinstance(error, SplineError) else _REFIT] = 1
             return found
         refit, on_test = Forecast(models, design.matrix, self.windows), layout.blank()
-        del design  # the largest array of a replicate
+        del design  # with a spline, the largest array of a replicate
         covered, counts = self.windows.covered(models[0]), counts * self.chosen
         for place, test in enumerate(tests):
             if test is None:
@@ -122,7 +122,9 @@ class Validation:
             for measure in self.measures:
                 layout.put(found.on_resample, place, measure.estimates(predictions, sample))
                 layout.put(on_test, place, measure.estimates(predictions, test))
-                found.extras |= measure.tally(predictions, test) if outer else {}
+            sample.forget()
+            for measure in self.measures if outer else []:
+                found.extras |= measure.tally(predictions, test)
         found.optimism = found.on_resample - on_test
         for measure in self.measures:
             for name, optimism in measure.overall(refit, tested).items():

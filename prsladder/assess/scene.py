@@ -29,6 +29,9 @@ class Memory:
             remembered[key] = compute()
         return remembered[key]
 
+    def forget(self) -> None:
+        self._remembered = {}
+
 
 class Horizon(Outcomes, Memory):
     """The outcomes at a horizon, with the persons' intervals and strata on the models' time scale."""

@@ -35,11 +35,12 @@ class Stability(Result):
 
 
 @kernel
-def _record(original: Floats, refitted: Floats, bins: Integers, errors: Floats, histogram: Floats) -> None:
+def _record(original: Floats, refitted: Floats, bins: Integers, histogram: Floats) -> None:
+    """Count the refitted risks, and replace each by its error."""
     cells = np.empty(len(original), np.uint32)
     for i in range(len(original)):
-        errors[i] = abs(refitted[i] - original[i])
         cells[i] = bins[i] * _CELLS + np.int32(np.sqrt(refitted[i]) * (_CELLS - 1e-9))
+        refitted[i] = abs(refitted[i] - original[i])
     for cell in cells:
         histogram[cell] += 1
 
@@ -71,20 +72,24 @@ class StabilityMeasure(Measure):
         self.originals[sample.outcomes.horizon] = originals
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
-        horizon, shape = sample.outcomes.horizon, (len(refit.risks), len(sample.counts))
-        errors, histograms = np.empty(shape), np.zeros((shape[0], (self.n_bins + 1) * _CELLS))
+        horizon, histograms = (
+            sample.outcomes.horizon,
+            np.zeros((len(refit.risks), (self.n_bins + 1) * _CELLS)),
+        )
         for model, (risk, bins) in enumerate(self.originals[horizon]):
-            _record(risk, refit.risks[model], bins, errors[model], histograms[model])
-        return {f"errors {horizon}": errors, f"histograms {horizon}": histograms}
+            _record(risk, refit.risks[model], bins, histograms[model])
+        errors = {f"errors {horizon} {model}": values for model, values in enumerate(refit.risks)}
+        return errors | {f"histograms {horizon}": histograms}
 
     def report(self, evaluation: Evaluation) -> Stability:
         rows, bin_rows, tally = [], [], evaluation.tally
         planned, n_models = evaluation.plan.n_boot if evaluation.plan else 0, len(self.context.models)
         for (_, sample), used in zip(evaluation.scenes, evaluation.replicates["n_boot_used"], strict=True):
             horizon, evaluated = sample.outcomes.horizon, sample.counts > 0
-            mapes = mean_of_half(
-                tally.get(f"errors {horizon}", np.zeros((n_models, len(evaluated)))), used, planned
+            errors = (
+                tally.get(f"errors {horizon} {model}", np.zeros(len(evaluated))) for model in range(n_models)
             )
+            mapes = (mean_of_half(total, used, planned) for total in errors)
             histograms = tally.get(
                 f"histograms {horizon}", np.zeros((n_models, (self.n_bins + 1) * _CELLS))
             ) * (2 * used >= planned)

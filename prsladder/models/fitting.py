@@ -103,6 +103,7 @@ class Fitter:
         self._spline_orders = [
             np.argsort(term.values(self.variables)) if term.df > 1 else None for term in self.terms
         ]
+        self._fixed_matrix: Floats | None = None
         intervals, self.stratum = on_time_scale(design, cohort.intervals, cohort.stratum)
         self.intervals, self.state = merge_near_ties(intervals), cohort.state
         if (self.intervals[0] == self.intervals[1]).any():
@@ -131,7 +132,10 @@ class Fitter:
             term if order is None else term.with_knots(term.values(self.variables), order, counts)
             for term, order in zip(terms or self.terms, self._spline_orders, strict=True)
         ]
-        return Design(placed, design_matrix(placed, self.variables), self.limits(counts))
+        matrix = design_matrix(placed, self.variables) if self._fixed_matrix is None else self._fixed_matrix
+        if all(term.spline is None for term in placed):  # then every sample has the same
+            self._fixed_matrix = matrix
+        return Design(placed, matrix, self.limits(counts))
 
     def fits(
         self,

@@ -29,6 +29,7 @@ from prsladder.errors import InputError
 MAX_REPLICATES = 10_000
 DRAWS = "draws"  # the one entry of a tally that grows by a row per replicate; the others are sums
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
+_PERSONS_PER_CHUNK = 100_000
 
 Tally = dict[str, np.ndarray]
 
@@ -50,11 +51,14 @@ def checked_seed(seed: Any) -> int:
 
 
 def _add(total: Tally, tally: Tally) -> None:
+    """This uses up `tally`, whose arrays take the sums: they can be as large as all predictions."""
     for name, values in tally.items():
         if name not in total:
             total[name] = values
+        elif name == DRAWS:
+            total[name] = np.concatenate([total[name], values])
         else:
-            total[name] = np.concatenate([total[name], values]) if name == DRAWS else total[name] + values
+            total[name] = np.add(total[name], values, out=values if values.flags.writeable else None)
 
 
 def _run_chunk(job: Job, replicates: range, stopped: Callable[[], bool] = bool) -> Tally:
@@ -162,7 +166,9 @@ class Execution:
             # A task rather than scattered data: the scheduler can then give it to a worker that restarts.
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5))
-        return lambda chunk: client.submit(_run_chunk, shared, chunk), max(sum(client.nthreads().values()), 8)
+        return lambda chunk: client.submit(_run_chunk, shared, chunk, pure=False), max(
+            sum(client.nthreads().values()), 8
+        )
 
     def run(self, job: Job, n_boot: int) -> Tally:
         """The summed tallies of replicates 1 to `n_boot`."""
@@ -170,7 +176,7 @@ class Execution:
         done = finished, total = checkpoint.load() if checkpoint else (0, {})
         if finished == n_boot:
             return total
-        size = min(max(100_000 // job.size, 1), 5)
+        size = min(max(_PERSONS_PER_CHUNK // job.size, 1), 5)
         chunks = deque(
             range(first + 1, min(first + size, n_boot) + 1) for first in range(finished, n_boot, size)
         )

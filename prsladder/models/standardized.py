@@ -80,6 +80,10 @@ class _Standardizer:
             causes_of(self.model), start, np.zeros(self.size, np.uint8), list(times - origin)
         )
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(_ESTIMATES), len(self.probs), len(self.windows.horizons)
+
     def score_values(self, counts: Floats) -> Floats:
         return quantiles(self.variables[self.score], self.probs, counts, self.order)
 
@@ -88,7 +92,7 @@ class _Standardizer:
         causes, place = causes_of(model), model.terms.index(self.score)
         matrix = design_matrix(model.predictors, self.variables | {self.score: np.zeros(self.size)})
         rest = [cause.linear_predictor(matrix, model.terms) for cause in causes]
-        means = np.full((2, len(self.probs), len(self.windows.horizons)), np.nan)
+        means = np.full((2, *self.shape[1:]), np.nan)
         for row, value in enumerate(self.score_values(counts)):
             hazards = [
                 (c, relative_hazard(lp + c.beta[place] * value)) for c, lp in zip(causes, rest, strict=True)
@@ -105,26 +109,33 @@ class _Standardizer:
 
 
 class _Bootstrap:
-    def __init__(self, ladder: Ladder, standardizer: _Standardizer, supported: Flags, seed: int) -> None:
-        self.standardizer, self.supported, self.seed, self.size = (
-            standardizer,
-            supported,
-            seed,
-            standardizer.size,
+    """Several scores share each resample and its design. A draw is NaN for a score whose refit is of no use."""
+
+    def __init__(
+        self, ladder: Ladder, standardizers: list[_Standardizer], supported: Flags, seed: int
+    ) -> None:
+        self.standardizers, self.supported, self.seed = standardizers, supported, seed
+        self.size, self.fitter = (
+            len(ladder.cohort.data),
+            Fitter(ladder.cohort, ladder.spline_df, ladder.design),
         )
-        self.fitter = Fitter(ladder.cohort, ladder.spline_df, ladder.design)
         self.terms = list(ladder.models.values())[-1].predictors
 
-    def __call__(self, replicate: int) -> Iterator[Tally]:
-        counts = np.bincount(bootstrap_indices(self.seed, self.size, replicate), minlength=self.size).astype(
-            float
-        )
+    def _refits(self, counts: Floats, like: list[RiskModel]) -> Sequence[RiskModel | None]:
         try:
-            _, (model,) = self.fitter.refit(counts, self.terms, [self.standardizer.model])
+            return self.fitter.refit(counts, self.terms, like)[1]
         except FitError:
-            return
-        if self.standardizer.windows.covered(model)[self.supported].all():
-            yield {DRAWS: self.standardizer.estimates(model, counts)[None]}
+            return [None] if len(like) == 1 else [self._refits(counts, [model])[0] for model in like]
+
+    def __call__(self, replicate: int) -> Iterator[Tally]:
+        drawn = bootstrap_indices(self.seed, self.size, replicate)
+        counts = np.bincount(drawn, minlength=self.size).astype(float)
+        refits = self._refits(counts, [standardizer.model for standardizer in self.standardizers])
+        draws = np.full((len(refits), *self.standardizers[0].shape), np.nan)
+        for draw, standardizer, model in zip(draws, self.standardizers, refits, strict=True):
+            if model is not None and standardizer.windows.covered(model)[self.supported].all():
+                draw[:] = standardizer.estimates(model, counts)
+        yield {DRAWS: draws[None]}
 
 
 def _require_covered(ladder: Ladder, standardizer: _Standardizer, times: Floats) -> None:
@@ -164,11 +175,28 @@ def standardized_risk(
     With `n_boot`, each replicate refits the model and finds the percentiles again; the error is the SD of the
     replicates and the interval their 2.5 and 97.5% quantiles. `assess_all` explains `execution`.
     """
-    cohort = require_ladder(ladder).cohort
-    arguments.choice("score", score, cohort.rules.score_names)
-    model = arguments.choice("model", score if model is None else model, ladder.models)
-    if score not in scores_of(model):
+    arguments.choice("score", score, require_ladder(ladder).cohort.rules.score_names)
+    models = {score: arguments.choice("model", score if model is None else model, ladder.models)}
+    if score not in scores_of(models[score]):
         raise InputError(f"The model '{model}' does not have the score '{score}'. Name one that has.")
+    return standardized_risks(ladder, models, times, probs, reference, n_boot, seed, min_at_risk, execution)[
+        score
+    ]
+
+
+def standardized_risks(
+    ladder: Ladder,
+    models: dict[str, str],
+    times: Sequence[float] | float,
+    probs: Sequence[float] | float,
+    reference: float | None,
+    n_boot: int,
+    seed: int | None,
+    min_at_risk: int,
+    execution: ExecutionOptions,
+) -> dict[str, StandardizedRisk]:
+    """`standardized_risk` of each score that `models` gives a model for, from one bootstrap."""
+    cohort = ladder.cohort
     grid = np.sort(arguments.distinct("times", times, cohort.entry_lag))
     probs = arguments.increasing("probs", probs, 0, 1)
     distance = np.abs(
@@ -182,43 +210,56 @@ def standardized_risk(
     )
     seed, runner = checked_seed(seed), Execution.of(execution)
 
-    standardizer = _Standardizer(ladder, model, score, probs, int(distance.argmin()) + 1, grid)
-    _require_covered(ladder, standardizer, grid)
+    place = int(distance.argmin())
+    standardizers = [
+        _Standardizer(ladder, model, score, probs, place + 1, grid) for score, model in models.items()
+    ]
+    _require_covered(ladder, standardizers[0], grid)  # all models have the same limits
     counted = (cohort.stratum == 0) | (ladder.design != "index")
     entry, exit = merge_near_ties(cohort.intervals)[:, counted]
     support = support_counts(ProductLimit(entry, exit, cohort.state[counted], False), entry, exit, grid)
-    supported, everyone = is_supported(support, min_at_risk), np.ones(len(cohort.data))
-    estimates = standardizer.estimates(standardizer.model, everyone)
+    supported = is_supported(support, min_at_risk)
+    support = support.assign(time=grid)[["time", *support]]
 
-    draws = np.empty((0, *estimates.shape))
+    all_draws = np.empty((0, len(models), *standardizers[0].shape))
     if n_boot and supported.any():
-        job = _Bootstrap(ladder, standardizer, supported, seed)
-        draws = runner.run(job, n_boot).get(DRAWS, draws)
-        if len(draws) < n_boot:
+        all_draws = runner.run(_Bootstrap(ladder, standardizers, supported, seed), n_boot)[DRAWS]
+    results = {}
+    for standardizer, draws in zip(standardizers, all_draws.swapaxes(0, 1), strict=True):
+        used = draws[~np.isnan(draws).all(axis=(1, 2, 3))]
+        if len(used) < len(draws):
             warn(
-                f"{n_boot - len(draws)} of {n_boot} bootstrap replicates of the standardized risk "
+                f"{n_boot - len(used)} of {n_boot} bootstrap replicates of the standardized risk "
                 "failed and were dropped."
             )
+        score = standardizer.score
+        scale = cohort.scores.set_index("name").loc[score]
+        risks = _percentiles(standardizer, scale).merge(support, how="cross")
+        settings = StandardizedSettings(
+            score, int(scale["sign"]), models[score], ladder.design, probs, probs[place], grid.tolist(), n_boot,
+            len(used), min_at_risk, cohort.has_competing, cohort.index, cohort.entry_lag,
+        )  # fmt: skip
+        results[score] = StandardizedRisk(
+            risks.assign(**_columns(standardizer, used, n_boot, supported)), settings
+        )
+    return results
+
+
+def _percentiles(standardizer: _Standardizer, scale: pd.Series) -> pd.DataFrame:
+    values = standardizer.score_values(np.ones(standardizer.size))
+    raw = values * scale["sign"] * scale["sd"] + scale["mean"]
+    return pd.DataFrame({"prob": standardizer.probs, "score_value": values, "raw_score": raw})
+
+
+def _columns(standardizer: _Standardizer, draws: Floats, n_boot: int, supported: Flags) -> dict[str, Floats]:
+    """Each estimate, with its error and limits where half of the replicates remain."""
+    estimates = standardizer.estimates(standardizer.model, np.ones(standardizer.size))
     spread = np.full((3, *estimates.shape), np.nan)
     if len(draws) >= max(n_boot / 2, 2):
         spread = np.array([draws.std(axis=0, ddof=1), *np.quantile(draws, [0.025, 0.975], axis=0)])
-
-    scale = cohort.scores.set_index("name").loc[score]
-    values = standardizer.score_values(everyone)
-    percentiles = pd.DataFrame(
-        {
-            "prob": probs,
-            "score_value": values,
-            "raw_score": values * scale["sign"] * scale["sd"] + scale["mean"],
-        }
-    )
-    risks = percentiles.merge(support.assign(time=grid)[["time", *support]], how="cross")
     shown = np.where(supported, np.array([estimates, *spread]), np.nan).reshape(4, len(_ESTIMATES), -1)
+    columns: dict[str, Floats] = {}
     for name, (estimate, se, lower, upper) in zip(_ESTIMATES, shown.swapaxes(0, 1), strict=True):
-        if name != "competing_risk" or cohort.has_competing:
-            risks = risks.assign(**with_limits(name, estimate, se, (lower, upper)))
-    settings = StandardizedSettings(
-        score, int(scale["sign"]), model, ladder.design, probs, probs[distance.argmin()], grid.tolist(), n_boot,
-        len(draws), min_at_risk, cohort.has_competing, cohort.index, cohort.entry_lag,
-    )  # fmt: skip
-    return StandardizedRisk(risks, settings)
+        if name != "competing_risk" or standardizer.model.competing:
+            columns |= with_limits(name, estimate, se, (lower, upper))
+    return columns

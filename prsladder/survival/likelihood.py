@@ -35,10 +35,10 @@ def new_state(sets: Sets) -> State:
 
 @kernel
 def _sum_over_events(sets: Sets, values: Floats, out: Floats) -> None:
-    for k in range(len(out)):
-        out[k] = 0.0
-    for i in sets.events:
-        out[np.uint32(sets.hi[i] - 1)] += values[i]
+    total, previous = 0.0, np.uint32(0)
+    for i in sets.events:  # in order of time, and every time has one
+        total = values[i] + (total if sets.hi[i] == previous else 0.0)
+        out[np.uint32(sets.hi[i] - 1)], previous = total, sets.hi[i]
 
 
 @kernel

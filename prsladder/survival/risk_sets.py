@@ -158,21 +158,34 @@ def _running_total(kept: Integers, steps: Floats, first: int, last: int) -> Floa
 
 
 @kernel
+def _sum_from_each(values: Floats, out: Floats) -> None:
+    """out[i] = the sum of values[i:]. Adding four at a time shortens the chain of sums that wait for each other."""
+    total = out[len(values)] = 0.0
+    for i in range(len(values) - 4, -1, -4):
+        d, c, b, a = np.uint64(i), np.uint64(i + 1), np.uint64(i + 2), np.uint64(i + 3)
+        one = values[a]
+        two = one + values[b]
+        three = two + values[c]
+        four = three + values[d]
+        out[a], out[b], out[c] = total + one, total + two, total + three
+        total = out[d] = total + four
+    for i in range(len(values) % 4 - 1, -1, -1):
+        total = out[i] = total + values[i]
+
+
+@kernel
 def sum_at_risk(sets: Sets, values: Floats, out: Floats) -> bool:
     """Sum the rows' values over each risk set: all who exit later, less all who enter later.
 
     Gives whether that subtraction cost positive values more than 7 digits.
     """
-    later, total = np.empty(len(values) + 1), 0.0
-    for i in range(len(values) - 1, -1, -1):
-        total += values[np.uint32(i)]
-        later[np.uint32(i)] = total
+    later = np.empty(len(values) + 1)
+    _sum_from_each(values, later)
     for k in range(len(out)):
         out[k] = later[sets.exit_from[k]]
-    total = later[len(sets.late)] = 0.0
-    for i in range(len(sets.late) - 1, -1, -1):
-        total += values[sets.late[np.uint32(i)]]
-        later[np.uint32(i)] = total
+    for i in range(len(sets.late)):
+        later[i] = values[sets.late[i]]
+    _sum_from_each(later[: len(sets.late)], later)
     lossy = False
     for k in range(len(out)):
         out[k] -= later[sets.late_from[k]]

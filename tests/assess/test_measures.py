@@ -128,7 +128,8 @@ def test_the_curve_recovers_a_known_miscalibration_under_competing_events(strata
         [random.uniform(0, 12 + 8 * stratum), random.exponential(1 / a), random.exponential(1 / b)]
     )
     smoother = Smoother(sample_of(times.min(axis=0), times.argmin(axis=0), 5, stratum=stratum))
-    observed = smoother.observed(transformed(predicted), np.argsort(predicted), np.empty(0))
+    x = transformed(predicted)
+    observed = smoother.fit(x, np.argsort(predicted), None).at(x[smoother.persons])
     truth, predicted = truth[smoother.persons], predicted[smoother.persons]
     assert np.abs(observed - truth).mean() < 0.003
     assert np.abs(observed - predicted).mean() == pytest.approx(np.abs(truth - predicted).mean(), abs=0.003)
@@ -277,3 +278,15 @@ def test_measures_that_need_a_control_are_missing_without_one():
     assert found.thresholds.pairs["nri_nonevents"].isna().all()
     risks = prsladder.predict_risk(ladder.models["base"], cases.data, 5)
     assert found.discrimination.models["brier"][0] == pytest.approx(np.mean((1 - risks) ** 2))
+
+
+@pytest.mark.parametrize("design", ["t1", "index"])
+def test_a_large_cohort_s_curve_equals_the_one_worked_out_per_person(design, monkeypatch):
+    cohort = cohort_of(biobank(12_000), covariates="sex", **COMPETING, **RECRUITED)
+    ladder, plan = prsladder.fit_ladder(cohort, design=design), prsladder.bootstrap_plan(2, seed=1)
+    tabled = prsladder.assess_calibration(ladder, 5, validation=plan)
+    monkeypatch.setattr("prsladder.survival.interpolation.CELLS", 10**9)
+    direct = prsladder.assess_calibration(ladder, 5, validation=plan)
+    assert not tabled.curve.equals(direct.curve)
+    for element in ("models", "curve"):
+        pd.testing.assert_frame_equal(getattr(tabled, element), getattr(direct, element), rtol=0, atol=1e-9)

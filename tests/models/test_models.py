@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import prsladder
 from prsladder import DataError, FitError, InputError, PrsladderWarning
+from prsladder.models.standardized import standardized_risks
 from tests.cohorts import COMPETING, FULL, RECRUITED, biobank, biobank_ladder, cohort_of
 
 DATA = biobank(600, competing_risk=0)
@@ -237,3 +238,24 @@ def test_standardized_risk_bootstraps_and_refuses():
     late = prsladder.fit_ladder(cohort_of(biobank(900, incident_probability=0.003), **COMPETING, **RECRUITED))
     with pytest.raises(DataError, match="enter at the origin"):
         prsladder.standardized_risk(late, "onset", 5)
+
+
+@pytest.mark.filterwarnings("ignore::prsladder.PrsladderWarning")
+@pytest.mark.parametrize("rare", [False, True])
+def test_scores_that_share_a_bootstrap_get_what_each_gets_alone(rare):
+    data = biobank()
+    if rare:  # a resample without the one carrier who has the event cannot be fitted
+        cohort = biobank_ladder().cohort
+        rows = [
+            cohort.source_rows[cohort.state == state][:count] for state, count in [(0, 30), (1, 1), (2, 9)]
+        ]
+        data = data.assign(onset_score=np.isin(np.arange(len(data)), np.concatenate(rows)) * 1.0)
+    ladder = prsladder.fit_ladder(cohort_of(data, covariates="sex", **COMPETING, **RECRUITED))
+    models = {"onset": "onset", "progression": "progression"}
+    together = standardized_risks(ladder, models, [3, 6], [0.1, 0.9], None, 20, 1, 50, {})
+    for score, found in together.items():
+        alone = prsladder.standardized_risk(ladder, score, [3, 6], probs=[0.1, 0.9], n_boot=20, seed=1)
+        pd.testing.assert_frame_equal(found.risks, alone.risks, rtol=0, atol=1e-8)
+        assert found.settings == alone.settings
+    assert together["progression"].settings.n_boot_used == 20
+    assert (together["onset"].settings.n_boot_used < 20) == rare

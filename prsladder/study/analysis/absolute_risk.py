@@ -11,7 +11,7 @@ from prsladder.disclosure.exact import risk_tables
 from prsladder.errors import DataError
 from prsladder.models.cumulative import cumulative_risk
 from prsladder.models.ladder import Ladder
-from prsladder.models.standardized import standardized_risk
+from prsladder.models.standardized import standardized_risks
 from prsladder.study.analysis.workbook import Workbook
 from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.times import TOLERANCE
@@ -35,19 +35,20 @@ def add_standardized_risks(book: Workbook, ladder: Ladder) -> None:
     with book.attempt("standardized_risk"):
         if book.facts["risk"] is None:
             raise DataError(book.facts["omitted"]["cumulative_risk"])
-        for score in book.facts["scores"]:
-            result = standardized_risk(
-                ladder,
-                score,
-                book.facts["risk"]["times"],
-                probs=plan.probs,
-                n_boot=n_boot,
-                seed=book.parameters.seed,
-                min_at_risk=book.parameters.guards.min_at_risk,
-                **book.compute,
-            )
+        results = standardized_risks(
+            ladder,
+            {score: score for score in book.facts["scores"]},
+            book.facts["risk"]["times"],
+            plan.probs,
+            reference=None,
+            n_boot=n_boot,
+            seed=book.parameters.seed,
+            min_at_risk=book.parameters.guards.min_at_risk,
+            execution=book.compute,
+        )
+        for score, result in results.items():
             book.add({"standardized_risk_risks": result.risks}, score=score, model=score)
-            book.facts["standardized"] = {"probs": plan.probs, "reference": plan.probs[0], "n_boot": n_boot}
+        book.facts["standardized"] = {"probs": plan.probs, "reference": plan.probs[0], "n_boot": n_boot}
 
 
 def _supported_times(book: Workbook) -> list[float]:

@@ -14,6 +14,7 @@ from prsladder.errors import DataError
 from prsladder.models.case_mix import describe_case_mix
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.replicates import ExecutionOptions
 from prsladder.study.analysis.absolute_risk import add_observed_risks, add_standardized_risks
 from prsladder.study.analysis.assessment import add_assessment
 from prsladder.study.analysis.facts import planned_facts
@@ -46,7 +47,7 @@ def analyse(
 ) -> Analysis:
     """Run every part that the data support, and protect the results."""
     policy = resolve_policy(inputs.parameters.disclosure)
-    compute = {"jobs": jobs, "client": client, "cache": cache, "progress": progress}
+    compute = ExecutionOptions(jobs=jobs, client=client, cache=cache, progress=progress)
     book = Workbook(inputs, policy, compute, facts=planned_facts(inputs))
     if len(inputs.cohort.data) < policy.min_count:
         raise DataError(

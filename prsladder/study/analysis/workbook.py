@@ -13,6 +13,7 @@ from prsladder.cohort.summary import CohortSummary
 from prsladder.disclosure.cohort_tables import Variables, described_variables
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
+from prsladder.models.replicates import ExecutionOptions
 from prsladder.study.inputs import StudyInputs
 from prsladder.study.parameters import Parameters
 
@@ -21,9 +22,7 @@ from prsladder.study.parameters import Parameters
 class Workbook:
     inputs: StudyInputs
     policy: Policy
-    compute: dict[str, Any] = field(
-        default_factory=dict
-    )  # jobs, client, cache and progress of the bootstraps
+    compute: ExecutionOptions = field(default_factory=ExecutionOptions)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
 
