@@ -28,9 +28,10 @@ def command(name: str, path: Path) -> str:
     return f"prsladder {name} {shlex.quote(str(short(path)))}"
 
 
-def _show_warning(message: Any, *where: Any, **more: Any) -> None:
+def _show_warning(shown: set[str], message: Any, *where: Any, **more: Any) -> None:
     """A library's warning may quote a value, and no user can act on it."""
-    if isinstance(message, PrsladderWarning):
+    if isinstance(message, PrsladderWarning) and message.public not in shown:
+        shown.add(message.public)
         say(f"Warning: {message.public}")
 
 
@@ -39,7 +40,7 @@ def exit_on_fault(private: Path | None = None) -> Iterator[None]:
     """End with one message that is safe to paste. What could show a person goes to the folder `private`."""
     try:
         with stoppable(), warnings.catch_warnings(action="always", category=PrsladderWarning):
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             yield
     except BrokenPipeError:  # the reader of the output has gone, which click handles
         raise

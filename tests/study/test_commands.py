@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 
 from prsladder import PrsladderError, load_study, read_release
+from prsladder.errors import warn
 from prsladder.report.quarto import SETTING
 from prsladder.study import folders, pipeline
+from prsladder.study.console import exit_on_fault
 from prsladder.study.parameters_file import read_parameters
 from prsladder.study.release import extend_release
 from tests.study.studies import REPORTS, SIMULATED, contents, prsladder, quick_study, simulated
@@ -113,6 +115,13 @@ def test_details_of_an_error_go_to_private(tmp_path):
     result = run(quick_study(tmp_path, data))
     assert result.exit_code == 2 and "duplicate id" in result.output and "PLANTED" not in result.output
     assert "PLANTED" in (tmp_path / "study/private/errors.txt").read_text()
+
+
+def test_warnings_that_differ_only_in_private_are_printed_once(capsys):
+    with exit_on_fault():
+        warn("3.1 events per term.", public="Few events.")
+        warn("2.8 events per term.", public="Few events.")
+    assert capsys.readouterr().err == "Warning: Few events.\n"
 
 
 def test_a_crash_shows_no_value(tmp_path, monkeypatch):
