@@ -17,6 +17,7 @@ from prsladder.assess.support import Guard, time_since_entry
 from prsladder.cohort.build import Cohort
 from prsladder.cohort.rules import T1_STATUSES
 from prsladder.errors import InputError, warn
+from prsladder.memory import release_freed_memory
 from prsladder.models.case_mix import external_cohort, require_models
 from prsladder.models.compare import checked_pairs
 from prsladder.models.export import Export
@@ -185,6 +186,7 @@ def evaluate(
         del cohort  # the replicates need the room
         for predictions, _ in scenes:
             predictions.forget()
+        release_freed_memory()
         job = Validation(
             fitter,
             list(models),

@@ -25,11 +25,13 @@ from tqdm import tqdm
 
 from prsladder import __version__, arguments
 from prsladder.errors import InputError
+from prsladder.memory import release_freed_memory
 
 MAX_REPLICATES = 10_000
 DRAWS = "draws"  # the one entry of a tally that grows by a row per replicate; the others are sums
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
 _PERSONS_PER_CHUNK = 100_000
+_LARGE_TALLY = 2**26  # bytes; as such tallies pass between threads, they leave gaps in the memory of each
 
 Tally = dict[str, np.ndarray]
 
@@ -197,6 +199,8 @@ class Execution:
                     done = chunk[-1], total
                     running.popleft()
                     bar.update(len(chunk))
+                    if sum(values.nbytes for values in total.values()) > _LARGE_TALLY:
+                        release_freed_memory()
                     if checkpoint and time.monotonic() - checkpoint.saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                         checkpoint.save(*done)
             finally:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import pyarrow as pa
 
 from prsladder.cohort.build import Cohort
 from prsladder.study.cohorts import own_cohort
@@ -62,7 +61,6 @@ def read_external_inputs(parameters: Parameters, model: Path, model_site: str | 
 
 
 def _inputs(parameters: Parameters, persons: Persons, cohort: Cohort, **external: Any) -> StudyInputs:
-    pa.default_memory_pool().release_unused()  # Arrow would keep the room that the files' text took
     groups = {
         name: values[cohort.source_rows].remove_unused_categories()
         for name, values in persons.subgroups.items()

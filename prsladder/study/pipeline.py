@@ -14,6 +14,7 @@ from prsladder.arguments import nearest
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import InputError, PrsladderWarning
+from prsladder.memory import release_freed_memory
 from prsladder.study import folders
 from prsladder.study.inputs import StudyInputs, read_external_inputs, read_inputs
 from prsladder.study.parameters import Parameters
@@ -77,6 +78,7 @@ class Study:
         if self._done is None:
             with _recording(self.warnings):
                 self._done = analyse(self.inputs, cache=cache, **self.workers)
+            release_freed_memory()
         return self._done
 
     def _write_release(self, folder: Path, analysis: "Analysis") -> None:
@@ -149,6 +151,7 @@ def load_study(
     raised: list[PrsladderWarning] = []
     with _recording(raised):
         inputs = read_external_inputs(parameters, *model) if model else read_inputs(parameters)
+    release_freed_memory()
     workers = {"jobs": jobs, "client": client, "progress": progress}
     return Study(inputs, folder, reporting, raised, workers)
 
