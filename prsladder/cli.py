@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -177,7 +177,7 @@ def _for_each_site(
         except SystemExit as stop:
             if stop.code not in (USER_FAULT, OTHER_FAULT):
                 raise
-            failed[name] = USER_FAULT if stop.code == USER_FAULT else OTHER_FAULT
+            failed[name] = cast(int, stop.code)
     if failed and len(names) > 1:
         say(f"{len(failed)} of {len(names)} sites failed: {', '.join(map(str, failed))}")
     sys.exit(min(failed.values(), default=0))

@@ -72,10 +72,8 @@ class StabilityMeasure(Measure):
         self.originals[sample.outcomes.horizon] = originals
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
-        horizon, histograms = (
-            sample.outcomes.horizon,
-            np.zeros((len(refit.risks), (self.n_bins + 1) * _CELLS)),
-        )
+        horizon = sample.outcomes.horizon
+        histograms = np.zeros((len(refit.risks), (self.n_bins + 1) * _CELLS))
         for model, (risk, bins) in enumerate(self.originals[horizon]):
             _record(risk, refit.risks[model], bins, histograms[model])
         errors = {f"errors {horizon} {model}": values for model, values in enumerate(refit.risks)}

@@ -168,9 +168,9 @@ class Execution:
             # A task rather than scattered data: the scheduler can then give it to a worker that restarts.
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5))
-        return lambda chunk: client.submit(_run_chunk, shared, chunk, pure=False), max(
-            sum(client.nthreads().values()), 8
-        )
+        workers = max(sum(client.nthreads().values()), 8)
+        # Not pure, as `_add` uses a result up: Dask must not hand the same one out again.
+        return lambda chunk: client.submit(_run_chunk, shared, chunk, pure=False), workers
 
     def run(self, job: Job, n_boot: int) -> Tally:
         """The summed tallies of replicates 1 to `n_boot`."""

@@ -115,10 +115,8 @@ class _Bootstrap:
         self, ladder: Ladder, standardizers: list[_Standardizer], supported: Flags, seed: int
     ) -> None:
         self.standardizers, self.supported, self.seed = standardizers, supported, seed
-        self.size, self.fitter = (
-            len(ladder.cohort.data),
-            Fitter(ladder.cohort, ladder.spline_df, ladder.design),
-        )
+        self.size = len(ladder.cohort.data)
+        self.fitter = Fitter(ladder.cohort, ladder.spline_df, ladder.design)
         self.terms = list(ladder.models.values())[-1].predictors
 
     def _refits(self, counts: Floats, like: list[RiskModel]) -> Sequence[RiskModel | None]:
@@ -179,9 +177,10 @@ def standardized_risk(
     models = {score: arguments.choice("model", score if model is None else model, ladder.models)}
     if score not in scores_of(models[score]):
         raise InputError(f"The model '{model}' does not have the score '{score}'. Name one that has.")
-    return standardized_risks(ladder, models, times, probs, reference, n_boot, seed, min_at_risk, execution)[
-        score
-    ]
+    results = standardized_risks(
+        ladder, models, times, probs, reference, n_boot, seed, min_at_risk, execution
+    )
+    return results[score]
 
 
 def standardized_risks(
