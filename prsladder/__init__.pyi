@@ -42,6 +42,6 @@ from .models.standardized import standardized_risk as standardized_risk
 from .models.subgroups import compare_subgroups as compare_subgroups
 from .study.pipeline import load_study as load_study
 from .study.pooling import pool_results as pool_results
-from .study.release import read_release as read_release
+from .study.release.folder import read_release as read_release
 
 __version__: str

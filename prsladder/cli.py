@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from prsladder import __version__
-from prsladder.errors import InputError
-from prsladder.study.console import OTHER_FAULT, USER_FAULT, command, exit_on_fault, say, short
+from prsladder.commands.console import OTHER_FAULT, USER_FAULT, exit_on_fault, say
+from prsladder.errors import InputError, command, short
 
 if TYPE_CHECKING:
-    from prsladder.study.release import Release
+    from prsladder.study.release.folder import Release
 
 FORMATS = ("html", "pdf", "docx")
 PATH = click.Path(path_type=Path)
@@ -51,7 +51,7 @@ def main() -> None:
 def demo(out: Path, formats: tuple[str, ...], jobs: int | None) -> None:
     """Simulate a biobank, and run a study on it."""
     with exit_on_fault():
-        from prsladder.study.demo import write_demo
+        from prsladder.commands.demo import write_demo
 
         params = write_demo(out)
         say(f"Wrote simulated data and {params}")
@@ -65,7 +65,7 @@ def demo(out: Path, formats: tuple[str, ...], jobs: int | None) -> None:
 def init(data: tuple[Path, ...], out: Path) -> None:
     """Write a parameters file from the columns of DATA."""
     with exit_on_fault():
-        from prsladder.study.scaffold import write_parameters
+        from prsladder.commands.init import write_parameters
 
         write_parameters(data, out)
     click.echo(f"Wrote {out}. Correct its guesses, then run: {command('check', out)}")
@@ -134,7 +134,7 @@ def templates(folder: Path) -> None:
     """Copy the report templates to FOLDER, for editing."""
     with exit_on_fault():
         from prsladder.report.project import copy_templates
-        from prsladder.study.folders import writing_to
+        from prsladder.study.release.writing import writing_to
 
         with writing_to(folder):
             copy_templates(folder)
@@ -145,8 +145,8 @@ def templates(folder: Path) -> None:
 def schema() -> None:
     """Print the JSON Schema of the parameters file."""
     with exit_on_fault():
-        from prsladder.study.folders import json_text
-        from prsladder.study.parameters_file import parameters_schema
+        from prsladder.study.plan.parameters_file import parameters_schema
+        from prsladder.study.release.writing import json_text
 
         click.echo(json_text(parameters_schema()), nl=False)
 
@@ -160,7 +160,7 @@ def _for_each_site(
 ) -> None:
     """One site's failure stops only the sites that validate its model."""
     with exit_on_fault():
-        from prsladder.study.parameters_file import output_folder, read_parameters, site_names
+        from prsladder.study.plan.parameters_file import output_folder, read_parameters, site_names
 
         names: list[str | None] = [*site_names(params)] if site is None else [site]
     failed: dict[str | None, int] = {}
@@ -203,12 +203,12 @@ def _run(
 
 
 def _check(params: Path, site: str | None, out: Path | None) -> None:
+    from prsladder.commands.check import overview
     from prsladder.report.checklist import missing_text
-    from prsladder.study.check import overview
-    from prsladder.study.inputs import read_inputs
-    from prsladder.study.parameters_file import read_parameters
+    from prsladder.study.inputs.site import read_inputs
     from prsladder.study.pipeline import ModelNotMade, load_study
-    from prsladder.study.plan import plan_of
+    from prsladder.study.plan.parameters_file import read_parameters
+    from prsladder.study.plan.shared import plan_of
 
     try:
         inputs = load_study(params, site, out).inputs

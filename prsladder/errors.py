@@ -5,8 +5,13 @@ Such a message comes with a second wording, ``public``, that is safe for the con
 """
 
 import inspect
+import shlex
 import warnings
 from pathlib import Path
+
+RESULTS_NOTE = (
+    "The protected results are whole."  # opens the note on an error that stopped only the rendering
+)
 
 
 class _Message(Exception):
@@ -42,3 +47,13 @@ def warn(message: str, public: str | None = None) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(PrsladderWarning(message, public), stacklevel=depth)
+
+
+def short(path: Path) -> Path:
+    """A path as a message shows it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def command(name: str, path: Path) -> str:
+    """A command that a message advises, ready to paste."""
+    return f"prsladder {name} {shlex.quote(str(short(path)))}"

@@ -12,7 +12,7 @@ import pandas as pd
 from prsladder.display import cells
 from prsladder.display.look import Look
 from prsladder.report.exhibits import FigureExhibit
-from prsladder.study.release import Release
+from prsladder.study.release.folder import Release
 
 _DEFAULT_EVENTS = {"event": "Second event", "competing": "Competing event"}
 

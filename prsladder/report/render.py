@@ -19,7 +19,7 @@ from prsladder.report.project import choose_template, lay_out
 from prsladder.report.quarto import Quarto, find_quarto
 from prsladder.report.sections import compose
 from prsladder.report.template import FORMATS
-from prsladder.study.release import Release, extend_release, read_release
+from prsladder.study.release.folder import Release, extend_release, read_release
 
 __all__ = ["FORMATS", "render"]
 

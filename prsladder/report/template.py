@@ -38,7 +38,7 @@ class Report:
     @cached_property
     def results(self) -> "dict[str, pd.DataFrame]":
         """The protected results, by the names of their files in results/."""
-        from prsladder.study.release import read_release
+        from prsladder.study.release.folder import read_release
 
         return read_release(self.release).results
 
@@ -97,7 +97,7 @@ def open_report(
     from prsladder.report.build import exhibit_tasks, write_text
     from prsladder.report.sections import compose
     from prsladder.study.pipeline import load_study
-    from prsladder.study.release import read_release
+    from prsladder.study.release.folder import read_release
 
     path = Path(os.environ.get("QUARTO_PROJECT_DIR", ""), str(parameters or release))
     opened = load_study(path, str(site) if site else None).write() if parameters else read_release(path)

@@ -15,14 +15,14 @@ from prsladder.cohort.build import Cohort
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import InputError, PrsladderWarning
 from prsladder.memory import release_freed_memory
-from prsladder.study import folders
-from prsladder.study.inputs import StudyInputs, read_external_inputs, read_inputs
-from prsladder.study.parameters import Parameters
-from prsladder.study.parameters_file import output_folder, read_parameters, site_names
-from prsladder.study.plan import content_hash, mapping_of, plan_of
-from prsladder.study.publishing import Renderer, publishing, require_outside_release
-from prsladder.study.release import MODEL, Release, read_release, write_release
-from prsladder.study.result_files import csv_text
+from prsladder.study.inputs.site import StudyInputs, read_external_inputs, read_inputs
+from prsladder.study.plan.parameters import Parameters
+from prsladder.study.plan.parameters_file import output_folder, read_parameters, site_names
+from prsladder.study.plan.shared import content_hash, mapping_of, plan_of
+from prsladder.study.release import writing
+from prsladder.study.release.folder import MODEL, Release, read_release, write_release
+from prsladder.study.release.publishing import Renderer, publishing, require_outside_release
+from prsladder.study.release.result_files import csv_text
 
 if TYPE_CHECKING:
     from prsladder.study.analysis import Analysis
@@ -64,8 +64,8 @@ class Study:
         """
         private = self.out / "private"
         for folder in (self.out / "release", private):  # before hours of work
-            folders.require_writable(folder.resolve())
-        with folders.removed_if_empty(private / "cache"), folders.locked(private):
+            writing.require_writable(folder.resolve())
+        with writing.removed_if_empty(private / "cache"), writing.locked(private):
             analysis = self._analysis(private / "cache")
             with publishing(self.out, render) as folder:
                 self._write_release(folder, analysis)
@@ -100,7 +100,7 @@ class Study:
         }
         files = {AUDIT_NOTE: analysis.audit_note}
         if analysis.export is not None:
-            files[MODEL] = folders.json_text(analysis.export)
+            files[MODEL] = writing.json_text(analysis.export)
         write_release(folder, manifest, analysis.protected, files)
 
     def _write_private(self, folder: Path, analysis: "Analysis") -> None:
@@ -113,9 +113,9 @@ class Study:
             "log.txt": "\n\n".join(log) + "\n",
             ".gitignore": "*\n",
         }
-        with folders.drafting(folder) as draft:
-            folders.write_texts(draft, texts)
-            folders.write_manifest(draft, {"mapping": mapping_of(self.parameters)})
+        with writing.drafting(folder) as draft:
+            writing.write_texts(draft, texts)
+            writing.write_manifest(draft, {"mapping": mapping_of(self.parameters)})
 
 
 def load_study(
@@ -169,7 +169,7 @@ def _model(
     sites = site_names(path)
     if name in sites:
         model = output_folder(path, name, out) / "release" / MODEL
-        if not model.with_name(folders.MANIFEST).exists():
+        if not model.with_name(writing.MANIFEST).exists():
             raise ModelNotMade(
                 f"The site '{name}' has no release in '{model.parent}'. Run that site first, "
                 "copy its release folder there, or give `model:` the path of its model.json."

@@ -9,9 +9,9 @@ from prsladder.disclosure.policy import OFF, Policy
 from prsladder.errors import InputError
 from prsladder.pool.combine import PooledResults, combine_sites
 from prsladder.pool.sites import Site
-from prsladder.study.plan import plan_differences
-from prsladder.study.publishing import Renderer, publishing
-from prsladder.study.release import MODEL, Release, read_release, write_release
+from prsladder.study.plan.shared import plan_differences
+from prsladder.study.release.folder import MODEL, Release, read_release, write_release
+from prsladder.study.release.publishing import Renderer, publishing
 
 SHARED = ["title", "authors", "time_unit", "labels", "event_labels", "plan", "plan_hash", "seed"]
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from prsladder import prs_cohort, simulate_prs_data
 from prsladder.study.analysis import analyse
-from prsladder.study.inputs import StudyInputs
-from prsladder.study.parameters import Parameters
+from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.plan.parameters import Parameters
 
 COLUMNS = {
     "id": "IID",

@@ -11,7 +11,7 @@ from prsladder import InputError, pool_results
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.pool.meta_analysis import meta_analyse
 from prsladder.study.pooling import pool_releases
-from prsladder.study.release import read_release, write_release
+from prsladder.study.release.folder import read_release, write_release
 
 METAFOR = json.loads(Path(__file__).with_name("metafor.json").read_text())["cases"]["three_sites"]
 AUC, AUC_SE = np.array([0.61, 0.66, 0.72]), np.array([0.01, 0.02, 0.015])

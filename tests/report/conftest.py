@@ -6,7 +6,7 @@ import pytest
 
 from prsladder import pool_results
 from prsladder.report.quarto import find_quarto
-from prsladder.study.release import read_release
+from prsladder.study.release.folder import read_release
 from tests.report.studies import AWKWARD, MARKUP, released, run_command, write_study
 
 

@@ -12,7 +12,7 @@ from prsladder.report.findings import percentile
 from prsladder.report.project import choose_template
 from prsladder.report.prose import strong, to_markdown
 from prsladder.report.sections import compose
-from prsladder.study.reporting import Reporting
+from prsladder.study.plan.reporting import Reporting
 from tests.report.studies import exhibits, prose, table_rows
 
 KEYS = {"horizon", "time", "group", "threshold", "prob", "cut_prob", "percentile", "bin", "n_sites", "status"}

@@ -13,8 +13,8 @@ import pytest
 
 from prsladder.display.table import HIDDEN, SHADE
 from prsladder.report.exhibits import TableExhibit
-from prsladder.study.folders import file_hash
-from prsladder.study.release import read_release
+from prsladder.study.release.folder import read_release
+from prsladder.study.release.writing import file_hash
 from tests.report.studies import AWKWARD, MARKUP, exhibits, pdf_pages, text_of
 
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler's pdftotext")

@@ -12,7 +12,7 @@ from prsladder.report import render as rendering
 from prsladder.report.project import copy_templates
 from prsladder.report.quarto import RenderError
 from prsladder.report.render import render
-from prsladder.study.release import extend_release, read_release
+from prsladder.study.release.folder import extend_release, read_release
 from tests.report.studies import released, text_of, write_study
 
 OWN_TEMPLATE = """---

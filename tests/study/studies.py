@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from prsladder import simulate_prs_data
 from prsladder.cli import main
-from prsladder.study.inputs import read_inputs
-from prsladder.study.parameters_file import read_parameters
-from prsladder.study.persons import read_persons
+from prsladder.study.inputs.persons import read_persons
+from prsladder.study.inputs.site import read_inputs
+from prsladder.study.plan.parameters_file import read_parameters
 
 REPORTS = Path(__file__).parents[2] / "reports"
 AGES = {"id": "id", "status": "status", "age_at_diagnosis": "dx", "age_at_exit": "exit", "scores": "score"}

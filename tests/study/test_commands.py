@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 
 from prsladder import PrsladderError, load_study, read_release
+from prsladder.commands.console import exit_on_fault
 from prsladder.errors import warn
 from prsladder.report.quarto import SETTING
-from prsladder.study import folders, pipeline
-from prsladder.study.console import exit_on_fault
-from prsladder.study.parameters_file import read_parameters
-from prsladder.study.release import extend_release
+from prsladder.study import pipeline
+from prsladder.study.plan.parameters_file import read_parameters
+from prsladder.study.release import writing
+from prsladder.study.release.folder import extend_release
 from tests.study.studies import REPORTS, SIMULATED, contents, prsladder, quick_study, simulated
 
 COMMAND = [sys.executable, "-c", "from prsladder.cli import main; main()"]
@@ -169,7 +170,7 @@ def test_a_full_disk_under_the_console_s_own_file(monkeypatch):
     def full(content):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(folders, "json_text", full)
+    monkeypatch.setattr(writing, "json_text", full)
     result = prsladder("schema")
     assert (result.exit_code, result.output) == (1, "Error: No space left on device. Free some space.\n")
 

@@ -3,8 +3,8 @@ import re
 import pytest
 import yaml
 
-from prsladder.study.parameters import Parameters
-from prsladder.study.parameters_file import parameters_schema, read_parameters, site_names
+from prsladder.study.plan.parameters import Parameters
+from prsladder.study.plan.parameters_file import parameters_schema, read_parameters, site_names
 from tests.study.studies import AGES, REPORTS
 
 PAGES = [

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from prsladder import InputError
 from prsladder.models.ladder import MAX_SCORES
 from prsladder.models.replicates import MAX_REPLICATES
-from prsladder.study import limits
-from prsladder.study.parameters import Parameters
-from prsladder.study.parameters_file import parameters_schema, read_parameters, site_names
-from prsladder.study.plan import content_hash, mapping_of, plan_differences, plan_of
+from prsladder.study.plan import limits
+from prsladder.study.plan.parameters import Parameters
+from prsladder.study.plan.parameters_file import parameters_schema, read_parameters, site_names
+from prsladder.study.plan.shared import content_hash, mapping_of, plan_differences, plan_of
 from tests.study.studies import REPORTS
 
 LEAST = """\

@@ -11,8 +11,8 @@ import pytest
 
 from prsladder import InputError, PrsladderError, PrsladderWarning
 from prsladder.disclosure.policy import resolve_policy
-from prsladder.study.folders import file_hash
-from prsladder.study.release import extend_release, read_release, write_release
+from prsladder.study.release.folder import extend_release, read_release, write_release
+from prsladder.study.release.writing import file_hash
 from tests.study.studies import contents
 
 TEXTS = ["018", "no", "NA", "=1+1", "'quoted", "-1", "@a", 'a,\n"b"', " +x", "é", None]

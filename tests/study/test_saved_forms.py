@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from prsladder import DataError, PrsladderWarning
-from prsladder.study.files import delimited
+from prsladder.study.inputs.files import delimited
 from tests.study.studies import AGES, inputs, persons
 
 DATES = ["birth", "dx", "event", "last"]

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import pytest
 
+from prsladder.commands.console import exit_on_fault
+from prsladder.commands.stopping import SECONDS_BETWEEN_REPEATS
+from prsladder.errors import RESULTS_NOTE
 from prsladder.study import pipeline
-from prsladder.study.console import RESULTS_NOTE, exit_on_fault
-from prsladder.study.stopping import SECONDS_BETWEEN_REPEATS
 from tests.study.studies import prsladder, quick_study
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

@@ -10,7 +10,7 @@ import pytest
 
 from prsladder import InputError, load_study, pool_results, read_release
 from prsladder.report.sections import compose
-from prsladder.study.parameters_file import read_parameters
+from prsladder.study.plan.parameters_file import read_parameters
 from tests.study.studies import simulated
 
 STORED = Path(__file__).with_name("format-1")

@@ -21,7 +21,7 @@ from prsladder.report.sections import (
     usefulness,
 )
 from prsladder.report.sources import cited_in
-from prsladder.study.release import Release
+from prsladder.study.release.folder import Release
 
 Section = Callable[[Findings], Iterator[Block]]
 

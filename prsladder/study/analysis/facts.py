@@ -4,7 +4,7 @@ from typing import Any
 
 from prsladder.models.compare import checked_pairs
 from prsladder.models.fitting import rungs_of, scores_of
-from prsladder.study.inputs import StudyInputs
+from prsladder.study.inputs.site import StudyInputs
 from prsladder.survival.times import TOLERANCE
 
 EVENT_LABELS = {"event": "Second event", "competing": "Competing event"}

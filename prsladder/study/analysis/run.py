@@ -23,7 +23,7 @@ from prsladder.study.analysis.ladder import NO_RISKS, add_design, add_hazard_rat
 from prsladder.study.analysis.participants import add_description, add_overview
 from prsladder.study.analysis.subgroups import add_subgroups
 from prsladder.study.analysis.workbook import Workbook
-from prsladder.study.inputs import StudyInputs
+from prsladder.study.inputs.site import StudyInputs
 
 
 @dataclass(frozen=True)

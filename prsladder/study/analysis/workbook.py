@@ -14,8 +14,8 @@ from prsladder.disclosure.cohort_tables import Variables, described_variables
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
 from prsladder.models.replicates import ExecutionOptions
-from prsladder.study.inputs import StudyInputs
-from prsladder.study.parameters import Parameters
+from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.plan.parameters import Parameters
 
 
 @dataclass

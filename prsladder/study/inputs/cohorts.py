@@ -8,9 +8,9 @@ import pandas as pd
 
 from prsladder.cohort.build import Cohort, prs_cohort
 from prsladder.errors import InputError
-from prsladder.study.files.column import tidy_value
-from prsladder.study.mapping import CohortKeys
-from prsladder.study.persons import Persons
+from prsladder.study.inputs.files.column import tidy_value
+from prsladder.study.inputs.persons import Persons
+from prsladder.study.plan.mapping import CohortKeys
 
 
 def own_cohort(keys: CohortKeys, persons: Persons) -> Cohort:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from prsladder.arguments import quoted
 from prsladder.errors import DataError, warn
-from prsladder.study.files.column import Column, Mask, plain_value, spellings
-from prsladder.study.files.dates import (
+from prsladder.study.inputs.files.column import Column, Mask, plain_value, spellings
+from prsladder.study.inputs.files.dates import (
     MID_MONTH,
     MID_YEAR,
     PLACEHOLDERS,
@@ -20,8 +20,8 @@ from prsladder.study.files.dates import (
     fixed_date,
     month_numbers,
 )
-from prsladder.study.files.numbers import as_numbers
-from prsladder.study.mapping import Birth, CohortKeys, Dates
+from prsladder.study.inputs.files.numbers import as_numbers
+from prsladder.study.plan.mapping import Birth, CohortKeys, Dates
 
 Floats = NDArray[np.float64]
 Columns = Mapping[str, Column]

@@ -7,13 +7,13 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from prsladder.study.files.column import BLANKS, tidy_value
-from prsladder.study.files.layouts import in_usual_layout
-from prsladder.study.files.source import plain_name
-from prsladder.study.files.table import Table, open_source
-from prsladder.study.folders import json_text, write_new
-from prsladder.study.mapping import DataFile
-from prsladder.study.parameters_file import parameters_schema
+from prsladder.study.inputs.files.column import BLANKS, tidy_value
+from prsladder.study.inputs.files.layouts import in_usual_layout
+from prsladder.study.inputs.files.source import plain_name
+from prsladder.study.inputs.files.table import Table, open_source
+from prsladder.study.plan.mapping import DataFile
+from prsladder.study.plan.parameters_file import parameters_schema
+from prsladder.study.release.writing import json_text, write_new
 
 SCHEMA_FILE = "prsladder.schema.json"
 LISTED_COLUMNS = 200

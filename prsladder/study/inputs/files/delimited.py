@@ -19,9 +19,9 @@ from pyarrow import csv as arrow_csv
 from xopen import xopen
 
 from prsladder.errors import DataError, warn
-from prsladder.study import limits
-from prsladder.study.files.source import Batch, Source, header_merit, plain_name
-from prsladder.study.mapping import DataFile
+from prsladder.study.inputs.files.source import Batch, Source, header_merit, plain_name
+from prsladder.study.plan import limits
+from prsladder.study.plan.mapping import DataFile
 
 DELIMITERS = "\t,;| "  # the blank stands for any run of blanks and tabs
 BLOCK_CHARACTERS = 1 << 23

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prsladder.errors import InputError
-from prsladder.study.files.column import BLANK_QUANTITIES, Column, matches
+from prsladder.study.inputs.files.column import BLANK_QUANTITIES, Column, matches
 
 Days = NDArray[np.float64]
 UNUSABLE = -np.inf  # the earliest of several dates is then unusable when one of them is

@@ -16,7 +16,8 @@ from prsladder import __version__
 from prsladder.arguments import path
 from prsladder.errors import InputError
 from prsladder.results import Result, result
-from prsladder.study.folders import (
+from prsladder.study.release.result_files import column_types, csv_text, read_result
+from prsladder.study.release.writing import (
     MANIFEST,
     drafting,
     file_hash,
@@ -25,7 +26,6 @@ from prsladder.study.folders import (
     write_manifest,
     write_texts,
 )
-from prsladder.study.result_files import column_types, csv_text, read_result
 
 if TYPE_CHECKING:
     from prsladder.disclosure.policy import Policy

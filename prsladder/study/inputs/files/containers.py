@@ -13,9 +13,9 @@ from python_calamine import CalamineWorkbook, CellError
 
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError
-from prsladder.study import limits
-from prsladder.study.files.source import Batch, Source, header_merit
-from prsladder.study.mapping import DataFile
+from prsladder.study.inputs.files.source import Batch, Source, header_merit
+from prsladder.study.plan import limits
+from prsladder.study.plan.mapping import DataFile
 
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}

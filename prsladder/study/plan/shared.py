@@ -5,7 +5,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prsladder.study.parameters import Parameters
+    from prsladder.study.plan.parameters import Parameters
 
 SETTINGS = {
     "time_unit",

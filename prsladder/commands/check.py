@@ -7,7 +7,7 @@ import pandas as pd
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError
 from prsladder.study.analysis import protect_overview
-from prsladder.study.inputs import StudyInputs
+from prsladder.study.inputs.site import StudyInputs
 
 HEADINGS = {
     "n_rows": "persons in file",

@@ -12,10 +12,10 @@ from prsladder.cohort.build import Cohort
 from prsladder.cohort.rules import Rules
 from prsladder.errors import DataError, InputError, PrsladderWarning
 from prsladder.models.export import Export
-from prsladder.study.cohorts import cohort_like
-from prsladder.study.mapping import EventLabels
-from prsladder.study.parameters import Parameters
-from prsladder.study.persons import Persons
+from prsladder.study.inputs.cohorts import cohort_like
+from prsladder.study.inputs.persons import Persons
+from prsladder.study.plan.mapping import EventLabels
+from prsladder.study.plan.parameters import Parameters
 
 # Ancestry moves a score's mean by up to about two SDs. Another scale moves it by orders of magnitude.
 LARGEST_SHIFT = 4

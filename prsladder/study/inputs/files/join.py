@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError, warn
-from prsladder.study.files.column import BLANKS, Column, as_mask, matches
-from prsladder.study.files.dates import as_days
-from prsladder.study.files.layouts import in_usual_layout, plink_missing, require_unique
-from prsladder.study.files.source import positions_of
-from prsladder.study.files.table import UNDECODED, Table, open_table, other_encoding, renamed_header
-from prsladder.study.mapping import DataFile
+from prsladder.study.inputs.files.column import BLANKS, Column, as_mask, matches
+from prsladder.study.inputs.files.dates import as_days
+from prsladder.study.inputs.files.layouts import in_usual_layout, plink_missing, require_unique
+from prsladder.study.inputs.files.source import positions_of
+from prsladder.study.inputs.files.table import UNDECODED, Table, open_table, other_encoding, renamed_header
+from prsladder.study.plan.mapping import DataFile
 
 LEAST_MATCH = 0.1  # of the persons in the smaller of two files
 Rows = NDArray[np.intp]

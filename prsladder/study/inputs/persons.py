@@ -11,14 +11,14 @@ import pyarrow as pa
 
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError, InputError, warn
-from prsladder.study import limits
-from prsladder.study.files.categories import as_categories, holds_numbers
-from prsladder.study.files.column import Column, spellings
-from prsladder.study.files.join import Joined, Need, join_files
-from prsladder.study.files.numbers import as_numbers
-from prsladder.study.files.table import passes
-from prsladder.study.follow_up import AGES, Floats, FollowUp, diagnosed, follow_up, follow_up_columns
-from prsladder.study.parameters import Parameters
+from prsladder.study.inputs.files.categories import as_categories, holds_numbers
+from prsladder.study.inputs.files.column import Column, spellings
+from prsladder.study.inputs.files.join import Joined, Need, join_files
+from prsladder.study.inputs.files.numbers import as_numbers
+from prsladder.study.inputs.files.table import passes
+from prsladder.study.inputs.follow_up import AGES, Floats, FollowUp, diagnosed, follow_up, follow_up_columns
+from prsladder.study.plan import limits
+from prsladder.study.plan.parameters import Parameters
 
 BIRTH_YEAR = "birth_year"  # with dates, this covariate need not be in a file
 Levels = Mapping[str, list[str] | None]

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prsladder.arguments import nearest, quoted
-from prsladder.study import limits
-from prsladder.study.fields import SCALAR_SCHEMA, Columns, LocalPath, Many, Name, Section, Text, also
+from prsladder.study.plan import limits
+from prsladder.study.plan.fields import SCALAR_SCHEMA, Columns, LocalPath, Many, Name, Section, Text, also
 
 AGE_KEYS = (
     "status",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from prsladder.errors import InputError
-from prsladder.study.fields import LocalPath, Name, Section, Text
+from prsladder.study.plan.fields import LocalPath, Name, Section, Text
 
 
 class ScoreSource(Section):

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from prsladder.errors import InputError
-from prsladder.study import folders
-from prsladder.study.console import RESULTS_NOTE, command
-from prsladder.study.release import copy_release, read_manifest
+from prsladder.errors import RESULTS_NOTE, InputError, command
+from prsladder.study.release import writing
+from prsladder.study.release.folder import copy_release, read_manifest
 
 Renderer = Callable[[Path], object]
 
@@ -37,7 +36,7 @@ def publishing(out: Path, render: Renderer | None) -> Iterator[Path]:
     out = out.resolve()
     require_outside_release(out)
     release, unrendered, staging = out / "release", out / "release-unrendered", out / ".prsladder-staging"
-    with folders.removed_if_empty(out), folders.locked(out / "staging"):
+    with writing.removed_if_empty(out), writing.locked(out / "staging"):
         shutil.rmtree(staging, ignore_errors=True)
         try:
             yield staging / "release"
@@ -54,6 +53,6 @@ def publishing(out: Path, render: Renderer | None) -> Iterator[Path]:
                 error.add_note(f"{RESULTS_NOTE} Render them here or elsewhere: {command('render', place)}")
                 raise
             copy_release(staging / "release", release)
-            folders.remove_outputs(unrendered)
+            writing.remove_outputs(unrendered)
         finally:
             shutil.rmtree(staging, ignore_errors=True)

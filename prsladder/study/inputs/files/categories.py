@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder.errors import DataError, warn
-from prsladder.study.files.column import (
+from prsladder.study.inputs.files.column import (
     BLANK_QUANTITIES,
     Column,
     matches,
@@ -14,7 +14,7 @@ from prsladder.study.files.column import (
     spellings,
     tidy_value,
 )
-from prsladder.study.files.numbers import numeric_cells
+from prsladder.study.inputs.files.numbers import numeric_cells
 
 FAILED_FORMULA = r"#[A-Z][A-Z/0_]+[!?]"  # a spreadsheet's #VALUE!, #DIV/0! or #NAME?
 

@@ -1,6 +1,5 @@
 """What the commands print, and how they end. Nothing printed can show a person."""
 
-import shlex
 import sys
 import traceback
 import warnings
@@ -12,20 +11,11 @@ from typing import Any
 
 import click
 
-from prsladder.errors import DataError, InputError, PrsladderError, PrsladderWarning
-from prsladder.study.stopping import Stopped, stoppable
+from prsladder.commands.stopping import Stopped, stoppable
+from prsladder.errors import RESULTS_NOTE, DataError, InputError, PrsladderError, PrsladderWarning, short
 
 USER_FAULT, OTHER_FAULT = 2, 1
-RESULTS_NOTE = "The protected results are whole."
 say = partial(click.echo, err=True)
-
-
-def short(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-def command(name: str, path: Path) -> str:
-    return f"prsladder {name} {shlex.quote(str(short(path)))}"
 
 
 def _show_warning(shown: set[str], message: Any, *where: Any, **more: Any) -> None:
@@ -65,7 +55,7 @@ def _explained(error: BaseException, private: Path | None) -> tuple[str, int]:
     if isinstance(error, MemoryError):
         return "Error: Out of memory. Use fewer --jobs, or a machine with more.", OTHER_FAULT
     if isinstance(error, OSError):
-        from prsladder.study.folders import NO_ROOM, REFUSED
+        from prsladder.study.release.writing import NO_ROOM, REFUSED
 
         if error.errno in NO_ROOM:
             return f"Error: {error.strerror}. Free some space.", OTHER_FAULT

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from prsladder.errors import InputError
-from prsladder.study import limits
+from prsladder.study.plan import limits
 
 Location = tuple[str | int, ...]
 NULLS = {"", "~", "null", "Null", "NULL"}

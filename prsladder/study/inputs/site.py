@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from prsladder.cohort.build import Cohort
-from prsladder.study.cohorts import own_cohort
-from prsladder.study.folders import file_hash
-from prsladder.study.parameters import Parameters
-from prsladder.study.persons import Persons, read_persons
+from prsladder.study.inputs.cohorts import own_cohort
+from prsladder.study.inputs.persons import Persons, read_persons
+from prsladder.study.plan.parameters import Parameters
+from prsladder.study.release.writing import file_hash
 
 if TYPE_CHECKING:
     from prsladder.models.export import Export
@@ -44,7 +44,7 @@ def read_inputs(parameters: Parameters) -> StudyInputs:
 def read_external_inputs(parameters: Parameters, model: Path, model_site: str | None) -> StudyInputs:
     """The site's persons under the rules of the model in the file `model`."""
     from prsladder.models.export import load_export
-    from prsladder.study.external import external_cohort, under_model
+    from prsladder.study.inputs.external import external_cohort, under_model
 
     export = load_export(model)
     parameters = under_model(parameters, export.rules)

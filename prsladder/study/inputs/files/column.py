@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prsladder.errors import DataError
-from prsladder.study.mapping import DataFile
+from prsladder.study.plan.mapping import DataFile
 
 Mask = NDArray[np.bool_]
 BLANKS = ["", ".", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat", "\\n", "#null!"]

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prsladder.errors import DataError, warn
-from prsladder.study.files.column import Column, Mask, as_mask, matches
-from prsladder.study.files.numbers import as_numbers, numeric_cells
-from prsladder.study.files.source import Batch, Source, plain_name
-from prsladder.study.files.table import Table, reading
-from prsladder.study.mapping import Filter
+from prsladder.study.inputs.files.column import Column, Mask, as_mask, matches
+from prsladder.study.inputs.files.numbers import as_numbers, numeric_cells
+from prsladder.study.inputs.files.source import Batch, Source, plain_name
+from prsladder.study.inputs.files.table import Table, reading
+from prsladder.study.plan.mapping import Filter
 
 
 def in_usual_layout(table: Table, wanted: Collection[str]) -> Table:

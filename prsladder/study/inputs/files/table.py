@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError, InputError, PrsladderError
-from prsladder.study.files import containers
-from prsladder.study.files.column import BLANKS, Column, Mask, Origin, as_mask, matches
-from prsladder.study.files.delimited import open_delimited
-from prsladder.study.files.numbers import as_numbers
-from prsladder.study.files.source import Batch, Source, plain_name, positions_of
-from prsladder.study.mapping import DataFile, Filter
+from prsladder.study.inputs.files import containers
+from prsladder.study.inputs.files.column import BLANKS, Column, Mask, Origin, as_mask, matches
+from prsladder.study.inputs.files.delimited import open_delimited
+from prsladder.study.inputs.files.numbers import as_numbers
+from prsladder.study.inputs.files.source import Batch, Source, plain_name, positions_of
+from prsladder.study.plan.mapping import DataFile, Filter
 
 # A spreadsheet's guard for leading zeros, and quotes that a blank after the delimiter hid from the parser.
 WRAPPED = r'^=?"([^"]*)"$'

@@ -10,11 +10,11 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from prsladder.arguments import nearest, quoted
-from prsladder.study import limits
-from prsladder.study.fields import Section, named_columns
-from prsladder.study.mapping import AGE_KEYS
-from prsladder.study.parameters import Parameters
-from prsladder.study.typed_yaml import Document, Location, read_yaml
+from prsladder.study.plan import limits
+from prsladder.study.plan.fields import Section, named_columns
+from prsladder.study.plan.mapping import AGE_KEYS
+from prsladder.study.plan.parameters import Parameters
+from prsladder.study.plan.typed_yaml import Document, Location, read_yaml
 
 SITE_NAME = re.compile(r"\w([\w .-]{0,62}\w)?")  # it becomes a folder's name
 REPLACED_WHOLE = {("data",), ("disclosure",), ("cohort", "status_codes"), ("cohort", "dates", "birth")}

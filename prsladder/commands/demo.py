@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from prsladder.cohort.simulate import simulate_prs_data
-from prsladder.study.folders import write_new
+from prsladder.study.release.writing import write_new
 
 PERSONS = 8000
 PARAMETERS = """\

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema, model_validator
 
 from prsladder.arguments import nearest
-from prsladder.study import limits
-from prsladder.study.fields import (
+from prsladder.study.plan import limits
+from prsladder.study.plan.fields import (
     SWITCHED_OFF,
     Columns,
     Grid,
@@ -21,8 +21,8 @@ from prsladder.study.fields import (
     Text,
     also,
 )
-from prsladder.study.mapping import CohortKeys, DataFiles, Filters, require_known
-from prsladder.study.reporting import Reporting
+from prsladder.study.plan.mapping import CohortKeys, DataFiles, Filters, require_known
+from prsladder.study.plan.reporting import Reporting
 
 FORMAT_VERSION = 1
 Count = Annotated[int, Field(ge=1)]

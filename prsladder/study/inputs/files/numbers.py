@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prsladder.study.files.column import BLANK_QUANTITIES, Column, Mask, as_mask, matches
+from prsladder.study.inputs.files.column import BLANK_QUANTITIES, Column, Mask, as_mask, matches
 
 GAPS = "[ '’\u00a0\u202f\u2009]"
 

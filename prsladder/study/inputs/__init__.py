@@ -1,0 +1,1 @@
+"""From a site's data files to the cohort of an analysis."""

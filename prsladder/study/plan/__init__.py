@@ -1,0 +1,1 @@
+"""The parameters file: its keys, its limits, and the plan that several sites share."""
