@@ -15,8 +15,8 @@ from prsladder.assess.stability import Stability
 from prsladder.disclosure.single import protect
 from prsladder.display import draw, selection
 from prsladder.display.figures.discrimination import MEASURES
-from prsladder.display.look import look_for
 from prsladder.display.plots import Names
+from prsladder.display.wording import wording_for
 from prsladder.errors import InputError
 
 
@@ -41,8 +41,8 @@ def plot_calibration(
         As in `plot_ladder`.
     """
     arguments.instance("calibration", calibration, Calibration, "a result of assess_calibration()")
-    frames, look = protect(calibration, disclosure), look_for(disclosure)
-    return draw.draw_calibration(frames["models"], frames["groups"], frames["curve"], horizon, model, look)
+    frames, wording = protect(calibration, disclosure), wording_for(disclosure)
+    return draw.draw_calibration(frames["models"], frames["groups"], frames["curve"], horizon, model, wording)
 
 
 def plot_discrimination(
@@ -71,7 +71,7 @@ def plot_discrimination(
     measures = [name for name in MEASURES if name.endswith("concordance") == concordance]
     measure = measures[0] if measure is None else arguments.choice("measure", measure, measures)
     frame = protect(discrimination, disclosure)["pairs" if measure.startswith("delta_") else "models"]
-    return draw.draw_discrimination(frame, measure, look=look_for(disclosure))
+    return draw.draw_discrimination(frame, measure, wording=wording_for(disclosure))
 
 
 def plot_net_benefit(
@@ -104,9 +104,9 @@ def plot_net_benefit(
         As in `plot_ladder`.
     """
     arguments.instance("net_benefit", net_benefit, NetBenefit, "a result of assess_net_benefit()")
-    frames, look = protect(net_benefit, disclosure), look_for(disclosure)
+    frames, wording = protect(net_benefit, disclosure), wording_for(disclosure)
     return draw.draw_net_benefit(
-        frames["models"], frames["treat_all"], horizon, model, standardized, conf_int, look
+        frames["models"], frames["treat_all"], horizon, model, standardized, conf_int, wording
     )
 
 
@@ -137,7 +137,7 @@ def plot_stability(
     """
     arguments.instance("stability", stability, Stability, "a result of assess_stability()")
     bins = protect(stability, disclosure)["bins"]
-    return draw.draw_stability(bins, _horizon(bins, horizon), model, look_for(disclosure))
+    return draw.draw_stability(bins, _horizon(bins, horizon), model, wording_for(disclosure))
 
 
 def plot_predictiveness(
@@ -163,7 +163,7 @@ def plot_predictiveness(
     disclosure
         As in `plot_ladder`.
     """
-    look = look_for(disclosure)
+    wording = wording_for(disclosure)
     if isinstance(x, Predictiveness | PredictivenessComparison):
         if horizon is not None or model is not None:
             raise InputError("A marker of a binary outcome has no `horizon` or `model`; leave them out.")
@@ -173,10 +173,10 @@ def plot_predictiveness(
             else {"Marker 1": x.marker_1, "Marker 2": x.marker_2}
         )
         return draw.draw_marker_predictiveness(
-            {name: protect(m, disclosure) for name, m in markers.items()}, look
+            {name: protect(m, disclosure) for name, m in markers.items()}, wording
         )
     source = "a result of assess_predictiveness(), predictiveness() or compare_predictiveness()"
     frames = protect(arguments.instance("x", x, PredictivenessAssessment, source), disclosure)
     return draw.draw_predictiveness(
-        frames["models"], frames["curve"], _horizon(frames["models"], horizon), model, look
+        frames["models"], frames["curve"], _horizon(frames["models"], horizon), model, wording
     )

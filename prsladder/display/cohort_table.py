@@ -9,9 +9,9 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.display import cells, selection
-from prsladder.display.look import DEFAULT_LOOK, STAMP, Look
 from prsladder.display.risk_table import FIELD, filled
 from prsladder.display.table import HIDDEN, Cell, Column, Table, plain
+from prsladder.display.wording import DEFAULT_WORDING, STAMP, Wording
 from prsladder.errors import InputError
 
 _STATISTICS = {"continuous": "{mean} ({sd})", "categorical": "{n} ({p}%)"}
@@ -32,25 +32,27 @@ _YES_NO = ({"0", "1"}, {"False", "True"})
 _YES = ("1", "True", "prevalent")
 
 
-def _event(name: str, look: Look) -> str:
-    return look.event(name) if name == "competing" or name in (look.event_labels or {}) else "Second event"
+def _event(name: str, wording: Wording) -> str:
+    return (
+        wording.event(name) if name == "competing" or name in (wording.event_labels or {}) else "Second event"
+    )
 
 
-def _heading(column: str, competing: bool, look: Look) -> str:
+def _heading(column: str, competing: bool, wording: Wording) -> str:
     if column == "censored":
-        event = _event("event", look)
+        event = _event("event", wording)
         return (
             "Neither event" if competing else "No second event" if event == "Second event" else f"No {event}"
         )
-    return _event(column, look) if column in ("event", "competing") else column.capitalize()
+    return _event(column, wording) if column in ("event", "competing") else column.capitalize()
 
 
-def _label(variable: str, role: str, look: Look) -> str:
-    if variable in look.labels:
-        return look.name(variable)
+def _label(variable: str, role: str, wording: Wording) -> str:
+    if variable in wording.labels:
+        return wording.name(variable)
     if role == "outcome":
-        return _event("event" if variable == "status" else "competing", look)
-    unit = f", {look.time_unit}" if look.time_unit else ""
+        return _event("event" if variable == "status" else "competing", wording)
+    unit = f", {wording.time_unit}" if wording.time_unit else ""
     return {"age": f"Age at first diagnosis{unit}", "t1_status": "Prevalent at recruitment"}.get(
         role, variable
     )
@@ -135,7 +137,7 @@ def cohort_table(
     statistic: Any = None,
     digits: Any = None,
     overall: bool = True,
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> Table:
     """A column per status or sample, from the long protected frame. The options are `describe_cohort`'s."""
     columns = [column for column in frame["column"].unique() if overall or column != "all"]
@@ -148,7 +150,7 @@ def cohort_table(
         default = _decimals(rows) if kind == "continuous" else 1
         decimals = arguments.whole("digits", _option(digits, variable, kind, default), low=0, high=20)
         described[FIELD.sub(lambda match, names=_FIELDS[kind]: names[match[1]], template)] = None  # type: ignore[misc]
-        for label, indent, line in _lines(rows, _label(variable, role, look), columns):
+        for label, indent, line in _lines(rows, _label(variable, role, wording), columns):
             lines.append(
                 (
                     label,
@@ -163,7 +165,7 @@ def cohort_table(
         [
             Column("Characteristic", labels),
             *(
-                Column(_heading(name, competing, look), [line[i] for line in body])
+                Column(_heading(name, competing, wording), [line[i] for line in body])
                 for i, name in enumerate(columns)
             ),
         ],
@@ -171,6 +173,6 @@ def cohort_table(
         notes=[
             f"{'; '.join(described)}." * bool(described)
             + " Scores are on their raw scale." * ("score" in set(frame["role"])),
-            STAMP * look.stamp,
+            STAMP * wording.stamp,
         ],
     )

@@ -11,8 +11,8 @@ from prsladder.disclosure.cohort_tables import has_levels
 from prsladder.disclosure.single import protect, protect_cohort
 from prsladder.display.cohort_table import cohort_table
 from prsladder.display.html import to_gt
-from prsladder.display.look import look_for
 from prsladder.display.risk_table import STATISTIC, risk_table
+from prsladder.display.wording import wording_for
 from prsladder.models.case_mix import require_same_rules
 from prsladder.models.cumulative import CumulativeRisk
 
@@ -91,9 +91,9 @@ def describe_cohort(
         }
         frame = frame[frame["variable"].isin(order) | (frame["role"] == "persons")]
         frame = frame.sort_values("variable", key=lambda names: names.map(order), kind="stable")
-    look = look_for(disclosure, cohort.event_labels, arguments.mapping("label", label, rows))
+    wording = wording_for(disclosure, cohort.event_labels, arguments.mapping("label", label, rows))
     return to_gt(
-        cohort_table(frame, statistic, digits, arguments.flag("overall", overall), look), title=False
+        cohort_table(frame, statistic, digits, arguments.flag("overall", overall), wording), title=False
     )
 
 
@@ -129,6 +129,6 @@ def describe_risk(
     great_tables.GT
     """
     arguments.instance("x", x, CumulativeRisk, "a result of cumulative_risk()")
-    look = look_for(disclosure, x.settings["event_labels"])
-    table = risk_table(protect(x, disclosure)["risks"], x.settings, event, statistic, missing, look)
+    wording = wording_for(disclosure, x.settings["event_labels"])
+    table = risk_table(protect(x, disclosure)["risks"], x.settings, event, statistic, missing, wording)
     return to_gt(table, title=False)

@@ -13,16 +13,16 @@ from matplotlib.figure import Figure
 from prsladder import arguments
 from prsladder.disclosure.single import protect
 from prsladder.display import draw
-from prsladder.display.look import Look, look_for
+from prsladder.display.wording import Wording, wording_for
 from prsladder.models.cumulative import CumulativeRisk
 from prsladder.models.ladder import Ladder
 
 Names = str | Sequence[str] | None
 
 
-def _protected_risk(x: CumulativeRisk, disclosure: Any) -> tuple[dict[str, pd.DataFrame], Look]:
+def _protected_risk(x: CumulativeRisk, disclosure: Any) -> tuple[dict[str, pd.DataFrame], Wording]:
     arguments.instance("x", x, CumulativeRisk, "a result of cumulative_risk()")
-    return protect(x, disclosure), look_for(disclosure, x.settings["event_labels"])
+    return protect(x, disclosure), wording_for(disclosure, x.settings["event_labels"])
 
 
 def plot_ladder(
@@ -48,9 +48,9 @@ def plot_ladder(
     """
     arguments.instance("ladder", ladder, Ladder, "a ladder from fit_ladder()")
     frames = protect(ladder, disclosure)
-    scores, look = list(ladder.cohort.scores["name"]), look_for(disclosure, ladder.cohort.event_labels)
+    scores, wording = list(ladder.cohort.scores["name"]), wording_for(disclosure, ladder.cohort.event_labels)
     return draw.draw_ladder(
-        frames["coefficients"], frames.get("competing_coefficients"), scores, event, model, look
+        frames["coefficients"], frames.get("competing_coefficients"), scores, event, model, wording
     )
 
 
@@ -84,8 +84,8 @@ def plot_risk(
     disclosure
         As in `plot_ladder`.
     """
-    frames, look = _protected_risk(x, disclosure)
-    return draw.draw_risk(frames["risks"], frames["curves"], x.settings, event, conf_int, risk_table, look)
+    frames, wording = _protected_risk(x, disclosure)
+    return draw.draw_risk(frames["risks"], frames["curves"], x.settings, event, conf_int, risk_table, wording)
 
 
 def plot_stacked(x: CumulativeRisk, *, disclosure: Any = None) -> Figure:
@@ -101,8 +101,8 @@ def plot_stacked(x: CumulativeRisk, *, disclosure: Any = None) -> Figure:
     disclosure
         As in `plot_ladder`.
     """
-    frames, look = _protected_risk(x, disclosure)
-    return draw.draw_stacked(frames["risks"], frames["curves"], x.settings, look)
+    frames, wording = _protected_risk(x, disclosure)
+    return draw.draw_stacked(frames["risks"], frames["curves"], x.settings, wording)
 
 
 def plot_gradient(x: CumulativeRisk, time: float, event: str = "event", *, disclosure: Any = None) -> Figure:
@@ -121,5 +121,5 @@ def plot_gradient(x: CumulativeRisk, time: float, event: str = "event", *, discl
     disclosure
         As in `plot_ladder`.
     """
-    frames, look = _protected_risk(x, disclosure)
-    return draw.draw_gradient(frames["risks"], x.settings, time, event, look)
+    frames, wording = _protected_risk(x, disclosure)
+    return draw.draw_gradient(frames["risks"], x.settings, time, event, wording)

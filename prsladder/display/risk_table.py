@@ -8,8 +8,8 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.display import cells, score_groups, selection
-from prsladder.display.look import DEFAULT_LOOK, STAMP, Look
 from prsladder.display.table import HIDDEN, Cell, Column, Table
+from prsladder.display.wording import DEFAULT_WORDING, STAMP, Wording
 from prsladder.errors import InputError
 
 STATISTIC = "{risk} ({lower}, {upper})"
@@ -57,14 +57,16 @@ def _column(rows: pd.DataFrame, risk: str, statistic: str, fields: list[str], mi
     return column
 
 
-def _note(risks: pd.DataFrame, settings: Mapping[str, Any], event: str, missing: str, look: Look) -> str:
-    name = look.event(event, in_phrase=True)
+def _note(
+    risks: pd.DataFrame, settings: Mapping[str, Any], event: str, missing: str, wording: Wording
+) -> str:
+    name = wording.event(event, in_phrase=True)
     note = (
         f"{score_groups.estimator(risks)} estimate of the risk of {name} by time since the first diagnosis "
         "(T1). Intervals are pointwise 95% intervals on the log scale of the risk."
     )
     if settings.get("origin"):
-        note += f" Risks are conditional on no event by {look.time(settings['origin'])}."
+        note += f" Risks are conditional on no event by {wording.time(settings['origin'])}."
     if "min_at_risk" in settings and missing:
         note += (
             f" A cell shows {missing} unless the group had at least {settings['min_events']} such "
@@ -80,22 +82,24 @@ def risk_table(
     event: str = "event",
     statistic: str = STATISTIC,
     missing: str = "--",
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> Table:
     competing = score_groups.has_competing(risks)
     (event,) = selection.events(event, competing, both=False)
     fields = _fields(statistic, competing)
     arguments.instance("missing", missing, str, "a text")
-    name = score_groups.risk_name(risks, event, look)
+    name = score_groups.risk_name(risks, event, wording)
     spanner = name + " (95% CI)" * ({"lower", "upper"} <= set(fields))
     groups = risks.drop_duplicates("group")
     columns = [
-        Column(score_groups.group_title(settings, look) or "Group", cells.text(groups, "label")),
+        Column(score_groups.group_title(settings, wording) or "Group", cells.text(groups, "label")),
         Column("N", cells.count(groups, "n")),
     ]
     for time in sorted(risks["time"].unique()):
         rows = risks[risks["time"] == time]
         column = _column(rows, score_groups.RISK_COLUMN[event], statistic, fields, missing)
-        columns.append(Column(look.time(time) if look.time_unit else f"{time:g}", column, spanner))
+        columns.append(Column(wording.time(time) if wording.time_unit else f"{time:g}", column, spanner))
     title = f"{name} by time since the first diagnosis"
-    return Table(title, columns, notes=[_note(risks, settings, event, missing, look), STAMP * look.stamp])
+    return Table(
+        title, columns, notes=[_note(risks, settings, event, missing, wording), STAMP * wording.stamp]
+    )

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from prsladder.display.look import Look
 from prsladder.display.table import plain
+from prsladder.display.wording import Wording
 
 COUNTS = ("n_at_risk", "n_events", "n_competing", "n_censored")
 RISK_COLUMN = {"event": "risk", "competing": "competing_risk"}
@@ -25,8 +25,8 @@ def named_groups(labels: Iterable[Any]) -> str:
     return f"group{'s' * (len(names) > 1)} {', '.join(names)}"
 
 
-def group_title(settings: Mapping[str, Any], look: Look) -> str:
-    return "" if settings.get("score") is None else f"Group of {look.name(settings['score'])}"
+def group_title(settings: Mapping[str, Any], wording: Wording) -> str:
+    return "" if settings.get("score") is None else f"Group of {wording.name(settings['score'])}"
 
 
 def sign_note(settings: Mapping[str, Any]) -> str:
@@ -37,10 +37,8 @@ def sign_note(settings: Mapping[str, Any]) -> str:
     return "Percentiles refer to the score after its sign of −1, so the groups run against the raw score."
 
 
-def risk_name(risks: pd.DataFrame, event: str, look: Look) -> str:
-    return (
-        f"Cumulative {'incidence' if has_competing(risks) else 'risk'} of {look.event(event, in_phrase=True)}"
-    )
+def risk_name(risks: pd.DataFrame, event: str, wording: Wording) -> str:
+    return f"Cumulative {'incidence' if has_competing(risks) else 'risk'} of {wording.event(event, in_phrase=True)}"
 
 
 def estimator(risks: pd.DataFrame) -> str:

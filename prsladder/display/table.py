@@ -52,7 +52,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     cells: list[Cell]
     group: str
     starts_group: bool
@@ -94,11 +94,13 @@ class Table:
         self.aligns = [column.align or ("right" if i else "left") for i, column in enumerate(self.columns)]
         rows = list(zip(*(column.cells for column in self.columns), strict=True))
         flags = ([None] * len(rows) if given is None else given for given in (groups, indent, bold))
-        self.body: list[Row] = []
+        self.body: list[TableRow] = []
         for cells, group, indented, strong in zip(rows, *flags, strict=True):
             group = plain(group)
             starts = bool(group) and not (self.body and self.body[-1].group == group)
-            self.body.append(Row(list(map(self._marked, cells)), group, starts, bool(indented), bool(strong)))
+            self.body.append(
+                TableRow(list(map(self._marked, cells)), group, starts, bool(indented), bool(strong))
+            )
 
     def _marked(self, cell: str | Cell) -> Cell:
         if not isinstance(cell, Cell):

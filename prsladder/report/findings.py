@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from prsladder.display import cells
-from prsladder.display.look import Look
+from prsladder.display.wording import Wording
 from prsladder.report.exhibits import FigureExhibit
 from prsladder.study.release.folder import Release
 
@@ -64,7 +64,7 @@ def each_row(frame: pd.DataFrame) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class _Wording(Look):
+class _ReportWording(Wording):
     """Names for models and events that tables, figures and sentences all use."""
 
     full_model: str = ""
@@ -103,7 +103,7 @@ class Findings:
         self.main_models: list[str] = self.facts.get("main_models") or []
         self.horizons: list[float] = self.stated("horizons") or []
         self.evaluation: str = self.facts.get("evaluation") or ""
-        self.look = _Wording(
+        self.wording = _ReportWording(
             stamp=not self.policy.enabled,
             caption=False,
             time_unit=self.unit,
@@ -152,7 +152,7 @@ class Findings:
         return self.labels.get(name) or f"{'The' if opening else 'the'} {name} score"
 
     def model_label(self, model: str) -> str:
-        return self.look.model(model)
+        return self.wording.model(model)
 
     def model_labels(self, models: Iterable[str]) -> list[str]:
         return [self.model_label(model) for model in models]
@@ -172,11 +172,11 @@ class Findings:
 
     def event(self, role: str = "event") -> str:
         """An event's name within a sentence."""
-        return self.look.event(role, in_phrase=True)
+        return self.wording.event(role, in_phrase=True)
 
     def span(self, time: float) -> str:
         """'5 years', never broken over two lines."""
-        return self.look.time(time).replace(" ", "\u00a0", 1)
+        return self.wording.time(time).replace(" ", "\u00a0", 1)
 
     def spans(self, times: Iterable[float], after: str = "entry") -> list[str]:
         return [f"{self.span(time)} after {after}" for time in times]
@@ -189,7 +189,7 @@ class Findings:
     def figure(
         self, id: str, caption: str, draw: Callable[..., Any], *given: Any, **options: Any
     ) -> FigureExhibit:
-        return FigureExhibit(id, caption, partial(draw, *given, look=self.look, **options))
+        return FigureExhibit(id, caption, partial(draw, *given, wording=self.wording, **options))
 
 
 def time_id(time: float) -> str:

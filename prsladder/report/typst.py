@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from prsladder.display.table import SHADE, Cell, Row, Table
+from prsladder.display.table import SHADE, Cell, Table, TableRow
 
 
 def _string(text: str) -> str:
@@ -33,7 +33,7 @@ def _header(table: Table) -> Iterator[str]:
     yield "table.hline(stroke: 0.5pt)"
 
 
-def _row(row: Row) -> Iterator[str]:
+def _row(row: TableRow) -> Iterator[str]:
     if row.starts_group:
         # As a lower header, a group's name is repeated on each page and never ends one.
         name = (

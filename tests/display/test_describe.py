@@ -3,8 +3,8 @@ import pytest
 from great_tables import GT
 
 import prsladder as prs
-from prsladder.display.look import STAMP
 from prsladder.display.table import HIDDEN
+from prsladder.display.wording import STAMP
 from tests.display.frames import AWKWARD
 from tests.display.reading import rows_of
 

@@ -12,8 +12,8 @@ from PIL import Image
 from prsladder import InputError, PrsladderWarning
 from prsladder.display import draw
 from prsladder.display.figures import scales
-from prsladder.display.look import STAMP, Look
 from prsladder.display.table import HIDDEN
+from prsladder.display.wording import STAMP, Wording
 from prsladder.report.manuscript import write_figure
 from tests.display import frames
 from tests.display.frames import AWKWARD, hide
@@ -25,36 +25,38 @@ GROUPED = {"score": "onset"}
 LONG = ["coronary_artery_disease_PGS000018", "Type 2 diabetes (multi-ancestry)", "LDL_cholesterol", "x" * 45]
 
 
-def gallery(scores, look):
+def gallery(scores, wording):
     models = ["base", *frames.rungs(scores)]
     settings = {"score": scores[0], "delayed_entry": True}
     risks, curves = hide(frames.risks(5), [0], "n_events", "risk"), frames.curves(5)
     performance, groups = frames.performance(models), frames.risk_groups(models)
     steps = [draw.FlowStep("Read", "20,000", [(name, HIDDEN) for name in scores]), draw.FlowStep("Left", "9")]
     return {
-        "ladder": lambda: draw.draw_ladder(*[frames.coefficients(scores)] * 2, scores, "both", look=look),
-        "risk": lambda: draw.draw_risk(risks, curves, settings, look=look),
-        "both": lambda: draw.draw_risk(risks, curves, settings, "both", look=look),
-        "stacked": lambda: draw.draw_stacked(risks, curves, settings, look),
-        "gradient": lambda: draw.draw_gradient(frames.risks(10), settings, 5, look=look),
+        "ladder": lambda: draw.draw_ladder(
+            *[frames.coefficients(scores)] * 2, scores, "both", wording=wording
+        ),
+        "risk": lambda: draw.draw_risk(risks, curves, settings, wording=wording),
+        "both": lambda: draw.draw_risk(risks, curves, settings, "both", wording=wording),
+        "stacked": lambda: draw.draw_stacked(risks, curves, settings, wording),
+        "gradient": lambda: draw.draw_gradient(frames.risks(10), settings, 5, wording=wording),
         "calibration": lambda: draw.draw_calibration(
-            performance, groups, frames.smooth_curve(models), 10, look=look
+            performance, groups, frames.smooth_curve(models), 10, wording=wording
         ),
-        "auc": lambda: draw.draw_discrimination(performance, look=look),
-        "pairs": lambda: draw.draw_discrimination(frames.pairs(models), "delta_brier", look=look),
-        "net_benefit": lambda: draw.draw_net_benefit(*frames.net_benefit(models), 10, look=look),
-        "stability": lambda: draw.draw_stability(groups, 10, models[-3:], look),
+        "auc": lambda: draw.draw_discrimination(performance, wording=wording),
+        "pairs": lambda: draw.draw_discrimination(frames.pairs(models), "delta_brier", wording=wording),
+        "net_benefit": lambda: draw.draw_net_benefit(*frames.net_benefit(models), 10, wording=wording),
+        "stability": lambda: draw.draw_stability(groups, 10, models[-3:], wording),
         "predictiveness": lambda: draw.draw_predictiveness(
-            performance, frames.predictiveness_curve(models), 10, look=look
+            performance, frames.predictiveness_curve(models), 10, wording=wording
         ),
-        "flow": lambda: draw.draw_flow(steps, [(name, "1,000") for name in scores[:3]], look),
-        "distributions": lambda: draw.draw_score_distributions(frames.histogram(scores), look),
-        "subgroups": lambda: draw.draw_subgroups(*frames.subgroups(scores, scores), look),
-        "pooled": lambda: draw.draw_pooled(*frames.pooled([*scores, "a", "b"]), look),
+        "flow": lambda: draw.draw_flow(steps, [(name, "1,000") for name in scores[:3]], wording),
+        "distributions": lambda: draw.draw_score_distributions(frames.histogram(scores), wording),
+        "subgroups": lambda: draw.draw_subgroups(*frames.subgroups(scores, scores), wording),
+        "pooled": lambda: draw.draw_pooled(*frames.pooled([*scores, "a", "b"]), wording),
     }
 
 
-each_figure = pytest.mark.parametrize("name", gallery(SCORES, Look()))
+each_figure = pytest.mark.parametrize("name", gallery(SCORES, Wording()))
 
 
 @each_figure
@@ -63,14 +65,14 @@ def test_long_names_and_four_scores_neither_overprint_nor_leave_the_figure(name)
         "event": "Coronary artery disease or revascularization",
         "competing": "Death from any other cause",
     }
-    figure = gallery(LONG, Look(time_unit="years", event_labels=labels))[name]()
+    figure = gallery(LONG, Wording(time_unit="years", event_labels=labels))[name]()
     assert faults(figure) == []
     assert figure.get_figwidth() <= 7
 
 
 @each_figure
 def test_users_text_is_not_maths_and_the_stamp_is_drawn(name):
-    figure = gallery([r"$\bad_$", "b"], Look(stamp=True))[name]()
+    figure = gallery([r"$\bad_$", "b"], Wording(stamp=True))[name]()
     drawn = words(figure)
     assert any(r"$\bad_$" in text for text in drawn)
     assert STAMP in drawn
@@ -90,7 +92,7 @@ def png(figure):
 
 
 def test_the_users_settings_neither_change_nor_reach_a_figure():
-    make = gallery(SCORES, Look())["risk"]
+    make = gallery(SCORES, Wording())["risk"]
     expected = png(make())
     theirs = {"font.size": 30, "text.usetex": True, "axes.grid": True, "figure.autolayout": True}
     with mpl.rc_context(theirs | {"axes.facecolor": "black", "savefig.facecolor": "black"}):
@@ -111,7 +113,9 @@ assert "image/png" in data and "matplotlib.pyplot" not in sys.modules
 
 
 def test_saved_figures_are_reproducible_and_fit_for_print(tmp_path):
-    first, second = (write_figure(gallery(SCORES, Look())["gradient"](), tmp_path / run, "f") for run in "ab")
+    first, second = (
+        write_figure(gallery(SCORES, Wording())["gradient"](), tmp_path / run, "f") for run in "ab"
+    )
     assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
     with Image.open(first[0]) as image:
         assert image.info == {"dpi": pytest.approx((300, 300), abs=0.01)}
@@ -120,12 +124,12 @@ def test_saved_figures_are_reproducible_and_fit_for_print(tmp_path):
     assert b"/FontFile2" in pdf
     assert not any(key in pdf for key in (b"/Type3", b"/CreationDate", b"/Author", b"/Creator"))
     assert [
-        path.suffix for path in write_figure(gallery(SCORES, Look())["flow"](), tmp_path, "g", {"png"})
+        path.suffix for path in write_figure(gallery(SCORES, Wording())["flow"](), tmp_path, "g", {"png"})
     ] == [".png"]
 
 
 def test_the_caption_can_be_left_to_the_report():
-    drawn, left = (gallery(SCORES, Look(caption=caption))["risk"]() for caption in (True, False))
+    drawn, left = (gallery(SCORES, Wording(caption=caption))["risk"]() for caption in (True, False))
     assert left.caption == drawn.caption
     assert "prevalent persons enter" in left.caption
     assert not any("Aalen" in text for text in words(left))

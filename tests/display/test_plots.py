@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import prsladder as prs
-from prsladder.display.look import STAMP
+from prsladder.display.wording import STAMP
 from tests.display.reading import heights, released, sound, squares, words
 
 

@@ -9,12 +9,12 @@ from matplotlib.lines import Line2D
 
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import Sheet, StyledFigure, panel_layout
+from prsladder.display.figures.captions import evaluation_title, no_estimate
+from prsladder.display.figures.layout import FigureLayout, StyledFigure, panel_layout
 from prsladder.display.figures.style import BLUE, GREY, INK, REFERENCE, styled
-from prsladder.display.figures.wording import evaluation_title, no_estimate
-from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.score_groups import named_groups
 from prsladder.display.table import HIDDEN
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.survival.intervals import risk_interval
 
 _POINT: dict[str, Any] = {"marker": "o", "linestyle": "none", "color": INK, "markersize": 2.8}
@@ -22,9 +22,9 @@ _CURVE: dict[str, Any] = {"color": BLUE, "linewidth": 1.3}
 _APPARENT: dict[str, Any] = {"color": BLUE, "linewidth": 1, "linestyle": (0, (1, 1.2))}
 
 
-def _title(row: pd.DataFrame, look: Look) -> str:
+def _title(row: pd.DataFrame, wording: Wording) -> str:
     """A model's name, with its O/E ratio and slope unless they are apparent, and so 1 by construction."""
-    lines = [look.model(row["model"].iloc[0])]
+    lines = [wording.model(row["model"].iloc[0])]
     if row["evaluation"].iloc[0] != "apparent":
         ratio, lower, upper, slope, se = (
             cells.values(row, name)[0]
@@ -52,11 +52,11 @@ def _points(groups: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _named(points: pd.DataFrame, chosen: pd.Series, look: Look) -> str:
+def _named(points: pd.DataFrame, chosen: pd.Series, wording: Wording) -> str:
     if len(points) and chosen.all():
         return "all groups"
     return "; ".join(
-        f"{named_groups(rows['group'].astype(int))} of {look.model(model)}"
+        f"{named_groups(rows['group'].astype(int))} of {wording.model(model)}"
         for model, rows in points[chosen].groupby("model", sort=False)
     )
 
@@ -68,7 +68,7 @@ def draw_calibration(
     curve: pd.DataFrame,
     horizon: float,
     model: Any = None,
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     """A panel per model, with its groups of predicted risk as points under its smooth curve."""
     models = selection.at(models, "horizon", horizon)
@@ -81,10 +81,10 @@ def draw_calibration(
     top = min(1, scales.round_limits(0, points[["x", "y", "upper"]], curve[["x", "y"]])[1])
 
     width, columns = panel_layout(len(names))
-    sheet = Sheet(width, evaluation_title(models), look.stamp)
-    titles = [_title(models[models["model"] == name], look) for name in names]
-    panels = sheet.grid(
-        titles, columns, 1, f"Predicted risk at {look.time(horizon)} (%)", "Observed risk (%)"
+    layout = FigureLayout(width, evaluation_title(models), wording.stamp)
+    titles = [_title(models[models["model"] == name], wording) for name in names]
+    panels = layout.grid(
+        titles, columns, 1, f"Predicted risk at {wording.time(horizon)} (%)", "Observed risk (%)"
     )
     for axes, name in zip(panels, names, strict=True):
         axes.plot([0, top], [0, top], **REFERENCE)
@@ -101,10 +101,10 @@ def draw_calibration(
     if len(curve):
         entries.append((Line2D([], [], **_CURVE), "Corrected curve" if corrected else "Smooth curve"))
         entries += [(Line2D([], [], **_APPARENT), "Apparent curve")] * corrected
-    sheet.legend([*entries, (Line2D([], [], **REFERENCE), "Perfect calibration")])
-    unfollowed = _named(points, points["y"].isna() & ~points["hidden"], look)
-    hidden = _named(points, points["hidden"], look)
-    bare = ", ".join(look.model(name) for name in names if name not in set(curve["model"]))
+    layout.legend([*entries, (Line2D([], [], **REFERENCE), "Perfect calibration")])
+    unfollowed = _named(points, points["y"].isna() & ~points["hidden"], wording)
+    hidden = _named(points, points["hidden"], wording)
+    bare = ", ".join(wording.model(name) for name in names if name not in set(curve["model"]))
     notes = [
         "Time runs from entry.",
         "The points are the apparent groups, not corrected for optimism." * corrected,
@@ -113,4 +113,4 @@ def draw_calibration(
         f"Hidden by disclosure control: {hidden}." * bool(hidden),
         f"No smooth curve for {bare}." * bool(bare),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

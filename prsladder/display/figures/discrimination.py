@@ -6,11 +6,11 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.display import selection
-from prsladder.display.figures.forest import Panel, Rows, Scale, draw_forest
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.captions import HIDDEN_NOTE, evaluation_title, no_estimate
+from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import COLUMN_AND_A_HALF, PAGE, styled
-from prsladder.display.figures.wording import HIDDEN_NOTE, evaluation_title, no_estimate
-from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
 MEASURES = {
@@ -38,7 +38,7 @@ def _advice(measure: str, evaluation: str) -> str:
 
 @styled
 def draw_discrimination(
-    frame: pd.DataFrame, measure: str = "auc", model: Any = None, look: Look = DEFAULT_LOOK
+    frame: pd.DataFrame, measure: str = "auc", model: Any = None, wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """A panel per horizon. `frame` holds the models, or the pairs for a measure that starts with `delta_`."""
     paired = arguments.choice("measure", measure, MEASURES).startswith("delta_")
@@ -51,12 +51,12 @@ def draw_discrimination(
     if paired:
         frame = frame.assign(model=list(zip(frame["full"], frame["reduced"], strict=True)))
         keys = list(dict.fromkeys(frame["model"]))
-        labels = [f"{look.model(full)} vs {look.model(reduced)}" for full, reduced in keys]
+        labels = [f"{wording.model(full)} vs {wording.model(reduced)}" for full, reduced in keys]
     else:
         keys = selection.models(frame, model)
-        labels = [look.model(name) for name in keys]
+        labels = [wording.model(name) for name in keys]
     panels = [
-        Panel.of(f"At {look.time(horizon)}", selection.aligned(rows, "model", keys), measure)
+        Panel.of(f"At {wording.time(horizon)}", selection.aligned(rows, "model", keys), measure)
         for horizon, rows in frame.groupby("horizon", sort=False)
     ]
     with_limits = any(pd.notna(panel.lower + panel.upper).any() for panel in panels)
@@ -66,13 +66,15 @@ def draw_discrimination(
         digits=4 if measure in ("brier", "delta_brier") else 3,
         shared=measure != "brier",  # a Brier score grows with the risk at the horizon
     )
-    sheet = Sheet(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, evaluation_title(frame), look.stamp)
+    layout = FigureLayout(
+        COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, evaluation_title(frame), wording.stamp
+    )
     for first in range(0, len(panels), _PANELS_IN_A_ROW):
         limits = scale.limits(panels) if scale.shared else None
-        draw_forest(sheet, Rows(labels), panels[first : first + _PANELS_IN_A_ROW], scale, limits)
+        draw_forest(layout, ForestRows(labels), panels[first : first + _PANELS_IN_A_ROW], scale, limits)
     notes = [
         no_estimate(frame, measure),
         _advice(measure, frame["evaluation"].iloc[0]),
         HIDDEN_NOTE * any(p.hidden.any() for p in panels),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

@@ -5,10 +5,10 @@ import pandas as pd
 
 from prsladder.display import cells
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import BLUE, COLUMN, PAGE, SKY, styled
-from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import SHADE
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
 
@@ -27,16 +27,16 @@ def _bars(bins: pd.DataFrame) -> pd.DataFrame:
 
 
 @styled
-def draw_score_distributions(histogram: pd.DataFrame, look: Look = DEFAULT_LOOK) -> StyledFigure:
+def draw_score_distributions(histogram: pd.DataFrame, wording: Wording = DEFAULT_WORDING) -> StyledFigure:
     """A panel per standardized score."""
     if histogram.empty:
         raise InputError("There is no score distribution to draw.")
-    scores = {look.name(score): _bars(bins) for score, bins in histogram.groupby("score", sort=False)}
+    scores = {wording.name(score): _bars(bins) for score, bins in histogram.groupby("score", sort=False)}
     bars = pd.concat(scores.values())
     reach = np.ceil(np.abs(scales.finite([bars[["lower", "upper"]], 3])).max())
-    sheet = Sheet(COLUMN if len(scores) == 1 else PAGE, stamp=look.stamp)
+    layout = FigureLayout(COLUMN if len(scores) == 1 else PAGE, stamp=wording.stamp)
     aspect = 0.55 if len(scores) < 3 else 0.85
-    panels = sheet.grid(list(scores), len(scores), aspect, "Standardized score (SD)", "Density")
+    panels = layout.grid(list(scores), len(scores), aspect, "Standardized score (SD)", "Density")
     for axes, own in zip(panels, scores.values(), strict=True):
         shown = own.dropna()
         colours = np.where(shown["open"], SKY, BLUE).tolist()
@@ -54,4 +54,4 @@ def draw_score_distributions(histogram: pd.DataFrame, look: Look = DEFAULT_LOOK)
         "The pale outer bars hold everyone beyond the inner ones, however extreme." * int(bars["open"].any()),
         "Grey ranges are hidden by disclosure control." * int(bars["height"].isna().any()),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from prsladder.display.figures.captions import HIDDEN_NOTE
 from prsladder.display.figures.forest import hidden_box
-from prsladder.display.figures.sheet import MARGIN, Sheet, StyledFigure
+from prsladder.display.figures.layout import MARGIN, FigureLayout, StyledFigure
 from prsladder.display.figures.style import COLUMN_AND_A_HALF, INK, height_of, styled, wrap
-from prsladder.display.figures.wording import HIDDEN_NOTE
-from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import HIDDEN, Cell, plain
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 Counted = tuple[str, str | Cell]
 _PADDING, _ARROW, _LEFT = 0.07, 0.2, 0.2
@@ -77,32 +77,32 @@ def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float
 
 @styled
 def draw_flow(
-    steps: Sequence[FlowStep], outcomes: Sequence[Counted] = (), look: Look = DEFAULT_LOOK
+    steps: Sequence[FlowStep], outcomes: Sequence[Counted] = (), wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """Steps down the left, exclusions to their right, and the outcomes of the last step in a row below."""
-    sheet = Sheet(COLUMN_AND_A_HALF, stamp=look.stamp)
-    axes = sheet.figure.add_axes((0, 0, 1, 1))
-    trunk = _TRUNK if any(step.removed for step in steps) else (_LEFT + sheet.width - MARGIN) / 2
+    layout = FigureLayout(COLUMN_AND_A_HALF, stamp=wording.stamp)
+    axes = layout.figure.add_axes((0, 0, 1, 1))
+    trunk = _TRUNK if any(step.removed for step in steps) else (_LEFT + layout.width - MARGIN) / 2
     y = 0.02
     for i, step in enumerate(steps, 1):
         y = start = _boxes(axes, [(step.label, step.count)], [trunk], _BOX, y)
         if step.removed:
-            y = _exclusions(axes, step.removed, y + 0.1, sheet.width - MARGIN) - 0.08
+            y = _exclusions(axes, step.removed, y + 0.1, layout.width - MARGIN) - 0.08
         if i < len(steps):
             y += _ARROW
             _arrow(axes, [trunk] * 2, [start, y])
     if outcomes:
-        slot = (sheet.width - _LEFT - MARGIN + 0.12) / len(outcomes)
+        slot = (layout.width - _LEFT - MARGIN + 0.12) / len(outcomes)
         centres = [_LEFT + (slot - 0.12) / 2 + i * slot for i in range(len(outcomes))]
         for x in centres:
             _arrow(axes, [trunk, trunk, x, x], [start, y + 0.14, y + 0.14, y + 0.14 + _ARROW])
         y = _boxes(axes, outcomes, centres, slot - 0.12, y + 0.14 + _ARROW)
     height = y + 0.1
-    axes.set(xlim=(0, sheet.width), ylim=(height, 0))
+    axes.set(xlim=(0, layout.width), ylim=(height, 0))
     axes.set_axis_off()
-    sheet.place(axes, 0, sheet.width, height)
-    sheet.y += height
+    layout.place(axes, 0, layout.width, height)
+    layout.y += height
     counts = [c for step in steps for _, c in [(step.label, step.count), *step.removed]] + [
         c for _, c in outcomes
     ]
-    return sheet.finish([HIDDEN_NOTE * (HIDDEN.text in map(_text, counts))], look.caption)
+    return layout.finish([HIDDEN_NOTE * (HIDDEN.text in map(_text, counts))], wording.caption)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from prsladder.display import cells
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import MARGIN, TICKS, Sheet
+from prsladder.display.figures.layout import MARGIN, TICKS, FigureLayout
 from prsladder.display.figures.style import BLUE, FAINT, GREY, INK, REFERENCE, height_of, width_of, wrap
 from prsladder.display.table import HIDDEN, SHADE, plain
 
@@ -56,7 +56,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Rows:
+class ForestRows:
     """The rows' names, and columns of text beside them. Some rows are headings, some are summaries."""
 
     labels: Sequence[str]
@@ -70,7 +70,7 @@ class Rows:
 class _Names:
     """The left part of a forest, wrapped to about `room` inches. It sets the height of each row."""
 
-    def __init__(self, rows: Rows, room: float) -> None:
+    def __init__(self, rows: ForestRows, room: float) -> None:
         self.rows = rows
         is_heading = np.isin(np.arange(len(rows.labels)), rows.headings)
         self.lefts = MARGIN + 0.1 * (~is_heading & is_heading.any())
@@ -88,32 +88,36 @@ class _Names:
         above = 0.08 * is_heading * (np.arange(len(is_heading)) > 0)
         self.depths = (self.heights + above).cumsum() - self.heights / 2 + 0.03
 
-    def draw(self, sheet: Sheet, top: float) -> None:
+    def draw(self, layout: FigureLayout, top: float) -> None:
         for label, left, depth in zip(self.labels, self.lefts, self.depths, strict=True):
-            sheet.text(left, top + depth, label, va="center" if "\n" in label else "center_baseline")
+            layout.text(left, top + depth, label, va="center" if "\n" in label else "center_baseline")
         for edge, (name, texts) in zip(self.edges, self.rows.columns.items(), strict=True):
-            sheet.text(edge, top - 0.055, name, ha="right", va="baseline")
-            _column(sheet, edge, top + self.depths, texts)
+            layout.text(edge, top - 0.055, name, ha="right", va="baseline")
+            _column(layout, edge, top + self.depths, texts)
 
 
 def draw_forest(
-    sheet: Sheet, rows: Rows, panels: Sequence[Panel], scale: Scale, limits: tuple[float, float] | None = None
+    layout: FigureLayout,
+    rows: ForestRows,
+    panels: Sequence[Panel],
+    scale: Scale,
+    limits: tuple[float, float] | None = None,
 ) -> list[Axes]:
     """Draw the panels side by side, each with its numbers as text where the width allows."""
-    names = _Names(rows, room=sheet.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP))
+    names = _Names(rows, room=layout.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP))
     left, depths, heights = names.right + _GAP, names.depths, names.heights
     height = depths[-1] + heights[-1] / 2 + 0.03
-    slot = (sheet.width - left - MARGIN + _GAP) / len(panels)
+    slot = (layout.width - left - MARGIN + _GAP) / len(panels)
     numbers = [_numbers(panel, rows, scale) for panel in panels]
     beside = max(width_of(text) for texts in numbers for text in texts)
     beside += 0.1
     with_numbers = beside > 0.3 and slot - beside - _GAP >= _NARROWEST_PANEL
     width = slot - _GAP - (beside if with_numbers else 0.08 if scale.log else 0.04 * scale.digits + 0.1)
 
-    sheet.y += 0.1 * bool(rows.columns and not any(panel.title for panel in panels))
-    drawn = sheet.row([panel.title for panel in panels], left, width, height, slot - width)
-    top = sheet.y - height
-    names.draw(sheet, top)
+    layout.y += 0.1 * bool(rows.columns and not any(panel.title for panel in panels))
+    drawn = layout.row([panel.title for panel in panels], left, width, height, slot - width)
+    top = layout.y - height
+    names.draw(layout, top)
     for i, (axes, panel) in enumerate(zip(drawn, panels, strict=True)):
         ends = limits or scale.limits(panels if scale.shared else [panel])
         _frame(axes, scale, ends, width, height)
@@ -122,13 +126,13 @@ def draw_forest(
         _marks(axes, panel, rows, depths)
         _words(axes, panel, depths)
         if with_numbers:
-            _column(sheet, left + (i + 1) * slot - _GAP, top + depths, numbers[i])
-    sheet.y += TICKS
-    sheet.axis_title(drawn, scale.label, left, left + (len(panels) - 1) * slot + width)
+            _column(layout, left + (i + 1) * slot - _GAP, top + depths, numbers[i])
+    layout.y += TICKS
+    layout.axis_title(drawn, scale.label, left, left + (len(panels) - 1) * slot + width)
     return drawn
 
 
-def _numbers(panel: Panel, rows: Rows, scale: Scale) -> list[str]:
+def _numbers(panel: Panel, rows: ForestRows, scale: Scale) -> list[str]:
     texts = []
     for i, (estimate, lower, upper) in enumerate(zip(panel.estimate, panel.lower, panel.upper, strict=True)):
         if i in rows.ranges and not np.isnan(lower + upper):
@@ -142,10 +146,10 @@ def _numbers(panel: Panel, rows: Rows, scale: Scale) -> list[str]:
     return texts
 
 
-def _column(sheet: Sheet, right: float, depths: np.ndarray, texts: Sequence[str]) -> None:
+def _column(layout: FigureLayout, right: float, depths: np.ndarray, texts: Sequence[str]) -> None:
     for depth, text in zip(depths, texts, strict=True):
         if text:
-            sheet.text(right, depth, text, ha="right", va="center_baseline", **hidden_box(text))
+            layout.text(right, depth, text, ha="right", va="center_baseline", **hidden_box(text))
 
 
 def hidden_box(text: str) -> dict:
@@ -167,7 +171,7 @@ def _frame(axes: Axes, scale: Scale, limits: tuple[float, float], width: float, 
         axes.axvline(scale.reference, **REFERENCE)
 
 
-def _marks(axes: Axes, panel: Panel, rows: Rows, depths: np.ndarray) -> None:
+def _marks(axes: Axes, panel: Panel, rows: ForestRows, depths: np.ndarray) -> None:
     low, high = axes.get_xlim()
     summary, spread = (np.isin(np.arange(len(depths)), kind) for kind in (rows.diamonds, rows.ranges))
     bounded = ~np.isnan(panel.lower) & ~np.isnan(panel.upper) & (spread | ~np.isnan(panel.estimate))

@@ -8,8 +8,9 @@ import pandas as pd
 
 from prsladder.display import cells, score_groups, selection
 from prsladder.display.figures import scales
+from prsladder.display.figures.captions import HIDDEN_NOTE
 from prsladder.display.figures.forest import Panel
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import (
     BLUE,
     COLUMN,
@@ -20,9 +21,8 @@ from prsladder.display.figures.style import (
     styled,
     width_of,
 )
-from prsladder.display.figures.wording import HIDDEN_NOTE
-from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import HIDDEN, SHADE
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
 
@@ -32,7 +32,7 @@ def draw_gradient(
     settings: Mapping[str, Any],
     time: float,
     event: str = "event",
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     if settings.get("score") is None:
         raise InputError("The whole cohort has no gradient. Give cumulative_risk() the name of a score.")
@@ -42,17 +42,19 @@ def draw_gradient(
     ticks = [label.replace(" (", "\n(") for label in labels]
     widths = np.array([width_of(tick) for tick in ticks])
     needed = 0.7 + len(ticks) * ((widths[1:] + widths[:-1]).max(initial=0) / 2 + 0.02)
-    sheet = Sheet(next((w for w in (COLUMN, COLUMN_AND_A_HALF) if w >= needed), PAGE), stamp=look.stamp)
+    layout = FigureLayout(
+        next((w for w in (COLUMN, COLUMN_AND_A_HALF) if w >= needed), PAGE), stamp=wording.stamp
+    )
     by_rank = settings.get("cut_probs") is None
-    (axes,) = sheet.grid(
+    (axes,) = layout.grid(
         [""],
         1,
-        2.2 / (sheet.width - 0.7),
-        score_groups.group_title(settings, look)
+        2.2 / (layout.width - 0.7),
+        score_groups.group_title(settings, wording)
         + " (1 = highest raw scores)" * (by_rank and settings.get("sign") == -1),
-        f"{score_groups.risk_name(risks, event, look)} at {look.time(time)} (%)",
+        f"{score_groups.risk_name(risks, event, wording)} at {wording.time(time)} (%)",
     )
-    sheet.y += TEXT * LINE * any("\n" in tick for tick in ticks)
+    layout.y += TEXT * LINE * any("\n" in tick for tick in ticks)
     risk = Panel.of("", rows, score_groups.RISK_COLUMN[event])
     x = np.arange(1, len(rows) + 1)
     shown = ~np.isnan(risk.estimate)
@@ -69,7 +71,7 @@ def draw_gradient(
             ha="center",
             va="center",
         )
-    step = int(np.ceil(needed / sheet.width))
+    step = int(np.ceil(needed / layout.width))
     axes.set_xticks(x[::step], ticks[::step])
     axes.set_xlim(0.4, len(x) + 0.6)
     scales.risk_y(axes, scales.round_limits(0, risk.estimate, risk.upper)[1])
@@ -82,4 +84,4 @@ def draw_gradient(
         score_groups.sign_note(settings) * (not by_rank),
         HIDDEN_NOTE * int(risk.hidden.any()),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

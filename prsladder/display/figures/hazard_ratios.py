@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from prsladder.display import cells, selection
-from prsladder.display.figures.forest import Panel, Rows, Scale, draw_forest
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.captions import HIDDEN_NOTE
+from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import BLUE, COLUMN_AND_A_HALF, PAGE, TITLE, VERMILION, styled
-from prsladder.display.figures.wording import HIDDEN_NOTE
-from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import plain
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
 HAZARD_RATIO = Scale("Hazard ratio per SD (95% CI)", log=True, reference=1)
@@ -24,7 +24,7 @@ def draw_ladder(
     scores: Sequence[str],
     event: str = "event",
     model: Any = None,
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     """A column of panels per score and a row of panels per event, all on one axis."""
     competing = competing_coefficients is not None
@@ -36,7 +36,7 @@ def draw_ladder(
         colour = BLUE if name == "event" else VERMILION
         blocks[name] = [
             Panel.of(
-                look.name(score),
+                wording.name(score),
                 selection.aligned(frame[frame["term"] == score], "model", models),
                 "hr",
                 colour=colour,
@@ -44,22 +44,26 @@ def draw_ladder(
             for score in scores
         ]
     panels = [panel for block in blocks.values() for panel in block]
-    sheet = Sheet(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, stamp=look.stamp)
+    layout = FigureLayout(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, stamp=wording.stamp)
     for name, block in blocks.items():
-        sheet.paragraph(look.event(name) + " (cause-specific hazard ratios)" * competing, TITLE)
+        layout.paragraph(wording.event(name) + " (cause-specific hazard ratios)" * competing, TITLE)
         draw_forest(
-            sheet, Rows([look.model(m) for m in models]), block, HAZARD_RATIO, HAZARD_RATIO.limits(panels)
+            layout,
+            ForestRows([wording.model(m) for m in models]),
+            block,
+            HAZARD_RATIO,
+            HAZARD_RATIO.limits(panels),
         )
     notes = [
         "Each row is a model and each panel a score, with Wald intervals.",
         HIDDEN_NOTE * any(panel.hidden.any() for panel in panels),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)
 
 
 @styled
 def draw_subgroups(
-    coefficients: pd.DataFrame, tests: pd.DataFrame | None = None, look: Look = DEFAULT_LOOK
+    coefficients: pd.DataFrame, tests: pd.DataFrame | None = None, wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """A panel per score, and a row per subgroup under a heading for each `variable`."""
     if coefficients.empty:
@@ -83,11 +87,11 @@ def draw_subgroups(
     for term, rows in frame.groupby("term", sort=False):
         remarks = {i: _interaction(tests, keys[i][0], term) for i in headings}
         panels.append(
-            Panel.of(look.name(term), selection.aligned(rows, "row", places), "hr", remarks=remarks)
+            Panel.of(wording.name(term), selection.aligned(rows, "row", places), "hr", remarks=remarks)
         )
-    labels = [look.name(variable) if subgroup is None else plain(subgroup) for variable, subgroup in keys]
-    sheet = Sheet(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, stamp=look.stamp)
-    draw_forest(sheet, Rows(labels, columns, headings), panels, HAZARD_RATIO)
+    labels = [wording.name(variable) if subgroup is None else plain(subgroup) for variable, subgroup in keys]
+    layout = FigureLayout(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, stamp=wording.stamp)
+    draw_forest(layout, ForestRows(labels, columns, headings), panels, HAZARD_RATIO)
     blank = (frame["hr"].isna() & ~cells.hidden(frame, "hr")).any()
     notes = [
         "The p-values test whether a hazard ratio differs between the subgroups."
@@ -95,7 +99,7 @@ def draw_subgroups(
         "A subgroup with no estimate is too small to fit." * int(blank),
         HIDDEN_NOTE * any(cells.hidden(frame, column).any() for column in ("hr", "n", "n_events")),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)
 
 
 def _interaction(tests: pd.DataFrame | None, variable: str, term: str) -> str:

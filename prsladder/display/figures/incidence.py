@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder.display import cells, score_groups
-from prsladder.display.look import Look
+from prsladder.display.wording import Wording
 from prsladder.errors import warn
 
 EVENT_COUNT = {"event": "n_events", "competing": "n_competing"}
@@ -52,7 +52,7 @@ def times_of(risks: pd.DataFrame, curves: pd.DataFrame, settings: Mapping[str, A
     return [float(origin), *sorted(risks["time"].unique())]
 
 
-def missing_curves(risks: pd.DataFrame, drawn: Corners, look: Look) -> str:
+def missing_curves(risks: pd.DataFrame, drawn: Corners, wording: Wording) -> str:
     """Warn of the groups that have no curve, and return the sentence for the caption."""
     labels = score_groups.group_labels(risks)
     lacking: dict[str, list[str]] = {}
@@ -62,11 +62,11 @@ def missing_curves(risks: pd.DataFrame, drawn: Corners, look: Look) -> str:
     if not lacking:
         return ""
     which = ", nor ".join(
-        f"of {look.event(event, in_phrase=True)}"
+        f"of {wording.event(event, in_phrase=True)}"
         + f" for {score_groups.named_groups(names)}" * (len(labels) > 1)
         for event, names in lacking.items()
     )
     note = f"No curve {which}: too few persons are at risk at the first events"
-    note += "." if look.stamp else ", or there are too few events to show."
+    note += "." if wording.stamp else ", or there are too few events to show."
     warn(f"{note} Use fewer groups, or a positive `entry_lag` if few persons enter early.")
     return note

@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from prsladder import arguments
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
+from prsladder.display.figures.captions import evaluation_title, no_estimate
 from prsladder.display.figures.forest import Panel
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import COLUMN_AND_A_HALF, INK, PAGE, series_style, styled
-from prsladder.display.figures.wording import evaluation_title, no_estimate
-from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 _TREAT_ALL = {"color": "#8C8C8C", "linestyle": "-"}
 
@@ -43,7 +43,7 @@ def draw_net_benefit(
     model: Any = None,
     standardized: bool = False,
     conf_int: bool = True,
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     """The net benefit of each model, of treating all and of treating nobody, against the threshold."""
     models, treat_all = (
@@ -58,15 +58,19 @@ def draw_net_benefit(
     )
     column = "standardized_net_benefit" if standardized else "net_benefit"
 
-    sheet = Sheet(COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, evaluation_title(models), look.stamp)
-    xlabel = f"Threshold of the risk by {look.time(horizon)} since entry (%)"
-    (axes,) = sheet.grid([""], 1, 0.58, xlabel, column.replace("_", " ").capitalize(), left=0.65)
+    layout = FigureLayout(
+        COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, evaluation_title(models), wording.stamp
+    )
+    xlabel = f"Threshold of the risk by {wording.time(horizon)} since entry (%)"
+    (axes,) = layout.grid([""], 1, 0.58, xlabel, column.replace("_", " ").capitalize(), left=0.65)
     references = [
         _strategy(axes, treat_all, column, "Treat all", conf_int, _TREAT_ALL),
         axes.axhline(0, color=INK, linewidth=0.7, label="Treat none"),
     ]
     lines = [
-        _strategy(axes, models[models["model"] == name], column, look.model(name), conf_int, series_style(i))
+        _strategy(
+            axes, models[models["model"] == name], column, wording.model(name), conf_int, series_style(i)
+        )
         for i, name in enumerate(names)
     ]
     # No strategy can gain more than the prevalence. Where that is hidden, the curves set the range.
@@ -81,7 +85,7 @@ def draw_net_benefit(
     scales.linear(axes.xaxis, 8, percent=True)
     scales.linear(axes.yaxis, 7)
     axes.grid(axis="y")
-    sheet.legend((line, str(line.get_label())) for line in lines + references)
+    layout.legend((line, str(line.get_label())) for line in lines + references)
     notes = [
         "A model is useful at the thresholds where it lies above both treating all and treating none.",
         "Bands are pointwise 95% intervals." * conf_int,
@@ -89,4 +93,4 @@ def draw_net_benefit(
         "Gaps are hidden by disclosure control."
         * any(cells.hidden(f, column).any() for f in (models, treat_all)),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from prsladder.display import cells, selection
-from prsladder.display.figures.forest import Panel, Rows, Scale, draw_forest
+from prsladder.display.figures.captions import HIDDEN_NOTE
+from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
 from prsladder.display.figures.hazard_ratios import HAZARD_RATIO
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import PAGE, styled
-from prsladder.display.figures.wording import HIDDEN_NOTE
-from prsladder.display.look import DEFAULT_LOOK, Look
 from prsladder.display.table import plain
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
 _SCALES = {
@@ -24,22 +24,20 @@ _SCALES = {
 _KEYS = ("measure", "model", "term", "horizon", "evaluation", "design", "source")
 
 
-def _heading(row: pd.Series, look: Look) -> str:
+def _heading(row: pd.Series, wording: Wording) -> str:
     if "term" in row:
         alone = row["model"] == row["term"]
-        return look.name(row["term"]) + (
-            ", as the only score" if alone else f", in the model {look.model(row['model'])}"
+        return wording.name(row["term"]) + (
+            ", as the only score" if alone else f", in the model {wording.model(row['model'])}"
         )
     source = f" of the model from {source}" if (source := plain(row["source"])) else ""
-    return (
-        f"{look.model(row['model'])} at {look.time(row['horizon'])}: {row['evaluation']} evaluation{source}"
-    )
+    return f"{wording.model(row['model'])} at {wording.time(row['horizon'])}: {row['evaluation']} evaluation{source}"
 
 
-def _block(row: pd.Series, sites: pd.DataFrame, value: str, look: Look) -> list[dict]:
+def _block(row: pd.Series, sites: pd.DataFrame, value: str, wording: Wording) -> list[dict]:
     """The rows of one pooled estimate: its heading, its sites, and its summaries."""
     own = selection.where(sites, {key: row[key] for key in _KEYS if key in sites})
-    lines = [{"kind": "heading", "label": _heading(row, look)}]
+    lines = [{"kind": "heading", "label": _heading(row, wording)}]
     lines += [site | {"kind": "site", "label": site["site"]} for site in own.to_dict("records")]
     if row["n_sites"] < 2:
         return lines
@@ -59,12 +57,16 @@ def _block(row: pd.Series, sites: pd.DataFrame, value: str, look: Look) -> list[
 
 
 @styled
-def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_LOOK) -> StyledFigure:
+def draw_pooled(
+    pooled: pd.DataFrame, sites: pd.DataFrame, wording: Wording = DEFAULT_WORDING
+) -> StyledFigure:
     """A block for each row of `pooled`, which holds hazard ratios or one measure of performance."""
     if pooled.empty or ("measure" in pooled and pooled["measure"].nunique() > 1):
         raise InputError("A pooled forest plot needs one or more pooled estimates, all of one measure.")
     value, scale = ("hr", HAZARD_RATIO) if "hr" in pooled else ("value", _SCALES[pooled["measure"].iloc[0]])
-    frame = pd.DataFrame([line for _, row in pooled.iterrows() for line in _block(row, sites, value, look)])
+    frame = pd.DataFrame(
+        [line for _, row in pooled.iterrows() for line in _block(row, sites, value, wording)]
+    )
     kinds = frame["kind"].to_numpy()
     is_site = kinds == "site"
     weights = cells.values(frame, "weight")
@@ -73,7 +75,7 @@ def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_
         "Events": [cell.text for cell in cells.count(frame, "n_events")],
         "Weight": [cells.format_percent(weight / 100) for weight in weights],
     }
-    rows = Rows(
+    rows = ForestRows(
         frame["label"].tolist(),
         {name: np.where(is_site, column, "").tolist() for name, column in texts.items()},
         headings=np.flatnonzero(kinds == "heading").tolist(),
@@ -86,8 +88,8 @@ def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_
     fitted = is_site | frame["label"].eq("Fixed effect").to_numpy()
     core = replace(panel, lower=panel.lower[fitted], upper=panel.upper[fitted])
     limits = scale.limits([_within_reach(panel, *scale.limits([core]), scale.log)])
-    sheet = Sheet(PAGE, stamp=look.stamp)
-    draw_forest(sheet, rows, [panel], scale, limits)
+    layout = FigureLayout(PAGE, stamp=wording.stamp)
+    draw_forest(layout, rows, [panel], scale, limits)
     notes = [
         "Squares are sites, sized by their random-effects weight. Diamonds are pooled estimates; the "
         "random-effects one is by REML, with a Hartung–Knapp interval.",
@@ -97,7 +99,7 @@ def draw_pooled(pooled: pd.DataFrame, sites: pd.DataFrame, look: Look = DEFAULT_
         * int(np.isnan(weights[is_site]).any()),
         HIDDEN_NOTE * any(cells.hidden(frame, column).any() for column in (value, "n", "n_events")),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)
 
 
 def _within_reach(panel: Panel, low: float, high: float, log: bool) -> Panel:

@@ -10,7 +10,8 @@ from matplotlib.patches import Patch
 
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import Sheet, StyledFigure
+from prsladder.display.figures.captions import evaluation_title
+from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import (
     COLUMN,
     COLUMN_AND_A_HALF,
@@ -20,15 +21,16 @@ from prsladder.display.figures.style import (
     series_style,
     styled,
 )
-from prsladder.display.figures.wording import evaluation_title
-from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 _SAME_TAIL = 0.005  # ties move a tail's share a little from one model to the next
 
 
-def _draw(sheet: Sheet, curves: Mapping[str, pd.DataFrame], summary: pd.DataFrame, ylabel: str) -> list[str]:
+def _draw(
+    layout: FigureLayout, curves: Mapping[str, pd.DataFrame], summary: pd.DataFrame, ylabel: str
+) -> list[str]:
     """Draw named curves, each with a row of `summary`, and return the notes."""
-    (axes,) = sheet.grid([""], 1, 0.62 if len(curves) > 1 else 0.75, "Percentile of risk", ylabel)
+    (axes,) = layout.grid([""], 1, 0.62 if len(curves) > 1 else 0.75, "Percentile of risk", ylabel)
     prevalence = scales.finite([cells.values(summary, "prevalence")])
     shares = np.nan_to_num([cells.values(summary, "share_low"), cells.values(summary, "share_high")])
     same_tails = np.ptp(shares, axis=1).max() <= _SAME_TAIL
@@ -56,7 +58,7 @@ def _draw(sheet: Sheet, curves: Mapping[str, pd.DataFrame], summary: pd.DataFram
     axes.set_xlim(0, 1)
     scales.linear(axes.xaxis, 5, percent=True)
     scales.risk_y(axes, min(1, scales.round_limits(0, *heights)[1]))
-    sheet.legend(entries)
+    layout.legend(entries)
     hidden = any(cells.hidden(curve, "risk").any() or curve.empty for curve in curves.values())
     hidden |= any(cells.hidden(summary, column).any() for column in ("prevalence", "share_low", "share_high"))
     return [
@@ -70,24 +72,28 @@ def _draw(sheet: Sheet, curves: Mapping[str, pd.DataFrame], summary: pd.DataFram
 
 @styled
 def draw_predictiveness(
-    models: pd.DataFrame, curve: pd.DataFrame, horizon: float, model: Any = None, look: Look = DEFAULT_LOOK
+    models: pd.DataFrame,
+    curve: pd.DataFrame,
+    horizon: float,
+    model: Any = None,
+    wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     """The curves of a ladder's models at one horizon."""
     models, curve = selection.at(models, "horizon", horizon), selection.near(curve, "horizon", horizon)
     names = selection.models(models, model)
     width = COLUMN if len(names) == 1 else COLUMN_AND_A_HALF if len(names) <= 8 else PAGE
-    sheet = Sheet(width, evaluation_title(curve if len(curve) else models), look.stamp)
+    layout = FigureLayout(width, evaluation_title(curve if len(curve) else models), wording.stamp)
     summary = selection.aligned(models, "model", names)
-    curves = {look.model(name): curve[curve["model"] == name] for name in names}
-    notes = _draw(sheet, curves, summary, f"Risk at {look.time(horizon)} (%)")
-    flat = ", ".join(map(look.model, summary.index[cells.values(summary, "flagged") == 1]))
+    curves = {wording.model(name): curve[curve["model"] == name] for name in names}
+    notes = _draw(layout, curves, summary, f"Risk at {wording.time(horizon)} (%)")
+    flat = ", ".join(map(wording.model, summary.index[cells.values(summary, "flagged") == 1]))
     notes.append(f"Flat, because higher predictions do not go with higher risks: {flat}." * bool(flat))
-    return sheet.finish(["Risks are recalibrated on the evaluated persons.", *notes], look.caption)
+    return layout.finish(["Risks are recalibrated on the evaluated persons.", *notes], wording.caption)
 
 
 @styled
 def draw_marker_predictiveness(
-    markers: Mapping[str, Mapping[str, pd.DataFrame]], look: Look = DEFAULT_LOOK
+    markers: Mapping[str, Mapping[str, pd.DataFrame]], wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """The curves of named markers of a binary outcome, each from its frames `curve` and `tails`."""
     rows = []
@@ -95,6 +101,6 @@ def draw_marker_predictiveness(
         tails = frames["tails"]
         hidden = ";".join(tails.loc[cells.hidden(tails, "estimate"), "measure"])
         rows.append(dict(zip(tails["measure"], tails["estimate"], strict=True)) | {"suppressed": hidden})
-    sheet = Sheet(COLUMN if len(markers) == 1 else COLUMN_AND_A_HALF, stamp=look.stamp)
+    layout = FigureLayout(COLUMN if len(markers) == 1 else COLUMN_AND_A_HALF, stamp=wording.stamp)
     curves = {name: frames["curve"] for name, frames in markers.items()}
-    return sheet.finish(_draw(sheet, curves, pd.DataFrame(rows), "Risk (%)"), look.caption)
+    return layout.finish(_draw(layout, curves, pd.DataFrame(rows), "Risk (%)"), wording.caption)

@@ -10,10 +10,10 @@ from prsladder import arguments
 from prsladder.display import cells, score_groups, selection
 from prsladder.display.figures.forest import hidden_box
 from prsladder.display.figures.incidence import EVENT_COUNT
-from prsladder.display.figures.sheet import MARGIN, Sheet
+from prsladder.display.figures.layout import MARGIN, FigureLayout
 from prsladder.display.figures.style import SMALL, width_of
-from prsladder.display.look import Look
 from prsladder.display.table import HIDDEN
+from prsladder.display.wording import Wording
 from prsladder.errors import InputError
 
 _ROW = 0.115
@@ -31,12 +31,12 @@ def counts_to_show(risk_table: Any, events: list[str], competing: bool) -> list[
     return names
 
 
-def _title(name: str, look: Look) -> str:
+def _title(name: str, wording: Wording) -> str:
     if name in ("n_at_risk", "n_censored"):
         return "At risk" if name == "n_at_risk" else "Censored"
-    if name == "n_competing" and "competing" not in (look.event_labels or {}):
+    if name == "n_competing" and "competing" not in (wording.event_labels or {}):
         return "Competing events"
-    event = look.event("event" if name == "n_events" else "competing")
+    event = wording.event("event" if name == "n_events" else "competing")
     return f"{event}s" if event.endswith(" event") else f"{event} events"
 
 
@@ -71,20 +71,22 @@ class RiskCounts:
                 kept[i] = offset
         return kept
 
-    def draw(self, sheet: Sheet, panels: Sequence[Axes], colours: Mapping[int, Any], look: Look) -> None:
-        columns = self._columns(sheet.extent(panels[0])[1])
+    def draw(
+        self, layout: FigureLayout, panels: Sequence[Axes], colours: Mapping[int, Any], wording: Wording
+    ) -> None:
+        columns = self._columns(layout.extent(panels[0])[1])
         for axes in panels:
             axes.set_xticks([self.times[i] for i in columns], [f"{self.times[i]:g}" for i in columns])
         for name, block in self.blocks.items():
-            sheet.paragraph(_title(name, look))
-            sheet.y -= 0.05
+            layout.paragraph(_title(name, wording))
+            layout.y -= 0.05
             for group, row in block.items():
-                y = sheet.y + _ROW / 2
+                y = layout.y + _ROW / 2
                 if len(block) > 1:
-                    sheet.swatch(MARGIN + 0.08, y, colours[group])
-                    sheet.text(MARGIN + 0.16, y, self.labels[group], **_TEXT)
-                for left, _ in map(sheet.extent, panels):
+                    layout.swatch(MARGIN + 0.08, y, colours[group])
+                    layout.text(MARGIN + 0.16, y, self.labels[group], **_TEXT)
+                for left, _ in map(layout.extent, panels):
                     for i, offset in columns.items():
-                        sheet.text(left + offset, y, row[i], ha="center", **_TEXT, **hidden_box(row[i]))
-                sheet.y += _ROW
-            sheet.y += 0.07
+                        layout.text(left + offset, y, row[i], ha="center", **_TEXT, **hidden_box(row[i]))
+                layout.y += _ROW
+            layout.y += 0.07

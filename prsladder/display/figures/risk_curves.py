@@ -13,8 +13,9 @@ from matplotlib.patches import Patch
 from prsladder import arguments
 from prsladder.display import score_groups, selection
 from prsladder.display.figures import incidence, scales
+from prsladder.display.figures.captions import HIDDEN_NOTE
+from prsladder.display.figures.layout import LEFT_AXIS, FigureLayout, StyledFigure
 from prsladder.display.figures.risk_counts import RiskCounts, counts_to_show
-from prsladder.display.figures.sheet import LEFT_AXIS, Sheet, StyledFigure
 from prsladder.display.figures.style import (
     BLUE,
     COLUMN,
@@ -24,8 +25,7 @@ from prsladder.display.figures.style import (
     ordered_colours,
     styled,
 )
-from prsladder.display.figures.wording import HIDDEN_NOTE
-from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 _LEDGE = 0.025  # of the time axis
 
@@ -62,7 +62,7 @@ def draw_risk(
     event: str = "event",
     conf_int: bool = True,
     risk_table: Any = None,
-    look: Look = DEFAULT_LOOK,
+    wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     """A curve per group and a panel per event, above a table of counts at the times of `risks`."""
     competing = score_groups.has_competing(risks)
@@ -73,16 +73,18 @@ def draw_risk(
     times = incidence.times_of(risks, curves, settings)
     table = RiskCounts(risks, curves, counts_to_show(risk_table, events, competing), times)
 
-    sheet = Sheet(PAGE if both else COLUMN_AND_A_HALF if table.blocks else COLUMN, stamp=look.stamp)
+    layout = FigureLayout(
+        PAGE if both else COLUMN_AND_A_HALF if table.blocks else COLUMN, stamp=wording.stamp
+    )
     if len(labels) > 1:
         entries = [(Line2D([], [], color=colours[g]), labels[g]) for g in reversed(labels)]
-        sheet.legend(entries, score_groups.group_title(settings, look))
-    panels = sheet.grid(
-        [look.event(name) * both for name in events],
+        layout.legend(entries, score_groups.group_title(settings, wording))
+    panels = layout.grid(
+        [wording.event(name) * both for name in events],
         len(events),
         0.58 if table.blocks and not both else 0.75,
-        look.since_t1(),
-        f"{'Cumulative incidence' if both else score_groups.risk_name(risks, events[0], look)} (%)",
+        wording.since_t1(),
+        f"{'Cumulative incidence' if both else score_groups.risk_name(risks, events[0], wording)} (%)",
         left=max(LEFT_AXIS, table.left),
         gap=max(0.25, table.cell + 0.12),
         right=max(0.14, table.cell / 2 + 0.03),
@@ -102,17 +104,17 @@ def draw_risk(
             if conf_int:
                 _shade(axes, curve["time"], [curve["lower"], curve["upper"]], [colour], alpha=0.14)
     if table.blocks:
-        table.draw(sheet, panels, colours, look)
+        table.draw(layout, panels, colours, wording)
     notes = [
         f"{score_groups.estimator(risks)} estimates{' with pointwise 95% bands' * conf_int}.",
-        incidence.ROUND_TIMES * (not look.stamp),
+        incidence.ROUND_TIMES * (not wording.stamp),
         "The number at risk can rise, because prevalent persons enter after their diagnosis."
         * bool(table.blocks and settings.get("delayed_entry")),
         score_groups.sign_note(settings),
-        incidence.missing_curves(risks, drawn, look),
+        incidence.missing_curves(risks, drawn, wording),
         HIDDEN_NOTE * table.has_hidden,
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)
 
 
 def _stack(drawn: incidence.Corners, group: int) -> pd.DataFrame:
@@ -124,7 +126,7 @@ def _stack(drawn: incidence.Corners, group: int) -> pd.DataFrame:
 
 @styled
 def draw_stacked(
-    risks: pd.DataFrame, curves: pd.DataFrame, settings: Mapping[str, Any], look: Look = DEFAULT_LOOK
+    risks: pd.DataFrame, curves: pd.DataFrame, settings: Mapping[str, Any], wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """A panel per group, with the competing event stacked on T2."""
     if not score_groups.has_competing(risks):
@@ -136,9 +138,11 @@ def draw_stacked(
     top = scales.round_limits(0, *(stack.sum(axis=1) for stack in stacks))[1]
     columns = len(labels) if len(labels) <= 5 else 5 if len(labels) > 8 else (len(labels) + 1) // 2
     width = {1: COLUMN, 2: COLUMN_AND_A_HALF}.get(columns, PAGE)
-    sheet = Sheet(width, score_groups.group_title(settings, look), look.stamp)
+    layout = FigureLayout(width, score_groups.group_title(settings, wording), wording.stamp)
     aspect = 0.75 if columns < 3 else 0.27 * columns
-    panels = sheet.grid(list(labels.values()), columns, aspect, look.since_t1(), "Cumulative incidence (%)")
+    panels = layout.grid(
+        list(labels.values()), columns, aspect, wording.since_t1(), "Cumulative incidence (%)"
+    )
     for axes, stack in zip(panels, stacks, strict=True):
         axes.set_xlim(times[0], times[-1])
         if len(stack):
@@ -147,11 +151,13 @@ def draw_stacked(
             )
         scales.linear(axes.xaxis, 6 if columns < 3 else 3)
         scales.risk_y(axes, top)
-    sheet.legend([(Patch(color=BLUE), look.event("event")), (Patch(color=ORANGE), look.event("competing"))])
+    layout.legend(
+        [(Patch(color=BLUE), wording.event("event")), (Patch(color=ORANGE), wording.event("competing"))]
+    )
     notes = [
         "Aalen–Johansen estimates. The top of a stack is the risk of either event.",
-        incidence.ROUND_TIMES * (not look.stamp),
+        incidence.ROUND_TIMES * (not wording.stamp),
         score_groups.sign_note(settings),
-        incidence.missing_curves(risks, drawn, look),
+        incidence.missing_curves(risks, drawn, wording),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

@@ -8,17 +8,17 @@ from matplotlib.lines import Line2D
 
 from prsladder.display import cells, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.sheet import Sheet, StyledFigure, panel_layout
+from prsladder.display.figures.captions import no_estimate
+from prsladder.display.figures.layout import FigureLayout, StyledFigure, panel_layout
 from prsladder.display.figures.style import BLUE, REFERENCE, styled
-from prsladder.display.figures.wording import no_estimate
-from prsladder.display.look import DEFAULT_LOOK, Look
+from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 _COLUMNS = ("risk", "refit_lower", "refit_median", "refit_upper")
 
 
 @styled
 def draw_stability(
-    bins: pd.DataFrame, horizon: float, model: Any = None, look: Look = DEFAULT_LOOK
+    bins: pd.DataFrame, horizon: float, model: Any = None, wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """A panel per model, with the spread of the refitted risks in each bin of the original risk."""
     bins = selection.at(bins, "horizon", horizon)
@@ -27,9 +27,9 @@ def draw_stability(
     values = np.column_stack([cells.values(bins, column) for column in _COLUMNS])
     top = min(1, scales.round_limits(0, values)[1])
     width, columns = panel_layout(len(names))
-    sheet = Sheet(width, stamp=look.stamp)
-    xlabel = f"Original predicted risk at {look.time(horizon)} (%)"
-    panels = sheet.grid([look.model(name) for name in names], columns, 1, xlabel, "Refitted risk (%)")
+    layout = FigureLayout(width, stamp=wording.stamp)
+    xlabel = f"Original predicted risk at {wording.time(horizon)} (%)"
+    panels = layout.grid([wording.model(name) for name in names], columns, 1, xlabel, "Refitted risk (%)")
     for axes, name in zip(panels, names, strict=True):
         risk, lower, median, upper = values[
             (bins["model"] == name).to_numpy() & ~np.isnan(values).any(axis=1)
@@ -40,11 +40,11 @@ def draw_stability(
         axes.plot(risk, median, "o", color=BLUE, markersize=2.8)
         scales.risk_square(axes, top, 5 if columns < 4 else 4)
     spread = Line2D([], [], color=BLUE, marker="o", markersize=2.8, linewidth=0.8)
-    sheet.legend([(spread, "Median and central 95%"), (Line2D([], [], **REFERENCE), "No change")])
+    layout.legend([(spread, "Median and central 95%"), (Line2D([], [], **REFERENCE), "No change")])
     notes = [
         "Each point is a bin of persons with similar original risks. Its bar covers their risks over the "
         "bootstrap refits, so it includes the spread within the bin.",
         no_estimate(bins, "refit_median"),
         "Some bins are hidden by disclosure control." * any(cells.hidden(bins, c).any() for c in _COLUMNS),
     ]
-    return sheet.finish(notes, look.caption)
+    return layout.finish(notes, wording.caption)

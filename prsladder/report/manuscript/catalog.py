@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from prsladder.display import cells, selection
-from prsladder.display.look import STAMP, Look
 from prsladder.display.table import HIDDEN, Cell, Column, Table
+from prsladder.display.wording import STAMP, Wording
 
 Line = dict[str, str | Cell]
 _PERFORMANCE = (
@@ -85,7 +85,7 @@ class _Submission:
     def __init__(self, results: Mapping[str, pd.DataFrame], manifest: Mapping[str, Any]) -> None:
         self.results, self.facts = results, manifest["facts"]
         self.reporting = manifest.get("reporting") or {}
-        self.look = Look(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
+        self.wording = Wording(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
         self.cohort = self.reporting.get("cohort_name") or manifest.get("site") or ""
 
     def sample_sets(self) -> Iterator[_SampleSet]:
@@ -101,9 +101,9 @@ class _Submission:
         return given.get("pgs_id") or given.get("header", {}).get("pgs_id") or score
 
     def covariates(self, score: str, model: str) -> str:
-        terms = [self.look.labels.get("age_t1", "age at first diagnosis")]
+        terms = [self.wording.labels.get("age_t1", "age at first diagnosis")]
         terms += ["prevalent or incident diagnosis"] * (self.facts["index"] == "recruitment")
-        terms += map(self.look.name, self.facts["covariates"])
+        terms += map(self.wording.name, self.facts["covariates"])
         return ", ".join(terms + [self.score_id(other) for other in model.split("+") if other != score])
 
     def performance(self, sample: _SampleSet, score: str, model: str) -> Line:
@@ -115,7 +115,7 @@ class _Submission:
         line: Line = {"Hazard Ratio (HR)": _estimate(ratio, "hr")}
         others = {}
         for horizon in self.facts["horizons"]:
-            at = f"at {self.look.time(horizon)}"
+            at = f"at {self.wording.time(horizon)}"
             discrimination, concordance, calibration = (
                 sample.rows(f"{topic}_models", f"subgroup_{topic}", model=model, horizon=horizon)
                 for topic in ("discrimination", "concordance", "calibration")
@@ -157,10 +157,10 @@ class _Submission:
         persons, cases = _estimate(counts, "n", 0), _estimate(counts, "n_events", 0)
         known = persons.text.isdigit() and cases.text.isdigit()
         age = sample.rows("cohort_table", role="age", column="all")
-        unit, level = self.look.time_unit or "", sample.keys.get("subgroup")
+        unit, level = self.wording.time_unit or "", sample.keys.get("subgroup")
         ancestry = self.reporting.get("ancestry_labels", {}).get(level)
         outcome = self.reporting.get("outcome", {})
-        about = [f"Subgroup: {self.look.name(sample.keys['variable'])} {level}" if sample.keys else ""]
+        about = [f"Subgroup: {self.wording.name(sample.keys['variable'])} {level}" if sample.keys else ""]
         about += [
             "Age is at the first diagnosis" * len(age),
             "Controls include competing events" * self.facts["competing"],

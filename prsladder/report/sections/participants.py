@@ -112,7 +112,9 @@ def _characteristics(f: Findings) -> Iterator[Block]:
         age.has("mean", "sd")
         and f"The mean age at diagnosis was {age.number('mean', 1)} {f.unit} (SD {age.number('sd', 1)}).",
     )
-    yield TableExhibit("cohort", cohort_table(f.rows("cohort_table"), look=replace(f.look, stamp=False)))
+    yield TableExhibit(
+        "cohort", cohort_table(f.rows("cohort_table"), wording=replace(f.wording, stamp=False))
+    )
 
 
 def _follow_up(f: Findings) -> Iterator[Block]:

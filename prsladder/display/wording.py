@@ -12,7 +12,7 @@ _EVENTS = {"event": ("T2", "T2"), "competing": ("Competing event", "the competin
 
 
 @dataclass(frozen=True)
-class Look:
+class Wording:
     """`stamp` says that disclosure control is off; without `caption`, a figure's small print is not drawn."""
 
     stamp: bool = False
@@ -41,11 +41,13 @@ class Look:
         return "Time since first diagnosis" + (f" ({plain(self.time_unit)})" if self.time_unit else "")
 
 
-DEFAULT_LOOK = Look()
+DEFAULT_WORDING = Wording()
 
 
-def look_for(
+def wording_for(
     disclosure: Any, event_labels: Mapping[str, str] | None = None, labels: Mapping[str, str] | None = None
-) -> Look:
-    """The look of a table or figure made from Python under the user's `disclosure`."""
-    return Look(stamp=not resolve_policy(disclosure).enabled, event_labels=event_labels, labels=labels or {})
+) -> Wording:
+    """The wording of a table or figure made from Python under the user's `disclosure`."""
+    return Wording(
+        stamp=not resolve_policy(disclosure).enabled, event_labels=event_labels, labels=labels or {}
+    )

@@ -30,8 +30,8 @@ from prsladder.display.figures.style import (
     width_of,
     wrap,
 )
-from prsladder.display.look import STAMP
 from prsladder.display.table import plain
+from prsladder.display.wording import STAMP
 
 MARGIN = 0.06
 TICKS = 0.19  # room for the tick labels under a panel
@@ -58,7 +58,7 @@ class StyledFigure(Figure):
         return file.getvalue(), {"width": round(120 * self.get_figwidth())}
 
 
-class Sheet:
+class FigureLayout:
     """Builds one figure; use it in a `styled` function. `y` is the depth that the content has reached."""
 
     def __init__(self, width: float, subtitle: str = "", stamp: bool = False) -> None:
