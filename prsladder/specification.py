@@ -94,7 +94,7 @@ class LadderSpec:
 
     def parse(self, name: str) -> ModelSpec:
         """The model of a name, whose blocks may be typed in any order."""
-        typed = [] if name == BASE else name.split(SEPARATOR)
+        typed = split_name(name)
         for part in typed:
             arguments.choice("each part of a model's name", part, [block.name for block in self.blocks])
         if len(set(typed)) < len(typed):
@@ -123,6 +123,11 @@ def blocks_of(
 
 def join_names(names: Iterable[str]) -> str:
     return SEPARATOR.join(names)
+
+
+def split_name(name: str) -> list[str]:
+    """The names of a model's blocks, for one who has the name and no ladder. The base has none."""
+    return [] if name == BASE else name.split(SEPARATOR)
 
 
 def can_name_a_block(name: str) -> bool:

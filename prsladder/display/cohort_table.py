@@ -93,7 +93,9 @@ def _template(statistic: Any, variable: str, kind: str, frame: pd.DataFrame) -> 
 def _cells(rows: pd.DataFrame, template: str, digits: int) -> list[Cell]:
     def number(value: float) -> str:
         text = cells.format_number(value, digits)
-        return text.replace(",", "") if abs(value) < 10_000 else text  # as befits a year
+        return (
+            text.replace(",", "") if abs(value) < 10_000 else text
+        )  # 1995, which may be a year, has no comma
 
     fields = {
         name: cells.count(rows, "n")
@@ -171,8 +173,8 @@ def cohort_table(
         ],
         indent=indents,
         notes=[
-            f"{'; '.join(described)}." * bool(described)
-            + " Scores are on their raw scale." * ("score" in set(frame["role"])),
-            STAMP * wording.stamp,
+            (f"{'; '.join(described)}." if described else "")
+            + (" Scores are on their raw scale." if "score" in set(frame["role"]) else ""),
+            STAMP if wording.stamp else "",
         ],
     )

@@ -2,6 +2,7 @@
 
 from html import escape
 from itertools import groupby
+from typing import Any
 
 import pandas as pd
 from great_tables import GT, html, loc, style
@@ -10,19 +11,20 @@ from prsladder.display.table import SHADE, WORD_JOINER, Cell, Table
 
 _RULE = "#222222"
 _FONTS = ["Helvetica Neue", "Helvetica", "Arial", "sans-serif"]
-_SHORT_CELL = 28
+_SHORT_CELL = 28  # characters; a column of numbers no longer than this is never wrapped
+_FOOTNOTE_STYLE = ".gt_table .gt_footnote { font-size: 12px !important; padding: 2px 8px !important; }"
 
 
-def _markup(text: str, mark: str = "") -> str:
+def _markup(text: str) -> str:
     # great-tables reads double braces in a label as its notation for units.
-    return escape(text).replace("{", "&#123;") + (f"<sup>{mark}</sup>" if mark else "")
+    return escape(text).replace("{", "&#123;")
 
 
 def to_gt(table: Table, id: str | None = None, title: bool = True) -> GT:
     """The table in a journal's style, with three rules. A fixed `id` makes its HTML reproducible."""
 
     def body(cell: Cell, indent: bool) -> str:
-        return ("\u2003" if indent else "") + _markup(cell.text, cell.mark)
+        return ("\u2003" if indent else "") + _markup(cell.text)
 
     names = [f"column_{i}" for i in range(len(table.labels))]
     data = pd.DataFrame(
@@ -36,15 +38,30 @@ def to_gt(table: Table, id: str | None = None, title: bool = True) -> GT:
     gt = GT(data, groupname_col="group" if grouped else None, id=id, auto_align=False)
     # The cells are escaped above, and great-tables passes a formatter's output on as it is.
     gt = gt.fmt(str, columns=names)
-    gt = gt.cols_label({n: html(_markup(c.text, c.mark)) for n, c in zip(names, table.labels, strict=True)})
+    gt = gt.cols_label({n: html(_markup(c.text)) for n, c in zip(names, table.labels, strict=True)})
     for spanner, first, width in table.spans:
         if spanner:
             gt = gt.tab_spanner(html(_markup(spanner)), names[first : first + width], id=f"spanner_{first}")
     if title:
         gt = gt.tab_header(html(_markup(table.title)))
+    return _ruled(_styled_cells(_with_footnotes(gt, table, names), table, names))
+
+
+def _with_footnotes(gt: GT, table: Table, names: list[str]) -> GT:
+    """The notes in the table's order and with its letters, so that every file format has the same."""
     for mark, note in table.footnotes:
-        gt = gt.tab_source_note(html((f"<sup>{mark}</sup> " if mark else "") + _markup(note)))
-    return _ruled(_styled_cells(gt, table, names))
+        places: list[Any] = []
+        for i, name in enumerate(names if mark else []):
+            if table.labels[i].mark == mark:
+                places.append(loc.column_labels(name))
+            if rows := [r for r, row in enumerate(table.body) if row.cells[i].mark == mark]:
+                places.append(loc.body(name, rows))
+        gt = gt.tab_footnote(html(_markup(note)), places or None, placement="right")
+    return gt.tab_options(
+        footnotes_marks=[mark for mark, _ in table.footnotes if mark] or "letters",
+        footnotes_spec_ref="^",
+        footnotes_spec_ftr="^",
+    )
 
 
 def _headings(table: Table) -> list[str]:
@@ -79,7 +96,7 @@ def _ruled(gt: GT) -> GT:
     unruled += ["table_body_border_top", "row_group_border_top", "row_group_border_bottom"]
     options: dict = {f"{line}_style": "none" for line in unruled}
     options |= {f"{line}_color": _RULE for line in rules} | {f"{line}_width": "1px" for line in rules}
-    return gt.opt_css(".gt_table sup { line-height: 0; }").tab_options(
+    return gt.opt_css(_FOOTNOTE_STYLE).tab_options(
         table_font_names=_FONTS,
         table_font_size="14px",
         table_font_color=_RULE,
@@ -93,8 +110,5 @@ def _ruled(gt: GT) -> GT:
         row_group_padding_horizontal="8px",
         data_row_padding="3px",
         data_row_padding_horizontal="8px",
-        source_notes_font_size="12px",
-        source_notes_padding="2px",
-        source_notes_padding_horizontal="8px",
         **options,
     )

@@ -70,7 +70,7 @@ def _note(
     if "min_at_risk" in settings and missing:
         note += (
             f" A cell shows {missing} unless the group had at least {settings['min_events']} such "
-            f"event{'s' * (settings['min_events'] != 1)}, and at least {settings['min_at_risk']} persons "
+            f"event{'' if settings['min_events'] == 1 else 's'}, and at least {settings['min_at_risk']} persons "
             "at risk at that time and at each earlier event."
         )
     return f"{note} {score_groups.sign_note(settings)}".strip()
@@ -89,7 +89,7 @@ def risk_table(
     fields = _fields(statistic, competing)
     arguments.instance("missing", missing, str, "a text")
     name = score_groups.risk_name(risks, event, wording)
-    spanner = name + " (95% CI)" * ({"lower", "upper"} <= set(fields))
+    spanner = name + (" (95% CI)" if {"lower", "upper"} <= set(fields) else "")
     groups = risks.drop_duplicates("group")
     columns = [
         Column(score_groups.group_title(settings, wording) or "Group", cells.text(groups, "label")),
@@ -101,5 +101,7 @@ def risk_table(
         columns.append(Column(wording.time(time) if wording.time_unit else f"{time:g}", column, spanner))
     title = f"{name} by time since the first diagnosis"
     return Table(
-        title, columns, notes=[_note(risks, settings, event, missing, wording), STAMP * wording.stamp]
+        title,
+        columns,
+        notes=[_note(risks, settings, event, missing, wording), STAMP if wording.stamp else ""],
     )

@@ -22,7 +22,7 @@ def group_labels(risks: pd.DataFrame) -> dict[int, str]:
 
 def named_groups(labels: Iterable[Any]) -> str:
     names = list(dict.fromkeys(map(str, labels)))
-    return f"group{'s' * (len(names) > 1)} {', '.join(names)}"
+    return f"group{'s' if len(names) > 1 else ''} {', '.join(names)}"
 
 
 def group_title(settings: Mapping[str, Any], wording: Wording) -> str:

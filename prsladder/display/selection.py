@@ -45,7 +45,9 @@ def models(frame: pd.DataFrame, model: Any) -> list[str]:
 
 
 def events(event: Any, has_competing: bool, both: bool = True) -> list[str]:
-    event = arguments.choice("event", event, ["event", "competing", *["both"] * both])
+    event = arguments.choice(
+        "event", event, ["event", "competing", "both"] if both else ["event", "competing"]
+    )
     if event != "event" and not has_competing:
         raise needs_competing(f"`event='{event}'`")
     return ["event", "competing"] if event == "both" else [event]

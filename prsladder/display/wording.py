@@ -6,6 +6,7 @@ from typing import Any
 
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.display.table import plain
+from prsladder.specification import split_name
 
 STAMP = resolve_policy("off").stamp
 _EVENTS = {"event": ("T2", "T2"), "competing": ("Competing event", "the competing event")}
@@ -13,7 +14,11 @@ _EVENTS = {"event": ("T2", "T2"), "competing": ("Competing event", "the competin
 
 @dataclass(frozen=True)
 class Wording:
-    """`stamp` says that disclosure control is off; without `caption`, a figure's small print is not drawn."""
+    """How a table or figure names variables, models, events and times.
+
+    `stamp` marks it as made without disclosure control. `caption` draws a figure's notes inside it; a report
+    prints them in its own caption instead.
+    """
 
     stamp: bool = False
     caption: bool = True
@@ -25,8 +30,10 @@ class Wording:
         return plain(self.labels.get(name, name))
 
     def model(self, model: str) -> str:
-        scores = model.split("+")
-        return (" + " if any(s in self.labels for s in scores) else "+").join(map(self.name, scores))
+        """A model's name, in the labels of its blocks if any has one."""
+        blocks = split_name(model)
+        labelled = any(block in self.labels for block in blocks)
+        return " + ".join(map(self.name, blocks)) if labelled else self.name(model)
 
     def event(self, event: str, in_phrase: bool = False) -> str:
         return plain((self.event_labels or {}).get(event) or _EVENTS[event][in_phrase])

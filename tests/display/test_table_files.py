@@ -41,7 +41,7 @@ def test_html(folder, name, text):
     page = (folder / "tables" / f"{name}.html").read_text(encoding="utf-8")
     header, body = [[text], [text, text], ["na"]], [[text], [text, "12"], ["a", "hiddenb"]]
     assert html_rows(page) == [*header, *body, [text], [f"a {text}"], [f"b {HIDDEN.note}"]]
-    assert re.search(f"background-color: #{SHADE}[^>]*>hidden<sup>b</sup>", page)
+    assert re.search(f'background-color: #{SHADE}[^>]*>hidden<span class="gt_footnote_marks"[^>]*>b<', page)
     assert "http" not in page
 
 

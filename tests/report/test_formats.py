@@ -92,7 +92,7 @@ def test_hidden_cells_are_shaded_marked_and_footnoted(rendered):
     shaded = lxml.html.parse(folder / "report.html").xpath(f"//td[contains(@style, '{SHADE}')]")
     in_word = docx.Document(folder / "report.docx").element.xpath(f"//w:tc[w:tcPr/w:shd/@w:fill = '{SHADE}']")
     assert len(shaded) == len(in_word) > 0
-    assert all(cell.text == HIDDEN.text and cell.find("sup") is not None for cell in shaded)
+    assert all(cell.text == HIDDEN.text and cell.find_class("gt_footnote_marks") for cell in shaded)
     assert HIDDEN.note in text_of(folder / "report.html")
     assert HIDDEN.note in text_of(folder / "report.docx")
 

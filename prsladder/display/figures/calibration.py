@@ -33,7 +33,9 @@ def _title(row: pd.DataFrame, wording: Wording) -> str:
         ratio_text = cells.format_interval(
             ratio, *((lower, upper) if np.isfinite(lower + upper) else (None, None))
         )
-        slope_text = cells.format_number(slope) + f" (SE {cells.format_number(se)})" * int(np.isfinite(se))
+        slope_text = cells.format_number(slope) + (
+            f" (SE {cells.format_number(se)})" if np.isfinite(se) else ""
+        )
         lines.append(f"O/E {HIDDEN.text if cells.hidden(row, 'oe_ratio')[0] else ratio_text}")
         lines.append(f"Slope {HIDDEN.text if cells.hidden(row, 'slope')[0] else slope_text}")
     return "\n".join(lines)
@@ -100,17 +102,18 @@ def draw_calibration(
     entries: list[tuple[Artist, str]] = [(Line2D([], [], **_POINT), "Risk groups (95% CI)")]
     if len(curve):
         entries.append((Line2D([], [], **_CURVE), "Corrected curve" if corrected else "Smooth curve"))
-        entries += [(Line2D([], [], **_APPARENT), "Apparent curve")] * corrected
+        if corrected:
+            entries.append((Line2D([], [], **_APPARENT), "Apparent curve"))
     layout.legend([*entries, (Line2D([], [], **REFERENCE), "Perfect calibration")])
     unfollowed = _named(points, points["y"].isna() & ~points["hidden"], wording)
     hidden = _named(points, points["hidden"], wording)
     bare = ", ".join(wording.model(name) for name in names if name not in set(curve["model"]))
     notes = [
         "Time runs from entry.",
-        "The points are the apparent groups, not corrected for optimism." * corrected,
-        no_estimate(models[models["model"].isin(names)], "oe_ratio") * corrected,
-        f"Nobody is at risk at the horizon in {unfollowed}." * bool(unfollowed),
-        f"Hidden by disclosure control: {hidden}." * bool(hidden),
-        f"No smooth curve for {bare}." * bool(bare),
+        "The points are the apparent groups, not corrected for optimism." if corrected else "",
+        no_estimate(models[models["model"].isin(names)], "oe_ratio") if corrected else "",
+        f"Nobody is at risk at the horizon in {unfollowed}." if unfollowed else "",
+        f"Hidden by disclosure control: {hidden}." if hidden else "",
+        f"No smooth curve for {bare}." if bare else "",
     ]
     return layout.finish(notes, wording.caption)

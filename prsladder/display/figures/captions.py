@@ -17,4 +17,5 @@ def no_estimate(frame: pd.DataFrame, column: str) -> str:
     if not (frame[column].isna() & ~cells.hidden(frame, column)).any():
         return ""
     resampled = "evaluation" not in frame or frame["evaluation"].iloc[0] == "optimism-corrected"
-    return "Some estimates are missing" + ", because too many bootstrap replicates failed" * resampled + "."
+    reason = ", because too many bootstrap replicates failed" if resampled else ""
+    return f"Some estimates are missing{reason}."

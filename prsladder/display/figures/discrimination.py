@@ -33,7 +33,9 @@ def _advice(measure: str, evaluation: str) -> str:
             "scores have little effect: an interval that includes 0 is weak evidence of no gain. "
             f"See {_TEST}."
         )
-    return f"For a test, see {_TEST}." * (measure.startswith("delta_") and evaluation == "optimism-corrected")
+    if measure.startswith("delta_") and evaluation == "optimism-corrected":
+        return f"For a test, see {_TEST}."
+    return ""
 
 
 @styled
@@ -61,7 +63,7 @@ def draw_discrimination(
     ]
     with_limits = any(pd.notna(panel.lower + panel.upper).any() for panel in panels)
     scale = Scale(
-        MEASURES[measure] + " (95% CI)" * with_limits,
+        MEASURES[measure] + (" (95% CI)" if with_limits else ""),
         reference=0 if paired else None,
         digits=4 if measure in ("brier", "delta_brier") else 3,
         shared=measure != "brier",  # a Brier score grows with the risk at the horizon
@@ -75,6 +77,6 @@ def draw_discrimination(
     notes = [
         no_estimate(frame, measure),
         _advice(measure, frame["evaluation"].iloc[0]),
-        HIDDEN_NOTE * any(p.hidden.any() for p in panels),
+        HIDDEN_NOTE if any(p.hidden.any() for p in panels) else "",
     ]
     return layout.finish(notes, wording.caption)

@@ -51,7 +51,9 @@ def draw_score_distributions(histogram: pd.DataFrame, wording: Wording = DEFAULT
         scales.linear(axes.yaxis, 6)
     notes = [
         "The area of a bar is its share of the persons.",
-        "The pale outer bars hold everyone beyond the inner ones, however extreme." * int(bars["open"].any()),
-        "Grey ranges are hidden by disclosure control." * int(bars["height"].isna().any()),
+        "The pale outer bars hold everyone beyond the inner ones, however extreme."
+        if bars["open"].any()
+        else "",
+        "Grey ranges are hidden by disclosure control." if bars["height"].isna().any() else "",
     ]
     return layout.finish(notes, wording.caption)

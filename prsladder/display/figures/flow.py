@@ -15,7 +15,7 @@ from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 Counted = tuple[str, str | Cell]
 _PADDING, _ARROW, _LEFT = 0.07, 0.2, 0.2
-_TRUNK, _BOX = 1.355, 2.31  # the centre and the width of the main boxes, in inches
+_CENTRE, _BOX = 1.355, 2.31  # the centre and the width of the main boxes, in inches
 _COUNT_COLUMN = 0.55
 
 
@@ -61,7 +61,7 @@ def _arrow(axes: Axes, x: Sequence[float], y: Sequence[float]) -> None:
 
 
 def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float) -> float:
-    left = _TRUNK + 0.55
+    left = _CENTRE + 0.55
     axes.text(left + _PADDING, top + _PADDING, "Excluded", va="top")
     y = top + _PADDING + height_of("n") + 0.03
     for reason, count in removed:
@@ -71,7 +71,7 @@ def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float
         axes.text(right - _PADDING, y, _text(count), ha="right", va="top", linespacing=1.25, **shading)
         y += height_of(reason) + 0.025
     _outline(axes, left, top, right - left, y + 0.03 - top)
-    _arrow(axes, [_TRUNK, left], [(top + y + 0.03) / 2] * 2)
+    _arrow(axes, [_CENTRE, left], [(top + y + 0.03) / 2] * 2)
     return y + 0.03
 
 
@@ -82,20 +82,20 @@ def draw_flow(
     """Steps down the left, exclusions to their right, and the outcomes of the last step in a row below."""
     layout = FigureLayout(COLUMN_AND_A_HALF, stamp=wording.stamp)
     axes = layout.figure.add_axes((0, 0, 1, 1))
-    trunk = _TRUNK if any(step.removed for step in steps) else (_LEFT + layout.width - MARGIN) / 2
+    centre = _CENTRE if any(step.removed for step in steps) else (_LEFT + layout.width - MARGIN) / 2
     y = 0.02
     for i, step in enumerate(steps, 1):
-        y = start = _boxes(axes, [(step.label, step.count)], [trunk], _BOX, y)
+        y = start = _boxes(axes, [(step.label, step.count)], [centre], _BOX, y)
         if step.removed:
             y = _exclusions(axes, step.removed, y + 0.1, layout.width - MARGIN) - 0.08
         if i < len(steps):
             y += _ARROW
-            _arrow(axes, [trunk] * 2, [start, y])
+            _arrow(axes, [centre] * 2, [start, y])
     if outcomes:
         slot = (layout.width - _LEFT - MARGIN + 0.12) / len(outcomes)
         centres = [_LEFT + (slot - 0.12) / 2 + i * slot for i in range(len(outcomes))]
         for x in centres:
-            _arrow(axes, [trunk, trunk, x, x], [start, y + 0.14, y + 0.14, y + 0.14 + _ARROW])
+            _arrow(axes, [centre, centre, x, x], [start, y + 0.14, y + 0.14, y + 0.14 + _ARROW])
         y = _boxes(axes, outcomes, centres, slot - 0.12, y + 0.14 + _ARROW)
     height = y + 0.1
     axes.set(xlim=(0, layout.width), ylim=(height, 0))
@@ -105,4 +105,4 @@ def draw_flow(
     counts = [c for step in steps for _, c in [(step.label, step.count), *step.removed]] + [
         c for _, c in outcomes
     ]
-    return layout.finish([HIDDEN_NOTE * (HIDDEN.text in map(_text, counts))], wording.caption)
+    return layout.finish([HIDDEN_NOTE if HIDDEN.text in map(_text, counts) else ""], wording.caption)

@@ -67,7 +67,7 @@ class ForestRows:
     weights: np.ndarray | None = None  # in percent; they size the markers
 
 
-class _Names:
+class _RowLabels:
     """The left part of a forest, wrapped to about `room` inches. It sets the height of each row."""
 
     def __init__(self, rows: ForestRows, room: float) -> None:
@@ -104,7 +104,7 @@ def draw_forest(
     limits: tuple[float, float] | None = None,
 ) -> list[Axes]:
     """Draw the panels side by side, each with its numbers as text where the width allows."""
-    names = _Names(rows, room=layout.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP))
+    names = _RowLabels(rows, room=layout.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP))
     left, depths, heights = names.right + _GAP, names.depths, names.heights
     height = depths[-1] + heights[-1] / 2 + 0.03
     slot = (layout.width - left - MARGIN + _GAP) / len(panels)
@@ -114,7 +114,8 @@ def draw_forest(
     with_numbers = beside > 0.3 and slot - beside - _GAP >= _NARROWEST_PANEL
     width = slot - _GAP - (beside if with_numbers else 0.08 if scale.log else 0.04 * scale.digits + 0.1)
 
-    layout.y += 0.1 * bool(rows.columns and not any(panel.title for panel in panels))
+    if rows.columns and not any(panel.title for panel in panels):
+        layout.y += 0.1  # room for the columns' headings
     drawn = layout.row([panel.title for panel in panels], left, width, height, slot - width)
     top = layout.y - height
     names.draw(layout, top)
@@ -124,7 +125,7 @@ def draw_forest(
         if not with_numbers and len(panels) > 1:  # lines that lead the eye from a name to its far panels
             axes.hlines(depths, *ends, color=FAINT, linewidth=0.5, zorder=0)
         _marks(axes, panel, rows, depths)
-        _words(axes, panel, depths)
+        _remarks(axes, panel, depths)
         if with_numbers:
             _column(layout, left + (i + 1) * slot - _GAP, top + depths, numbers[i])
     layout.y += TICKS
@@ -195,7 +196,7 @@ def _marks(axes: Axes, panel: Panel, rows: ForestRows, depths: np.ndarray) -> No
     axes.scatter(panel.estimate[squares], depths[squares], areas, panel.colour, marker="s", lw=0, zorder=3)
 
 
-def _words(axes: Axes, panel: Panel, depths: np.ndarray) -> None:
+def _remarks(axes: Axes, panel: Panel, depths: np.ndarray) -> None:
     """The shaded marks of hidden rows, and the remarks."""
     text: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center_baseline"}
     for depth in depths[panel.hidden]:

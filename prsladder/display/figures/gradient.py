@@ -51,7 +51,7 @@ def draw_gradient(
         1,
         2.2 / (layout.width - 0.7),
         score_groups.group_title(settings, wording)
-        + " (1 = highest raw scores)" * (by_rank and settings.get("sign") == -1),
+        + (" (1 = highest raw scores)" if by_rank and settings.get("sign") == -1 else ""),
         f"{score_groups.risk_name(risks, event, wording)} at {wording.time(time)} (%)",
     )
     layout.y += TEXT * LINE * any("\n" in tick for tick in ticks)
@@ -80,8 +80,9 @@ def draw_gradient(
     notes = [
         f"{score_groups.estimator(risks)} estimates with 95% intervals.",
         f"No estimate for {score_groups.named_groups(unsupported)}: too few events or persons at risk."
-        * bool(len(unsupported)),
-        score_groups.sign_note(settings) * (not by_rank),
-        HIDDEN_NOTE * int(risk.hidden.any()),
+        if len(unsupported)
+        else "",
+        score_groups.sign_note(settings) if not by_rank else "",
+        HIDDEN_NOTE if risk.hidden.any() else "",
     ]
     return layout.finish(notes, wording.caption)

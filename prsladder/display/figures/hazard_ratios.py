@@ -46,7 +46,9 @@ def draw_ladder(
     panels = [panel for block in blocks.values() for panel in block]
     layout = FigureLayout(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, stamp=wording.stamp)
     for name, block in blocks.items():
-        layout.paragraph(wording.event(name) + " (cause-specific hazard ratios)" * competing, TITLE)
+        layout.paragraph(
+            wording.event(name) + (" (cause-specific hazard ratios)" if competing else ""), TITLE
+        )
         draw_forest(
             layout,
             ForestRows([wording.model(m) for m in models]),
@@ -56,7 +58,7 @@ def draw_ladder(
         )
     notes = [
         "Each row is a model and each panel a score, with Wald intervals.",
-        HIDDEN_NOTE * any(panel.hidden.any() for panel in panels),
+        HIDDEN_NOTE if any(panel.hidden.any() for panel in panels) else "",
     ]
     return layout.finish(notes, wording.caption)
 
@@ -71,7 +73,9 @@ def draw_subgroups(
     frame = coefficients if "variable" in coefficients else coefficients.assign(variable="")
     keys: list[tuple[str, Any]] = []
     for variable, rows in frame.groupby("variable", sort=False):
-        keys += [(variable, None)] * bool(variable) + [(variable, s) for s in rows["subgroup"].unique()]
+        if variable:
+            keys.append((variable, None))  # its heading
+        keys += [(variable, subgroup) for subgroup in rows["subgroup"].unique()]
     frame = frame.assign(
         row=[keys.index(key) for key in zip(frame["variable"], frame["subgroup"], strict=True)]
     )
@@ -95,9 +99,10 @@ def draw_subgroups(
     blank = (frame["hr"].isna() & ~cells.hidden(frame, "hr")).any()
     notes = [
         "The p-values test whether a hazard ratio differs between the subgroups."
-        * any(any(panel.remarks.values()) for panel in panels),
-        "A subgroup with no estimate is too small to fit." * int(blank),
-        HIDDEN_NOTE * any(cells.hidden(frame, column).any() for column in ("hr", "n", "n_events")),
+        if any(any(panel.remarks.values()) for panel in panels)
+        else "",
+        "A subgroup with no estimate is too small to fit." if blank else "",
+        HIDDEN_NOTE if any(cells.hidden(frame, column).any() for column in ("hr", "n", "n_events")) else "",
     ]
     return layout.finish(notes, wording.caption)
 

@@ -63,7 +63,7 @@ def missing_curves(risks: pd.DataFrame, drawn: Corners, wording: Wording) -> str
         return ""
     which = ", nor ".join(
         f"of {wording.event(event, in_phrase=True)}"
-        + f" for {score_groups.named_groups(names)}" * (len(labels) > 1)
+        + (f" for {score_groups.named_groups(names)}" if len(labels) > 1 else "")
         for event, names in lacking.items()
     )
     note = f"No curve {which}: too few persons are at risk at the first events"

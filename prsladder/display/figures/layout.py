@@ -42,7 +42,7 @@ _HANDLE = 2.4  # length of a legend's sample line, in ems
 class StyledFigure(Figure):
     """A figure that keeps its style whenever it is drawn, and shows in a notebook without pyplot."""
 
-    caption = ""  # the small print, whether or not it is drawn
+    caption = ""  # the figure's notes, whether or not they are drawn
 
     @styled
     def draw(self, renderer: Any) -> None:
@@ -174,7 +174,7 @@ class FigureLayout:
         self.y += sum(heights[-rows:]) + 0.06
 
     def finish(self, notes: Iterable[str], caption: bool) -> StyledFigure:
-        """Add the small print, fix the height, and move everything to its place."""
+        """Add the notes, fix the height, and move everything to its place."""
         self.figure.caption = " ".join(dict.fromkeys(filter(None, notes)))
         if caption:
             self.paragraph(self.figure.caption, SMALL, color=GREY)

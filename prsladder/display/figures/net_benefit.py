@@ -22,7 +22,7 @@ _TREAT_ALL = {"color": "#8C8C8C", "linestyle": "-"}
 def _strategy(axes: Axes, rows: pd.DataFrame, column: str, label: str, bands: bool, style: dict) -> Line2D:
     rows = rows.sort_values("threshold")
     x, benefit = rows["threshold"].to_numpy(float), Panel.of("", rows, column)
-    label += " (hidden)" * int(benefit.hidden.all())
+    label += " (hidden)" if benefit.hidden.all() else ""
     known = np.pad(~np.isnan(benefit.estimate), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]  # no line would show such a value
     if bands:
@@ -88,9 +88,10 @@ def draw_net_benefit(
     layout.legend((line, str(line.get_label())) for line in lines + references)
     notes = [
         "A model is useful at the thresholds where it lies above both treating all and treating none.",
-        "Bands are pointwise 95% intervals." * conf_int,
+        "Bands are pointwise 95% intervals." if conf_int else "",
         no_estimate(models, column),
         "Gaps are hidden by disclosure control."
-        * any(cells.hidden(f, column).any() for f in (models, treat_all)),
+        if any(cells.hidden(f, column).any() for f in (models, treat_all))
+        else "",
     ]
     return layout.finish(notes, wording.caption)

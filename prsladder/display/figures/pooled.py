@@ -94,10 +94,12 @@ def draw_pooled(
         "Squares are sites, sized by their random-effects weight. Diamonds are pooled estimates; the "
         "random-effects one is by REML, with a Hartung–Knapp interval.",
         "An arrow marks an interval that runs past the axis."
-        * int(((panel.lower < limits[0]) | (panel.upper > limits[1])).any()),
+        if ((panel.lower < limits[0]) | (panel.upper > limits[1])).any()
+        else "",
         "A site without a weight was left out of the pooled estimate."
-        * int(np.isnan(weights[is_site]).any()),
-        HIDDEN_NOTE * any(cells.hidden(frame, column).any() for column in (value, "n", "n_events")),
+        if np.isnan(weights[is_site]).any()
+        else "",
+        HIDDEN_NOTE if any(cells.hidden(frame, column).any() for column in (value, "n", "n_events")) else "",
     ]
     return layout.finish(notes, wording.caption)
 

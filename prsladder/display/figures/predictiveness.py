@@ -64,9 +64,10 @@ def _draw(
     return [
         "The further a curve lies from the prevalence, the better it separates low from high risks.",
         "Bands are pointwise 95% intervals."
-        * any(np.isfinite(cells.values(c, "upper")).any() for c in curves.values()),
-        "Each model's tails are shaded in its colour." * (not same_tails and len(prevalence) > 0),
-        "Parts of the figure are hidden by disclosure control." * hidden,
+        if any(np.isfinite(cells.values(c, "upper")).any() for c in curves.values())
+        else "",
+        "Each model's tails are shaded in its colour." if not same_tails and len(prevalence) > 0 else "",
+        "Parts of the figure are hidden by disclosure control." if hidden else "",
     ]
 
 
@@ -87,7 +88,7 @@ def draw_predictiveness(
     curves = {wording.model(name): curve[curve["model"] == name] for name in names}
     notes = _draw(layout, curves, summary, f"Risk at {wording.time(horizon)} (%)")
     flat = ", ".join(map(wording.model, summary.index[cells.values(summary, "flagged") == 1]))
-    notes.append(f"Flat, because higher predictions do not go with higher risks: {flat}." * bool(flat))
+    notes.append(f"Flat, because higher predictions do not go with higher risks: {flat}." if flat else "")
     return layout.finish(["Risks are recalibrated on the evaluated persons.", *notes], wording.caption)
 
 

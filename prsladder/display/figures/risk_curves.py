@@ -80,7 +80,7 @@ def draw_risk(
         entries = [(Line2D([], [], color=colours[g]), labels[g]) for g in reversed(labels)]
         layout.legend(entries, score_groups.group_title(settings, wording))
     panels = layout.grid(
-        [wording.event(name) * both for name in events],
+        [(wording.event(name) if both else "") for name in events],
         len(events),
         0.58 if table.blocks and not both else 0.75,
         wording.since_t1(),
@@ -106,13 +106,14 @@ def draw_risk(
     if table.blocks:
         table.draw(layout, panels, colours, wording)
     notes = [
-        f"{score_groups.estimator(risks)} estimates{' with pointwise 95% bands' * conf_int}.",
-        incidence.ROUND_TIMES * (not wording.stamp),
+        f"{score_groups.estimator(risks)} estimates{' with pointwise 95% bands' if conf_int else ''}.",
+        incidence.ROUND_TIMES if not wording.stamp else "",
         "The number at risk can rise, because prevalent persons enter after their diagnosis."
-        * bool(table.blocks and settings.get("delayed_entry")),
+        if table.blocks and settings.get("delayed_entry")
+        else "",
         score_groups.sign_note(settings),
         incidence.missing_curves(risks, drawn, wording),
-        HIDDEN_NOTE * table.has_hidden,
+        HIDDEN_NOTE if table.has_hidden else "",
     ]
     return layout.finish(notes, wording.caption)
 
@@ -156,7 +157,7 @@ def draw_stacked(
     )
     notes = [
         "Aalen–Johansen estimates. The top of a stack is the risk of either event.",
-        incidence.ROUND_TIMES * (not wording.stamp),
+        incidence.ROUND_TIMES if not wording.stamp else "",
         score_groups.sign_note(settings),
         incidence.missing_curves(risks, drawn, wording),
     ]

@@ -45,6 +45,8 @@ def draw_stability(
         "Each point is a bin of persons with similar original risks. Its bar covers their risks over the "
         "bootstrap refits, so it includes the spread within the bin.",
         no_estimate(bins, "refit_median"),
-        "Some bins are hidden by disclosure control." * any(cells.hidden(bins, c).any() for c in _COLUMNS),
+        "Some bins are hidden by disclosure control."
+        if any(cells.hidden(bins, c).any() for c in _COLUMNS)
+        else "",
     ]
     return layout.finish(notes, wording.caption)

@@ -89,8 +89,8 @@ def ordered_colours(n: int) -> list[Any]:
 
 def series_style(i: int) -> dict[str, Any]:
     """Colour and dashes of the i-th line; the dashes tell lines apart in grey print."""
-    lap, place = divmod(i, len(_COLOURS))
-    return {"color": _COLOURS[place], "linestyle": _DASHES[(place + lap) % len(_DASHES)]}
+    cycle, colour = divmod(i, len(_COLOURS))
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[(colour + cycle) % len(_DASHES)]}
 
 
 @cache
