@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from prsladder import prs_cohort, simulate_prs_data
-from prsladder.disclosure.gate import pass_gate
+from prsladder.disclosure.policy import resolve_policy
 from prsladder.study.analysis import analyse
 from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.plan.parameters import Parameters
+from prsladder.study.protection import protect
 
 CASES = [  # persons, scores, policy
     (1_500, 3, "default"),
@@ -62,8 +63,8 @@ def main():
     for n, n_scores, policy in CASES:
         analysis = study(n, n_scores, policy)
         start = time.process_time()
-        pass_gate(analysis.exact, analysis.policy)
-        seconds, audit = time.process_time() - start, analysis.facts["audit"]
+        (protected,) = protect([analysis], resolve_policy(policy))
+        seconds, audit = time.process_time() - start, protected.facts.audit
         shown = 100 * (1 - audit["n_hidden_cells"] / audit["n_cells"])
         rows.append((n, 2**n_scores, policy, audit["n_cells"], round(shown, 1), round(seconds, 2)))
     columns = ["simulated", "models", "policy", "cells", "% shown", "protection and audit (s)"]

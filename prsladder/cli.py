@@ -196,7 +196,7 @@ def _run(
     study = load_study(params, site, out, jobs=jobs, client=scheduler)
     release = study.write(_renderer(formats, study.parameters.template))
     click.echo(_totals(release))
-    for reason in dict.fromkeys(release.facts["omitted"].values()):
+    for reason in dict.fromkeys(release.facts.omitted.values()):
         click.echo(f"Left out: {reason}")
     _list_outputs(release)
     click.echo(f"Exact results, which stay here: {short(study.out / 'private')}")
@@ -240,7 +240,7 @@ def _require_template(template: Path | None) -> None:
 def _totals(release: "Release") -> str:
     from prsladder.display import cells
 
-    counts, labels = release.results["cohort_counts"], release.facts["event_labels"]
+    counts, labels = release.results["cohort_counts"], release.facts.event_labels
     names = {"n": "Persons", "n_events": labels["event"], "n_competing": labels.get("competing")}
     return "; ".join(
         f"{name}: {'hidden' if cells.hidden(counts, column)[0] else cells.format_count(counts[column][0])}"

@@ -6,8 +6,9 @@ import pandas as pd
 
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError
-from prsladder.study.analysis import protect_overview
+from prsladder.study.analysis import describe
 from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.protection import protect
 
 HEADINGS = {
     "n_rows": "persons in file",
@@ -33,7 +34,8 @@ TITLES = {
 
 def overview(inputs: StudyInputs) -> Iterator[str]:
     """Paragraphs for the console, then an error if a run could not succeed."""
-    parameters, tables = inputs.parameters, protect_overview(inputs)
+    policy = resolve_policy(inputs.parameters.disclosure)
+    tables = dict(protect([describe(inputs)], policy)[0].tables)
     if "participants_files" in tables:
         tables["participants_files"] = _with_match_rates(tables["participants_files"], inputs, tables)
     for name, title in TITLES.items():
@@ -44,7 +46,7 @@ def overview(inputs: StudyInputs) -> Iterator[str]:
         for name, levels in inputs.cohort.rules.levels.items()
     )
     yield f"Covariates: {', '.join(kinds) or 'none'}"
-    yield f"Disclosure: {resolve_policy(parameters.disclosure).describe()}"
+    yield f"Disclosure: {policy.describe()}"
     if not inputs.cohort.data["status"].any():
         raise DataError("No person has the event. Check `cohort.status_codes`, or the event's dates.")
 

@@ -25,7 +25,8 @@ from prsladder.study.release.publishing import Renderer, publishing, require_out
 from prsladder.study.release.result_files import csv_text
 
 if TYPE_CHECKING:
-    from prsladder.study.analysis import Analysis
+    from prsladder.study.analysis import AnalysisResult
+    from prsladder.study.protection import ProtectedAnalysis
 
 AUDIT_NOTE = "disclosure-audit.txt"
 
@@ -39,7 +40,7 @@ class Study:
     reporting: dict[str, Any]
     warnings: list[PrsladderWarning] = field(default_factory=list)
     workers: dict[str, Any] = field(default_factory=dict)
-    _done: "Analysis | None" = None
+    _done: "AnalysisResult | None" = None
 
     @property
     def parameters(self) -> Parameters:
@@ -52,7 +53,7 @@ class Study:
     @property
     def results(self) -> dict[str, pd.DataFrame]:
         """The exact tables, which must stay in the biobank."""
-        return self._analysis(None).exact
+        return dict(self._analysis(None).tables)
 
     def __repr__(self) -> str:
         return f"Study '{self.parameters.title}'\n{self.cohort!r}"
@@ -62,17 +63,20 @@ class Study:
 
         `render` adds reports to the new release before it replaces an earlier one.
         """
+        from prsladder.study.protection import protect
+
         private = self.out / "private"
         for folder in (self.out / "release", private):  # before hours of work
             writing.require_writable(folder.resolve())
         with writing.removed_if_empty(private / "cache"), writing.locked(private):
             analysis = self._analysis(private / "cache")
+            (protected,) = protect([analysis], resolve_policy(self.parameters.disclosure))
             with publishing(self.out, render) as folder:
-                self._write_release(folder, analysis)
+                self._write_release(folder, protected)
                 self._write_private(private.resolve(), analysis)
             return read_release(self.out / "release")
 
-    def _analysis(self, cache: Path | None) -> "Analysis":
+    def _analysis(self, cache: Path | None) -> "AnalysisResult":
         from prsladder.study.analysis import analyse
 
         if self._done is None:
@@ -81,7 +85,7 @@ class Study:
             release_freed_memory()
         return self._done
 
-    def _write_release(self, folder: Path, analysis: "Analysis") -> None:
+    def _write_release(self, folder: Path, analysis: "ProtectedAnalysis") -> None:
         parameters, plan = self.parameters, plan_of(self.parameters)
         manifest = {
             "kind": "study" if self.inputs.export is None else "external",
@@ -92,23 +96,23 @@ class Study:
             "plan_hash": content_hash(plan),
             "mapping_hash": content_hash(mapping_of(parameters)),
             "seed": parameters.seed,
-            "policy": analysis.policy.to_dict(),
+            "policy": resolve_policy(parameters.disclosure).to_dict(),
             "reporting": self.reporting,
             "adaptations": self.inputs.adaptations,
             "warnings": list(dict.fromkeys(warning.public for warning in self.warnings)),
-            "facts": analysis.facts,
+            "facts": analysis.facts.to_json(),
         }
         files = {AUDIT_NOTE: analysis.audit_note}
         if analysis.export is not None:
             files[MODEL] = writing.json_text(analysis.export)
-        write_release(folder, manifest, analysis.protected, files)
+        write_release(folder, manifest, analysis.tables, files)
 
-    def _write_private(self, folder: Path, analysis: "Analysis") -> None:
+    def _write_private(self, folder: Path, analysis: "AnalysisResult") -> None:
         inputs = self.inputs
         paths = inputs.files.assign(file=[str(spec.file) for spec in self.parameters.data])
         tables = (table.to_string(index=False) for table in (paths, inputs.steps, inputs.missing))
         log = [*tables, repr(self.cohort), *dict.fromkeys(f"Warning: {warning}" for warning in self.warnings)]
-        texts = {f"results/{name}.csv": csv_text(frame) for name, frame in analysis.exact.items()} | {
+        texts = {f"results/{name}.csv": csv_text(frame) for name, frame in analysis.tables.items()} | {
             "excluded.csv": csv_text(self.cohort.excluded),
             "log.txt": "\n\n".join(log) + "\n",
             ".gitignore": "*\n",

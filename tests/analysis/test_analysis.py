@@ -9,8 +9,14 @@ import pytest
 
 import prsladder as prs
 from prsladder.models.export import export_from_dict
-from prsladder.study.analysis import protect_overview
-from tests.disclosure.cohorts import COMPETING, RECRUITMENT, analysed, awkward_study, inputs_for, plan_for
+from tests.disclosure.cohorts import (
+    COMPETING,
+    RECRUITMENT,
+    analysed,
+    awkward_study,
+    plan_for,
+    protected_overview,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::prsladder.PrsladderWarning")
 SCORES = {"onset": 1.1, "progression": 1.3, "outcome": 1.15}
@@ -96,7 +102,7 @@ def test_a_subgroup_that_is_too_small_is_reported_as_such(large):
 
 
 def test_facts(large):
-    facts = json.loads(json.dumps(large[2].facts, allow_nan=False))
+    facts = json.loads(json.dumps(large[2].facts.to_json(), allow_nan=False))
     assert facts["independent_check"]["subsample"]
     assert facts["independent_check"]["max_difference"] < 1e-6
     se = large[2].exact["ladder_coefficients"].query("model == @FULL and term == 'onset'")["se"].item()
@@ -195,6 +201,6 @@ def test_five_scores_compare_each_score_first_and_last():
 
 
 def test_the_overview_is_protected_too():
-    overview = protect_overview(inputs_for(*awkward_study(2)))
+    overview = protected_overview(*awkward_study(2))
     assert overview["participants_flow"]["suppressed"].tolist()[:2] == ["n", "n_excluded"]
     assert overview["cohort_counts"]["suppressed"].tolist() == ["n_competing;n_censored"]

@@ -1,14 +1,17 @@
 """Studies for the tests of the analysis and the gate, among them small and awkward ones."""
 
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
 from prsladder import prs_cohort, simulate_prs_data
-from prsladder.study.analysis import analyse
+from prsladder.disclosure.policy import resolve_policy
+from prsladder.study.analysis import analyse, describe
 from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.plan.parameters import Parameters
+from prsladder.study.protection import protect
 
 COLUMNS = {
     "id": "IID",
@@ -38,7 +41,18 @@ def inputs_for(data, plan, export=None):
 
 def analysed(data, plan, export=None):
     with warnings.catch_warnings(action="ignore"):
-        return analyse(inputs_for(data, plan, export), jobs=1, progress=False)
+        return through_the_gate(analyse(inputs_for(data, plan, export), jobs=1, progress=False))
+
+
+def protected_overview(data, plan):
+    return through_the_gate(describe(inputs_for(data, plan))).protected
+
+
+def through_the_gate(result):
+    """An analysis's `exact` tables beside all that its release holds."""
+    policy = resolve_policy(result.inputs.parameters.disclosure)
+    (released,) = protect([result], policy)
+    return SimpleNamespace(**vars(released), exact=result.tables, protected=released.tables, policy=policy)
 
 
 def awkward_study(seed):

@@ -5,8 +5,7 @@ import pytest
 
 import prsladder as prs
 from prsladder.disclosure.single import protect_cohort
-from prsladder.study.analysis import protect_overview
-from tests.disclosure.cohorts import inputs_for, plan_for
+from tests.disclosure.cohorts import plan_for, protected_overview
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def test_the_median_follow_up_is_not_the_longest(data, last, median):
     time = np.r_[np.full(last, 37.1937), np.linspace(1, 20, 1001 - last)]
     data["exit_status"] = np.r_[np.zeros(last + 20, int), np.ones(981 - last, int)]
     data["age_at_exit"] = data["age_at_diagnosis"] + time
-    counts = protect_overview(inputs_for(data, plan_for(data)))["cohort_counts"]
+    counts = protected_overview(data, plan_for(data))["cohort_counts"]
     np.testing.assert_equal(counts["median_followup"].item(), median)
 
 

@@ -1,5 +1,5 @@
-"""From a site's cohort and plan to exact tables, and through the gate to what may be released."""
+"""From a cohort and its plan to exact tables, which stay in the biobank."""
 
-from prsladder.study.analysis.run import Analysis, analyse, protect_overview
+from prsladder.study.analysis.run import AnalysisResult, analyse, describe
 
-__all__ = ["Analysis", "analyse", "protect_overview"]
+__all__ = ["AnalysisResult", "analyse", "describe"]

@@ -1,6 +1,7 @@
 """A refit of the full model with lifelines, as a check of the coefficients by code that prsladder did not write."""
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from prsladder.disclosure.gate import significant
 from prsladder.errors import FitError
 from prsladder.models.ladder import Ladder
 from prsladder.models.model import on_time_scale
-from prsladder.study.analysis.workbook import Workbook
+from prsladder.study.analysis.parts import Analysis, PartResult, stated
+from prsladder.study.release.facts import Facts, IndependentCheck
 from prsladder.survival.cox import CoxData, CoxFailure
 from prsladder.survival.risk_sets import Order, RiskSets
 
@@ -18,11 +20,11 @@ FEWEST_EVENTS_PER_TERM = 5
 NOISE = 1e-10  # a difference below this depends on the machine
 
 
-def add_independent_check(book: Workbook, ladder: Ladder) -> None:
+def independent_check(analysis: Analysis, ladder: Ladder) -> Iterator[PartResult]:
     import lifelines
 
-    name, model = list(ladder.models.items())[-1]
-    rows = _subsample(model.events, book.parameters.seed)
+    model = ladder.models[analysis.spec.full.name]
+    rows = _subsample(model.events, analysis.parameters.seed)
     subsample = len(rows) < len(model.events)
     matrix = model.design_matrix(ladder.cohort.data.iloc[rows]).to_numpy()
     intervals, events = model.intervals[:, rows], model.events[rows]
@@ -36,8 +38,7 @@ def add_independent_check(book: Workbook, ladder: Ladder) -> None:
         persons["start"], options["entry_col"] = intervals[0], "start"
     if np.ptp(stratum):
         persons["stratum"], options["strata"] = stratum, "stratum"
-    with book.attempt("independent_check"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         try:
             ours = model.beta
             if subsample:
@@ -50,14 +51,15 @@ def add_independent_check(book: Workbook, ladder: Ladder) -> None:
         except (CoxFailure, lifelines.exceptions.ConvergenceError) as error:
             public = "The refit for the check with lifelines did not converge."
             raise FitError(f"{public} {error}", public) from None
-        difference = np.abs(theirs.params_.to_numpy() - ours).max()
-        book.facts["independent_check"] = {
-            "library": "lifelines",
-            "version": lifelines.__version__,
-            "model": name,
-            "subsample": subsample,
-            "max_difference": significant(max(difference, NOISE), 1),
-        }
+    difference = np.abs(theirs.params_.to_numpy() - ours).max()
+    check = IndependentCheck(
+        library="lifelines",
+        version=lifelines.__version__,
+        model=model.name,
+        subsample=subsample,
+        max_difference=significant(max(difference, NOISE), 1),
+    )
+    yield stated(Facts(independent_check=check))
 
 
 def _subsample(events: np.ndarray, seed: int) -> np.ndarray:

@@ -1,118 +1,106 @@
-"""The order of the parts of a development study and of an external validation."""
+"""The parts of a development study and of an external validation, and what each needs from another."""
 
-import os
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Unpack
 
 import pandas as pd
 
-from prsladder.disclosure.export import protected_export
-from prsladder.disclosure.gate import Gated, pass_gate
-from prsladder.disclosure.note import audit_facts, audit_note
-from prsladder.disclosure.policy import Policy, resolve_policy
 from prsladder.errors import DataError
 from prsladder.models.case_mix import describe_case_mix
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import ExecutionOptions
-from prsladder.study.analysis.absolute_risk import add_observed_risks, add_standardized_risks
-from prsladder.study.analysis.assessment import add_assessment
-from prsladder.study.analysis.facts import planned_facts
-from prsladder.study.analysis.independent import add_independent_check
-from prsladder.study.analysis.ladder import NO_RISKS, add_design, add_hazard_ratios, detectable_hazard_ratios
-from prsladder.study.analysis.participants import add_description, add_overview
-from prsladder.study.analysis.subgroups import add_subgroups
-from prsladder.study.analysis.workbook import Workbook
+from prsladder.study.analysis.absolute_risk import observed_risks, standardized_risks_by_score
+from prsladder.study.analysis.assessment import performance
+from prsladder.study.analysis.independent import independent_check
+from prsladder.study.analysis.ladder import NO_RISKS, design_for_risks, hazard_ratios
+from prsladder.study.analysis.participants import cohort_description, follow_up_support, participants
+from prsladder.study.analysis.parts import Analysis, PartResult, attempt, combined, omitted, rows, stated
+from prsladder.study.analysis.subgroups import subgroups
 from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.release.facts import DesignFacts, Facts
+
+EVENT_LABELS = {"event": "Second event", "competing": "Competing event"}
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """`exact` stays in the biobank. All else may leave it; `export` is the content of model.json."""
+class AnalysisResult:
+    """Exact results, which must stay in the biobank. `ladder` is the one that gave the absolute risks, if any."""
 
-    exact: dict[str, pd.DataFrame]
-    protected: dict[str, pd.DataFrame]
-    export: dict[str, Any] | None
-    audit_note: str
-    facts: dict[str, Any]
-    policy: Policy
+    inputs: StudyInputs
+    tables: Mapping[str, pd.DataFrame]
+    facts: Facts
+    ladder: Ladder | None = None
 
 
-def analyse(
-    inputs: StudyInputs,
-    jobs: int | None = None,
-    client: Any = None,
-    cache: str | os.PathLike[str] | None = None,
-    progress: bool | None = None,
-) -> Analysis:
-    """Run every part that the data support, and protect the results."""
-    policy = resolve_policy(inputs.parameters.disclosure)
-    compute = ExecutionOptions(jobs=jobs, client=client, cache=cache, progress=progress)
-    book = Workbook(inputs, policy, compute, facts=planned_facts(inputs))
-    if len(inputs.cohort.data) < policy.min_count:
-        raise DataError(
-            f"Fewer than {policy.min_count} persons are left to analyse, so nothing can be released."
-        )
-    add_overview(book)
-    add_observed_risks(book)
-    add_description(book)
-    for_risks = None
+def analyse(inputs: StudyInputs, **execution: Unpack[ExecutionOptions]) -> AnalysisResult:
+    """Run every part that the data support."""
+    analysis = Analysis(inputs, execution)
+    if len(inputs.cohort.data) < (least := analysis.policy.min_count):
+        raise DataError(f"Fewer than {least} persons are left to analyse, so nothing can be released.")
+    support = follow_up_support(analysis)
+    risks = combined(attempt("cumulative_risk", observed_risks(analysis)))
+    described = [participants(analysis, support), risks, *cohort_description(analysis, risks.tables)]
     if inputs.export is None:
-        for_risks = _develop(book)
+        ladder, modelled = _develop(analysis, support, risks.facts)
     else:
-        _validate(book, inputs.export)
-
-    gated, facts = pass_gate(book.tables, policy), book.facts
-    export = None
-    if inputs.export is None:
-        export = _export(book, for_risks, gated)
-        facts["detectable_hr"] = detectable_hazard_ratios(gated.tables["ladder_coefficients"], facts)
-    facts["unsupported_horizons"] = [h for h in inputs.parameters.horizons if h not in facts["horizons"]]
-    facts["audit"] = audit_facts(gated, policy)
-    return Analysis(
-        book.tables, gated.tables, export, audit_note(gated, policy, facts["export"]), facts, policy
+        ladder, modelled = None, combined(_validate(analysis, inputs.export, support))
+    found = combined([stated(_planned(analysis)), *described, modelled])
+    unsupported = [horizon for horizon in inputs.parameters.horizons if horizon not in found.facts.horizons]
+    return AnalysisResult(
+        inputs, found.tables, replace(found.facts, unsupported_horizons=unsupported), ladder
     )
 
 
-def protect_overview(inputs: StudyInputs) -> dict[str, pd.DataFrame]:
-    """The flow, missing values, totals and supported horizons, protected, without fitting anything."""
-    book = Workbook(inputs, resolve_policy(inputs.parameters.disclosure))
-    add_overview(book)
-    return pass_gate(book.tables, book.policy).tables
+def describe(inputs: StudyInputs) -> AnalysisResult:
+    """The flow, missing values, totals and supported horizons, without fitting anything."""
+    analysis = Analysis(inputs)
+    return AnalysisResult(
+        inputs, participants(analysis, follow_up_support(analysis)).tables, _planned(analysis)
+    )
 
 
-def _develop(book: Workbook) -> Ladder | None:
-    ladder = add_hazard_ratios(book)
-    add_independent_check(book, ladder)
-    for_risks = add_design(book, ladder)
+def _develop(analysis: Analysis, support: pd.DataFrame, observed: Facts) -> tuple[Ladder | None, PartResult]:
+    ladder, ratios = hazard_ratios(analysis)
+    results = [ratios, *attempt("independent_check", independent_check(analysis, ladder))]
+    for_risks, design = design_for_risks(analysis, ladder)
     if for_risks is None:
-        book.omit("standardized_risk", NO_RISKS)
-        book.omit("assessment", NO_RISKS)
+        risks = combined([omitted("standardized_risk", NO_RISKS), omitted("assessment", NO_RISKS)])
     else:
-        add_standardized_risks(book, for_risks)
-        add_assessment(book, for_risks)
-    add_subgroups(book, ladder, for_risks)
-    return for_risks
+        standardized = attempt(
+            "standardized_risk", standardized_risks_by_score(analysis, for_risks, observed)
+        )
+        risks = combined([*standardized, *attempt("assessment", performance(analysis, for_risks, support))])
+    results += [design, risks, *subgroups(analysis, ladder, for_risks, risks.facts.horizons)]
+    return for_risks, combined(results)
 
 
-def _validate(book: Workbook, export: Export) -> None:
+def _validate(analysis: Analysis, export: Export, support: pd.DataFrame) -> Iterator[PartResult]:
     reason = "The design is that of the validated model."
-    book.facts["design"] = {
-        "requested": export.design,
-        "hazard_ratios": None,
-        "risks": export.design,
-        "reason": reason,
-    }
-    book.add({"case_mix_models": describe_case_mix(export, book.cohort)})
-    add_assessment(book, export)
-    add_subgroups(book, None, export)
+    design = DesignFacts(requested=export.design, hazard_ratios=None, risks=export.design, reason=reason)
+    yield stated(Facts(design=design))
+    yield rows({"case_mix_models": describe_case_mix(export, analysis.cohort)})
+    yield (assessed := combined(attempt("assessment", performance(analysis, export, support))))
+    yield from subgroups(analysis, None, export, assessed.facts.horizons)
 
 
-def _export(book: Workbook, ladder: Ladder | None, gated: Gated) -> dict[str, Any] | None:
-    export = None
-    with book.attempt("export"):
-        if ladder is None:
-            raise DataError(NO_RISKS)
-        export = protected_export(ladder, book.parameters.horizons, gated, book.policy)
-    book.facts["export"] = {"released": export is not None, "reason": book.facts["omitted"].get("export")}
-    return export
+def _planned(analysis: Analysis) -> Facts:
+    cohort, parameters = analysis.cohort, analysis.parameters
+    return Facts(
+        kind="study" if analysis.inputs.export is None else "external",
+        scores=analysis.spec.scores,
+        covariates=list(cohort.covariates),
+        models=analysis.spec.names,
+        full_model=analysis.spec.full.name,
+        main_models=analysis.main_models,
+        pairs=analysis.pairs,
+        competing=cohort.has_competing,
+        index=cohort.index,
+        entry_lag=cohort.entry_lag,
+        delayed_entry=analysis.delayed_entry,
+        signs={score.name: int(score.sign) for score in cohort.scores.itertuples()},
+        event_labels=EVENT_LABELS | (cohort.event_labels or {}),
+        spline_df=dict(parameters.ladder.spline_df),
+        thresholds=parameters.thresholds,
+    )

@@ -5,6 +5,7 @@ import platform
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
@@ -16,6 +17,7 @@ from prsladder import __version__
 from prsladder.arguments import path
 from prsladder.errors import InputError
 from prsladder.results import Result, result
+from prsladder.study.release.facts import Facts
 from prsladder.study.release.result_files import column_types, csv_text, read_result
 from prsladder.study.release.writing import (
     MANIFEST,
@@ -48,9 +50,12 @@ class Release(Result):
     def policy(self) -> "Policy":
         return _policy(self.manifest)
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        return self.manifest.get("facts", {})
+    @cached_property
+    def facts(self) -> Facts:
+        try:
+            return Facts.from_json(self.manifest.get("facts") or {})
+        except ValueError as error:
+            raise InputError(f"{MANIFEST} in '{self.folder}' has damaged facts. {REMEDY}") from error
 
     def unlisted_files(self) -> list[str]:
         """Files in the folder that the manifest does not vouch for."""
