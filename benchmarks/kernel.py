@@ -59,7 +59,7 @@ def literal_sum(p, q, first, last, a, b):
 
 
 def incidence_beside_sum(name, cohort, horizon=10):
-    model, data = list(prsladder.fit_ladder(cohort).models.values())[-1], cohort.data
+    model, data = prsladder.fit_ladder(cohort).full_model, cohort.data
     causes = model, model.competing
     times = np.union1d(*(cause.baseline["time"] for cause in causes))
     p, q = (np.diff(cause.strata[0].at(times), prepend=0) for cause in causes)

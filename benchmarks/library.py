@@ -38,7 +38,7 @@ def timings(n, make):
     timed(cohort.summary)
     timed(pl.prediction_data, data, cohort, "age_at_recruitment")
     ladder = timed(pl.fit_ladder, cohort)
-    full, plan = list(ladder.models)[-1], pl.bootstrap_plan(2, 1)
+    full, plan = ladder.spec.full.name, pl.bootstrap_plan(2, 1)
     timed(pl.compare_ladder, ladder)
     timed(pl.compare_subgroups, ladder, cohort.data["sex"])
     timed(pl.predict_risk, ladder.models[full], cohort.data, 10)

@@ -101,6 +101,16 @@ class LadderSpec:
             raise InputError(f"The model '{name}' names a part twice. Give each once.")
         return ModelSpec(tuple(block for block in self.blocks if block.name in typed))
 
+    def keeping(self, names: Collection[str]) -> "LadderSpec":
+        return LadderSpec(self.blocks, tuple(model for model in self if model.name in names))
+
+    def left_out_of(self, model: ModelSpec) -> list[str]:
+        """The variables of the blocks that a model lacks."""
+        return self.full.added_to(model).variables
+
+    def is_nested(self, full: str, reduced: str) -> bool:
+        return self.parse(reduced).is_nested_in(self.parse(full))
+
     def nested_pairs(self) -> list[tuple[str, str]]:
         """The names of every (full, reduced) pair that a likelihood-ratio test can compare."""
         return [(full.name, reduced.name) for full in self for reduced in self if reduced.is_nested_in(full)]

@@ -8,15 +8,15 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.errors import InputError
-from prsladder.models.fitting import scores_of
 from prsladder.models.ladder import Ladder, require_ladder
+from prsladder.specification import BASE, SEPARATOR
 from prsladder.survival.intervals import chi_square_p
 
 Pairs = Iterable[Sequence[str]] | None
 
 
 def is_nested(full: str, reduced: str) -> bool:
-    return set(scores_of(reduced)) < set(scores_of(full))
+    return set(reduced.split(SEPARATOR)) - {BASE} < set(full.split(SEPARATOR)) - {BASE}
 
 
 def checked_pairs(pairs: Any, models: Sequence[str]) -> list[tuple[str, str]]:
@@ -42,21 +42,21 @@ def checked_pairs(pairs: Any, models: Sequence[str]) -> list[tuple[str, str]]:
 def compare_ladder(ladder: Ladder, pairs: Pairs = None) -> pd.DataFrame:
     """Test whether the scores that a full model adds improve on a nested, reduced one.
 
-    ``chisq = 2 (loglik_full - loglik_reduced)`` has one degree of freedom per added score, and concerns the
+    ``chisq = 2 (loglik_full - loglik_reduced)`` has one degree of freedom per added coefficient, and concerns the
     cause-specific hazard of T2. It is the test of added information (Pepe et al. 2013); `delta_aic` and
     `delta_concordance`, full minus reduced, only describe. P-values are not adjusted for multiplicity.
 
     `pairs` lists (full, reduced) model names, and defaults to every nested pair.
     """
-    table = require_ladder(ladder).table.set_index("model")
-    checked = checked_pairs(pairs, list(table.index))
+    table, spec = require_ladder(ladder).table.set_index("model"), ladder.spec
+    checked = spec.nested_pairs() if pairs is None else checked_pairs(pairs, spec.names)
     for name, other in checked:
-        if not is_nested(name, other):
+        if not spec.is_nested(name, other):
             raise InputError(
                 f"'{other}' is not nested in '{name}'. Put the full model first, with all scores of the other."
             )
     full, reduced = [pair[0] for pair in checked], [pair[1] for pair in checked]
-    added = [[score for score in scores_of(name) if score not in scores_of(other)] for name, other in checked]
+    df = np.array([len(ladder.models[a].beta) - len(ladder.models[b].beta) for a, b in checked], int)
 
     def gain(column: str) -> np.ndarray:
         return table[column][full].to_numpy() - table[column][reduced].to_numpy()
@@ -65,10 +65,10 @@ def compare_ladder(ladder: Ladder, pairs: Pairs = None) -> pd.DataFrame:
         {
             "full": full,
             "reduced": reduced,
-            "added": ["+".join(scores) for scores in added],
-            "df": gain("n_scores"),
+            "added": [spec.parse(a).added_to(spec.parse(b)).name for a, b in checked],
+            "df": df,
             "chisq": 2 * gain("loglik"),
-            "p_value": chi_square_p(2 * gain("loglik"), gain("n_scores")),
+            "p_value": chi_square_p(2 * gain("loglik"), df),
             "delta_aic": gain("aic"),
             "delta_concordance": gain("concordance"),
         }

@@ -13,6 +13,7 @@ from prsladder.models.fitting import Fitter
 from prsladder.models.ladder import DEFAULT_SPLINE_DF, proportional_hazards
 from prsladder.models.terms import checked_spline_df
 from prsladder.results import Result, result
+from prsladder.specification import BASE, join_names
 from prsladder.survival.compiled import Flags, Floats
 from prsladder.survival.cox import CoxData, CoxFit, score_test
 from prsladder.survival.intervals import chi_square_p
@@ -34,7 +35,9 @@ def _fit_full(cohort: Cohort, spline_df: dict[str, int], design: str) -> tuple[F
     fitter, everyone = Fitter(cohort, spline_df, design, competing=False), np.ones(len(cohort.data))
     try:
         placed = fitter.design_for(everyone)
-        _, fit = next(fitter.fits(placed, everyone, 1, ["+".join(fitter.scores)]))
+        _, fit = next(
+            fitter.fits(placed, everyone, 1, {join_names(cohort.rules.score_names) or BASE: fitter.terms})
+        )
     except FitError as error:
         raise FitError(f"Design '{design}': {error}", f"Design '{design}': {error.public}") from None
     return fitter, placed.matrix, fit

@@ -17,9 +17,9 @@ from prsladder.models import export_file
 from prsladder.models.coarse import coarse_limits, merged_baseline, rounded_term
 from prsladder.models.fitting import Fitter
 from prsladder.models.ladder import Ladder, headline, require_ladder
-from prsladder.models.model import LIMIT_PERSONS, FittedModel, RiskModel, linear_predictors
+from prsladder.models.model import LIMIT_PERSONS, FittedModel, ModelSet, RiskModel, linear_predictors
 from prsladder.models.terms import design_matrix, names_of
-from prsladder.results import Record, Result, result
+from prsladder.results import Record, result
 from prsladder.survival.times import TOLERANCE
 
 _LONG_FOLLOW_UP = 100  # in whole units of time; past it, half a unit is too little to matter
@@ -34,10 +34,9 @@ class ExportSettings(Record):
 
 
 @result
-class Export(Result):
+class Export(ModelSet[RiskModel]):
     """Models, rules and a few aggregates. Its printed form lists them for a disclosure review."""
 
-    models: dict[str, RiskModel]
     rules: Rules
     development: pd.DataFrame
     settings: ExportSettings
@@ -50,7 +49,7 @@ class Export(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
-        return export_file.write(self.models, self.rules, self.development, dict(self.settings))
+        return export_file.write(self, self.rules, self.development, dict(self.settings))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned, readable JSON, which `load_export` reads."""
@@ -70,11 +69,11 @@ class Export(Result):
         ]
         levels = {name: levels for name, levels in self.rules.levels.items() if name not in held}
         models, shifts = zip(*(_hold(model, held) for model in self.models.values()), strict=True)
-        return Export(
-            dict(zip(self.models, models, strict=True)),
-            replace(self.rules, covariates=list(levels), levels=levels),
-            self.development.assign(lp_mean=self.development["lp_mean"] - np.array(shifts)),
-            self.settings,
+        return replace(
+            self,
+            models=dict(zip(self.models, models, strict=True)),
+            rules=replace(self.rules, covariates=list(levels), levels=levels),
+            development=self.development.assign(lp_mean=self.development["lp_mean"] - np.array(shifts)),
         )
 
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
@@ -87,7 +86,7 @@ class Export(Result):
             yield f"Covariate {name}: " + (
                 "numeric" if levels is None else f"factor with levels {', '.join(levels)}"
             )
-        for term in self.models["base"].predictors:
+        for term in self.full_model.predictors:
             if term.spline is not None:
                 yield f"Knots of {term.label}: {', '.join(f'{knot:.6g}' for knot in term.spline.knots)}"
         yield self.development.drop(columns="scores")
@@ -156,7 +155,7 @@ def coarse_export(ladder: Ladder, least: int, decimals: int | None) -> Export:
     _require_common_values(ladder, least)
     fitter, fits = Fitter(cohort, ladder.spline_df, ladder.design), list(ladder.models.values())
     limits = coarse_limits(fitter, max(LIMIT_PERSONS, least), decimals)
-    terms = {term.variable: rounded_term(term, decimals) for term in fits[-1].predictors}
+    terms = {term.variable: rounded_term(term, decimals) for term in ladder.full_model.predictors}
     means = pd.Series(design_matrix(list(terms.values()), fitter.variables).mean(axis=1), fitter.names)
 
     def reduce(fit: FittedModel, cause: int) -> RiskModel:
@@ -174,6 +173,7 @@ def coarse_export(ladder: Ladder, least: int, decimals: int | None) -> Export:
 
     return Export(
         {fit.name: reduce(fit, 1) for fit in fits},
+        ladder.spec,
         cohort.rules,
         ladder.table[["model", "scores", "n", "n_events"]].assign(**spread_of_predictors(fits, cohort.data)),
         ExportSettings(least, ladder.design, __version__, datetime.date.today()),
@@ -190,8 +190,8 @@ def spread_of_predictors(models: Sequence[RiskModel], data: pd.DataFrame) -> dic
 
 def export_from_dict(stored: Any) -> Export:
     """The export that `to_dict` gave."""
-    models, rules, development, settings = export_file.read(stored)
-    return Export(models, rules, development, ExportSettings(**settings))
+    found, rules, development, settings = export_file.read(stored)
+    return Export(found.models, found.spec, rules, development, ExportSettings(**settings))
 
 
 def load_export(path: str | os.PathLike[str]) -> Export:

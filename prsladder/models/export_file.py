@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, m
 
 from prsladder.cohort.rules import Rules, state_rules
 from prsladder.errors import InputError
-from prsladder.models.fitting import rungs_of, scores_of
 from prsladder.models.ladder import MAX_SCORES
-from prsladder.models.model import Part, RiskModel
-from prsladder.models.terms import Term, names_of, shared_terms
+from prsladder.models.model import ModelSet, Part, RiskModel
+from prsladder.models.terms import Term, all_terms, names_of, terms_by_model
+from prsladder.specification import LadderSpec, blocks_of
 from prsladder.survival.splines import Spline
 
 FORMAT, FORMAT_VERSION = "prsladder-model", 1
@@ -110,7 +110,7 @@ def _write_model(model: RiskModel) -> dict[str, Any]:
 
 
 def write(
-    models: dict[str, RiskModel], rules: Rules, development: pd.DataFrame, settings: dict[str, Any]
+    fitted: ModelSet[RiskModel], rules: Rules, development: pd.DataFrame, settings: dict[str, Any]
 ) -> dict[str, Any]:
     codes = {role: np.array(codes).tolist() for role, codes in rules.status_codes.items()}
     stored = {
@@ -120,8 +120,10 @@ def write(
         "rules": {name: rules[name] for name in _Rules.model_fields}
         | {"scores": rules.scores.to_dict("records"), "status_codes": codes},
         "development": _records(development.drop(columns="scores")),
-        "spline_knots": {t.variable: t.spline.knots.tolist() for t in models["base"].predictors if t.spline},
-        "models": {name: _write_model(model) for name, model in models.items()},
+        "spline_knots": {
+            t.variable: t.spline.knots.tolist() for t in fitted.full_model.predictors if t.spline
+        },
+        "models": {name: _write_model(model) for name, model in fitted.models.items()},
     }
     return _Export.model_validate(stored).model_dump(mode="json")
 
@@ -153,7 +155,7 @@ def _read_terms(stored: _Export, rules: Rules) -> list[Term]:
         stored.settings.design == "t1" or rules.index == "recruitment", "the design does not suit the index"
     )
     degrees = {name: len(knots) - 1 for name, knots in stored.spline_knots.items()}
-    terms = shared_terms(rules, degrees, stored.settings.design)
+    terms = all_terms(rules, degrees, stored.settings.design)
     _require(
         {t.variable: t.df for t in terms if t.df > 1} == degrees, "the spline knots do not match the terms"
     )
@@ -194,7 +196,7 @@ def _read_model(
     return RiskModel(name, design, terms, beta, centre, term_means, strata, competing)
 
 
-def read(data: Any) -> tuple[dict[str, RiskModel], Rules, pd.DataFrame, dict[str, Any]]:
+def read(data: Any) -> tuple[ModelSet[RiskModel], Rules, pd.DataFrame, dict[str, Any]]:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(
             "This is not a prsladder export. Give the model.json of a release, or a file from `save`."
@@ -206,10 +208,10 @@ def read(data: Any) -> tuple[dict[str, RiskModel], Rules, pd.DataFrame, dict[str
     try:
         stored = _Export.model_validate(data)
         rules = _read_rules(stored.rules)
-        shared, rungs = _read_terms(stored, rules), list(rungs_of(rules.score_names))
+        spec = LadderSpec.all_subsets(blocks_of(rules.score_names))
+        terms, rungs = terms_by_model(spec, _read_terms(stored, rules)), spec.names
         _require(set(stored.models) == set(rungs), "the models are not those of the scores")
         _require([row.model for row in stored.development] == rungs, "the development table lacks a model")
-        terms = {name: (*map(Term, scores_of(name)), *shared) for name in rungs}
         models = {
             n: _read_model(n, stored.models[n], terms[n], stored.settings.design, rules.has_competing)
             for n in rungs
@@ -224,5 +226,5 @@ def read(data: Any) -> tuple[dict[str, RiskModel], Rules, pd.DataFrame, dict[str
             f"The export is damaged ({fault}). Copy it again from the biobank that made it."
         ) from None
     development = pd.DataFrame(map(dict, stored.development))
-    development.insert(1, "scores", [scores_of(name) for name in rungs])
-    return models, rules, development, dict(stored.settings)
+    development.insert(1, "scores", [model.scores for model in spec])
+    return ModelSet(models, spec), rules, development, dict(stored.settings)

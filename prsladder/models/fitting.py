@@ -1,9 +1,8 @@
 """Fitting the rungs of a ladder to a cohort, and again to its resamples, from one set of sorted arrays."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 
@@ -11,22 +10,12 @@ from prsladder.arguments import quoted
 from prsladder.cohort.build import Cohort
 from prsladder.errors import DataError, FitError, InputError
 from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
-from prsladder.models.terms import Term, design_matrix, names_of, read_variables, shared_terms, variables_of
+from prsladder.models.terms import Term, all_terms, design_matrix, names_of, read_variables, variables_of
 from prsladder.survival.compiled import Floats
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
 from prsladder.survival.quantiles import order_statistics
 from prsladder.survival.risk_sets import Order, RiskSets
 from prsladder.survival.times import merge_near_ties
-
-
-def rungs_of(scores: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Every subset of the scores under its model's name, by size and then in the order of the scores."""
-    subsets = (subset for size in range(len(scores) + 1) for subset in combinations(scores, size))
-    return {"+".join(subset) or "base": subset for subset in subsets}
-
-
-def scores_of(rung: str) -> list[str]:
-    return [] if rung == "base" else rung.split("+")
 
 
 def explain(failure: CoxFailure, model: str, terms: Sequence[str], variables: Sequence[str]) -> FitError:
@@ -92,8 +81,8 @@ class Fitter:
     ) -> None:
         causes = (1, 2) if competing and cohort.has_competing else (1,)
         _require_estimable(cohort, design, causes)
-        self.design, self.scores = design, cohort.rules.score_names
-        self.terms = [*map(Term, self.scores), *shared_terms(cohort.rules, spline_df, design)]
+        self.design = design
+        self.terms = all_terms(cohort.rules, spline_df, design)
         self.names = names_of(self.terms)
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(
@@ -142,12 +131,13 @@ class Fitter:
         design: Design,
         counts: Floats,
         cause: int,
-        rungs: Sequence[str],
+        rungs: Mapping[str, Sequence[Term]],
         starts: Sequence[Floats] | None = None,
     ) -> Iterator[tuple[RiskModel, CoxFit]]:
-        """Each named rung's model of one cause, which starts at `starts` if they are known.
+        """One cause's model for each name and terms of `rungs`. `starts` are their original estimates, if known.
 
-        Rungs are much alike: each moves its start as the earlier ones moved, and uses one information matrix.
+        The models are much alike. So each fit starts from its original estimates, shifted by the change that the
+        earlier fits made, and all borrow the information matrix of the first.
         """
         risk_sets = self.risk_sets[cause - 1]
         data, moved, near = (
@@ -156,10 +146,10 @@ class Fitter:
             None,
         )
         times = [np.concatenate([[-np.inf], times]) for times in risk_sets.times]
-        for place, rung in enumerate(rungs):
-            scores = [self.scores.index(score) for score in scores_of(rung)]
-            columns = np.array([*scores, *range(len(self.scores), len(self.names))])
-            predictors = (*(design.terms[score] for score in scores), *design.terms[len(self.scores) :])
+        for place, (rung, terms) in enumerate(rungs.items()):
+            variables = {term.variable for term in terms}
+            predictors = tuple(term for term in design.terms if term.variable in variables)
+            columns = np.array([self.names.index(name) for name in names_of(predictors)])
             name = rung if cause == 1 else f"{rung} (competing event)"
             start = 0 if starts is None else starts[place]
             try:
@@ -182,7 +172,7 @@ class Fitter:
         self, counts: Floats, terms: Sequence[Term], like: Sequence[RiskModel]
     ) -> tuple[Design, list[RiskModel]]:
         """The models `like` on a resample, with its own knots and limits. Raises `FitError` if one fails."""
-        design, rungs = self.design_for(counts, terms), [model.name for model in like]
+        design, rungs = self.design_for(counts, terms), {model.name: model.predictors for model in like}
         models = [model for model, _ in self.fits(design, counts, 1, rungs, [model.beta for model in like])]
         if starts := [model.competing.beta for model in like if model.competing is not None]:
             others = self.fits(design, counts, 2, rungs, starts)

@@ -11,10 +11,11 @@ import pandas as pd
 from prsladder import arguments
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.errors import FitError, InputError, warn
-from prsladder.models.fitting import Design, Fitter, rungs_of
-from prsladder.models.model import FittedModel, RiskModel
-from prsladder.models.terms import DESIGNS, checked_spline_df
-from prsladder.results import Result, result
+from prsladder.models.fitting import Design, Fitter
+from prsladder.models.model import FittedModel, ModelSet, RiskModel
+from prsladder.models.terms import DESIGNS, checked_spline_df, terms_by_model
+from prsladder.results import result
+from prsladder.specification import LadderSpec, blocks_of
 from prsladder.survival.compiled import Flags, Floats, Integers, dot
 from prsladder.survival.concordance import concordance
 from prsladder.survival.cox import CoxFit, proportional_hazards_test
@@ -30,10 +31,9 @@ def headline(kind: str, n_models: int, rules: Any, design: str) -> str:
 
 
 @result
-class Ladder(Result):
+class Ladder(ModelSet[FittedModel]):
     """The fitted models and their tables. See `fit_ladder`."""
 
-    models: dict[str, FittedModel]
     table: pd.DataFrame
     coefficients: pd.DataFrame
     competing_coefficients: pd.DataFrame | None
@@ -172,7 +172,11 @@ def fit_ladder(
         )
     if n_scores > 4:
         warn(f"{n_scores} scores give {2**n_scores} models. Name the comparisons that matter in `pairs`.")
-    fitter, rungs = Fitter(cohort, degrees, design), rungs_of(cohort.rules.score_names)
+    fitter, spec = (
+        Fitter(cohort, degrees, design),
+        LadderSpec.all_subsets(blocks_of(cohort.rules.score_names)),
+    )
+    rungs = terms_by_model(spec, fitter.terms)
     everyone = np.ones(len(cohort.data))
     placed, scale = fitter.design_for(everyone), fitter.kaplan_meier_scale()
     uncentred = np.array(
@@ -184,24 +188,25 @@ def fit_ladder(
     for cause in range(1, len(fitter.risk_sets) + 1):
         by_cause.append([])
         events = fitter.state == cause
-        for model, fit in fitter.fits(placed, everyone, cause, list(rungs)):
+        for model, fit in fitter.fits(placed, everyone, cause, rungs):
             by_cause[-1].append(_complete(model, fit, uncentred, fitter.intervals, events))
             if cause == 1:
                 null = fit.data.at(np.zeros(1), fit.columns[:1]).loglik if null is None else null
-                scores = list(rungs[model.name])
+                scores = spec.parse(model.name).scores
                 described = _describe(model, fit, fitter, placed, scale, null)
                 rows.append({"model": model.name, "scores": scores, "n_scores": len(scores), **described})
-        _warn_of_few_events(by_cause[-1][-1])
+        _warn_of_few_events(by_cause[-1][spec.models.index(spec.full)])
 
     models, competing = by_cause[0], by_cause[1] if cohort.has_competing else None
     if competing:
         models = [replace(model, competing=other) for model, other in zip(models, competing, strict=True)]
     return Ladder(
-        dict(zip(rungs, models, strict=True)),
-        pd.DataFrame(rows),
-        _coefficient_table(list(rungs), models),
-        _coefficient_table(list(rungs), competing) if competing else None,
-        cohort,
-        design,
-        degrees,
+        models=dict(zip(rungs, models, strict=True)),
+        spec=spec,
+        table=pd.DataFrame(rows),
+        coefficients=_coefficient_table(spec.names, models),
+        competing_coefficients=_coefficient_table(spec.names, competing) if competing else None,
+        cohort=cohort,
+        design=design,
+        spline_df=degrees,
     )

@@ -1,8 +1,8 @@
 """A fitted model as all that a prediction needs: terms, coefficients, baselines and follow-up limits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Generic, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from prsladder.cohort.rules import T1_STATUSES
 from prsladder.models.terms import Term, design_matrix, names_of, read_variables
 from prsladder.results import Result, result
+from prsladder.specification import LadderSpec
 from prsladder.survival.compiled import Flags, Floats, Integers, combine
 from prsladder.survival.times import count_up_to
 
@@ -129,11 +130,36 @@ class FittedModel(RiskModel):
     events: Flags
 
 
+Model = TypeVar("Model", bound=RiskModel)
+
+
+@result
+class ModelSet(Result, Generic[Model]):
+    """What a ladder and its export share: the models by name, and the blocks that each is made of."""
+
+    models: dict[str, Model]
+    spec: LadderSpec
+
+    @property
+    def full_model(self) -> Model:
+        """The model with every term."""
+        return self.models[self.spec.full.name]
+
+    @property
+    def base_model(self) -> Model:
+        return self.models[self.spec.base.name]
+
+    def keeping(self, names: Collection[str]) -> Self:
+        """With only these models to evaluate, and the base and the full model. The tables stay whole."""
+        spec = self.spec.keeping({self.spec.base.name, *names, self.spec.full.name})
+        return replace(self, models={name: self.models[name] for name in spec.names}, spec=spec)
+
+
 def linear_predictors(models: Sequence[RiskModel], data: pd.DataFrame) -> list[Floats]:
-    """Of a ladder's models, whose last one has every term."""
-    full = models[-1]
-    matrix = design_matrix(full.predictors, read_variables(full.predictors, data))
-    return [model.linear_predictor(matrix, full.terms) for model in models]
+    """Of models that share their knots, as those of one ladder do."""
+    terms = list({term.variable: term for model in models for term in model.predictors}.values())
+    matrix = design_matrix(terms, read_variables(terms, data))
+    return [model.linear_predictor(matrix, names_of(terms)) for model in models]
 
 
 def on_time_scale(design: str, intervals: Floats, stratum: Integers) -> tuple[Floats, Integers]:

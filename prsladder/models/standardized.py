@@ -10,7 +10,7 @@ from prsladder import arguments
 from prsladder.errors import DataError, FitError, InputError, warn
 from prsladder.models.contrasts import of_reference
 from prsladder.models.cumulative import is_supported, support_counts
-from prsladder.models.fitting import Fitter, scores_of
+from prsladder.models.fitting import Fitter
 from prsladder.models.ladder import Ladder, require_ladder
 from prsladder.models.model import RiskModel
 from prsladder.models.replicates import (
@@ -117,11 +117,13 @@ class _Bootstrap:
         self.standardizers, self.supported, self.seed = standardizers, supported, seed
         self.size = len(ladder.cohort.data)
         self.fitter = Fitter(ladder.cohort, ladder.spline_df, ladder.design)
-        self.terms = list(ladder.models.values())[-1].predictors
+        self.terms = ladder.full_model.predictors
 
     def _refits(self, counts: Floats, like: list[RiskModel]) -> Sequence[RiskModel | None]:
         try:
-            return self.fitter.refit(counts, self.terms, like)[1]
+            distinct = list({model.name: model for model in like}.values())  # scores may share a model
+            refits = {model.name: model for model in self.fitter.refit(counts, self.terms, distinct)[1]}
+            return [refits[model.name] for model in like]
         except FitError:
             return [None] if len(like) == 1 else [self._refits(counts, [model])[0] for model in like]
 
@@ -175,7 +177,7 @@ def standardized_risk(
     """
     arguments.choice("score", score, require_ladder(ladder).cohort.rules.score_names)
     models = {score: arguments.choice("model", score if model is None else model, ladder.models)}
-    if score not in scores_of(models[score]):
+    if score not in ladder.spec.parse(models[score]).scores:
         raise InputError(f"The model '{model}' does not have the score '{score}'. Name one that has.")
     results = standardized_risks(
         ladder, models, times, probs, reference, n_boot, seed, min_at_risk, execution

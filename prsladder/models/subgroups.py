@@ -7,7 +7,7 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.errors import DataError
-from prsladder.models.fitting import explain, scores_of
+from prsladder.models.fitting import explain
 from prsladder.models.ladder import Ladder, require_ladder, wald_columns
 from prsladder.models.model import on_time_scale
 from prsladder.models.terms import variables_of
@@ -49,12 +49,11 @@ def compare_subgroups(ladder: Ladder, groups: Any, model: str | None = None) -> 
     common covariate effects (Therneau and Grambsch 2000, section 3.2). Each test makes one score's effect common.
     """
     cohort = require_ladder(ladder).cohort
-    model = arguments.choice(
-        "model", list(ladder.models)[-1] if model is None else model, list(ladder.models)[1:]
-    )
+    with_scores = [rung.name for rung in ladder.spec if rung.scores]
+    model = arguments.choice("model", ladder.spec.full.name if model is None else model, with_scores)
     labels = pd.Categorical(arguments.per_person("groups", groups, len(cohort.data), "one label"))
     labels = labels.remove_unused_categories()
-    n_groups, scores, inside = len(labels.categories), scores_of(model), labels.codes >= 0
+    n_groups, scores, inside = len(labels.categories), ladder.spec.parse(model).scores, labels.codes >= 0
     if not 1 <= n_groups <= MAX_SUBGROUPS:
         raise DataError(f"`groups` must have 1 to {MAX_SUBGROUPS} distinct labels. Merge the small ones.")
     group, event = labels.codes[inside].astype(np.int64), cohort.state[inside] == 1

@@ -12,6 +12,7 @@ from prsladder import arguments
 from prsladder.cohort import columns as read
 from prsladder.cohort.rules import T1_STATUSES, Rules
 from prsladder.errors import FitError
+from prsladder.specification import LadderSpec
 from prsladder.survival.compiled import Floats, Integers
 from prsladder.survival.splines import Spline, place_knots
 
@@ -94,9 +95,9 @@ def checked_spline_df(spline_df: Any, rules: Rules) -> dict[str, int]:
     return {name: arguments.whole(f"spline_df['{name}']", df, 1, 8) for name, df in given.items()}
 
 
-def shared_terms(rules: Rules, spline_df: dict[str, int], design: str) -> list[Term]:
-    """The terms that every model has after its scores: covariates, entry terms and age."""
-    terms = [
+def all_terms(rules: Rules, spline_df: dict[str, int], design: str) -> list[Term]:
+    """The terms of the full model: scores, covariates, entry terms and age."""
+    terms = [Term(name) for name in rules.score_names] + [
         Term(name, df=spline_df.get(name, 1)) if levels is None else Term(name, tuple(levels))
         for name, levels in rules.levels.items()
     ]
@@ -109,6 +110,12 @@ def shared_terms(rules: Rules, spline_df: dict[str, int], design: str) -> list[T
         ]
     entry = [Term("t1_status", T1_STATUSES), Term("t1_duration")] if design == "t1_entry" else []
     return [*terms, *entry, Term("age_t1", df=df)]
+
+
+def terms_by_model(spec: LadderSpec, terms: Sequence[Term]) -> dict[str, tuple[Term, ...]]:
+    """Each model's share of the full model's terms."""
+    left_out = {model.name: spec.left_out_of(model) for model in spec}
+    return {name: tuple(term for term in terms if term.variable not in out) for name, out in left_out.items()}
 
 
 def variables_of(terms: Sequence[Term]) -> list[str]:

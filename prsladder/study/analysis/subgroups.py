@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,8 +72,7 @@ def _performance(
     inside: np.ndarray,
 ) -> Iterator[PartResult]:
     if len(analysis.spec.blocks) > ALL_PAIRS_UP_TO:
-        main = analysis.main_models
-        models = replace(models, models={name: models.models[name] for name in main})  # type: ignore[arg-type]
+        models = models.keeping(analysis.main_models)
     with warnings.catch_warnings():
         # They would repeat the whole cohort's, or speak of a horizon that this group alone cannot support.
         warnings.simplefilter("ignore", PrsladderWarning)
