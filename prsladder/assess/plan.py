@@ -1,9 +1,10 @@
 """The settings of the bootstrap correction for optimism."""
 
 from dataclasses import dataclass
+from typing import get_args
 
-from prsladder import arguments
-from prsladder.models.replicates import MAX_REPLICATES, checked_seed
+from prsladder import arguments, ranges
+from prsladder.models.replicates import checked_seed
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ def bootstrap_plan(
         97.5% quantiles (Noma et al. 2021); it needs about 1000 outer replicates. ``"none"`` gives no interval.
     """
     return BootstrapPlan(
-        arguments.whole("n_boot", n_boot, 2, MAX_REPLICATES),
-        checked_seed(seed),
-        arguments.choice("interval", interval, ("analytic", "two-stage", "none")),
-        arguments.whole("n_inner", n_inner, 2, MAX_REPLICATES),
+        n_boot=ranges.REPLICATES.check("n_boot", n_boot),
+        seed=checked_seed(seed),
+        interval=arguments.choice("interval", interval, get_args(ranges.IntervalMethod)),
+        n_inner=ranges.REPLICATES.check("n_inner", n_inner),
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prsladder import arguments
+from prsladder import arguments, ranges
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.survival.censoring import Outcomes, Weighted
 from prsladder.survival.compiled import Floats
@@ -23,9 +23,9 @@ class Guard:
     @classmethod
     def of(cls, min_events: Any, min_at_risk: Any, min_censoring_survival: Any) -> "Guard":
         return cls(
-            arguments.whole("min_events", min_events),
-            arguments.whole("min_at_risk", min_at_risk),
-            arguments.number("min_censoring_survival", min_censoring_survival, 0, 1, "(]"),
+            ranges.COUNT.check("min_events", min_events),
+            ranges.COUNT.check("min_at_risk", min_at_risk),
+            ranges.CENSORING_SURVIVAL.check("min_censoring_survival", min_censoring_survival),
         )
 
     def passes(self, sample: Weighted) -> bool:

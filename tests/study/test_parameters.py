@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from prsladder import InputError
 from prsladder.models.ladder import MAX_SCORES
-from prsladder.models.replicates import MAX_REPLICATES
 from prsladder.study.plan import limits
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import parameters_schema, read_parameters, site_names
@@ -117,8 +116,8 @@ def test_a_misspelt_required_key_is_reported_as_unknown(read):
         read(LEAST.replace("horizons", "horizon"))
 
 
-def test_limits_are_the_library_s():
-    assert (limits.SCORES, limits.REPLICATES) == (MAX_SCORES, MAX_REPLICATES)
+def test_the_limit_on_scores_is_the_library_s():
+    assert limits.SCORES == MAX_SCORES
 
 
 SITES = (

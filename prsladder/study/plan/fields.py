@@ -4,6 +4,7 @@ The file's reader hands over every scalar as the text that was typed. A field's 
 what that text means, so `no` is false for a switch and the word "no" for a label.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +23,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from prsladder import ranges
 from prsladder.arguments import listed, nearest, quoted
 
 T = TypeVar("T")
@@ -61,6 +63,14 @@ def also(schema: dict[str, Any]) -> GetPydanticSchema:
     )
 
 
+def within(allowed: ranges.WholeNumbers | ranges.Numbers) -> Any:
+    """The constraint of a field that takes what the library's argument takes."""
+    high = None if math.isinf(allowed.high) else allowed.high
+    if isinstance(allowed, ranges.WholeNumbers):
+        return Field(ge=allowed.low, le=high)
+    return Field(gt=allowed.low, le=high) if allowed.includes_high else Field(gt=allowed.low, lt=high)
+
+
 def distinct(values: list[T]) -> list[T]:
     repeated = [value for value, times in Counter(values).items() if times > 1]
     if repeated:
@@ -95,6 +105,6 @@ Name = Annotated[str, Field(min_length=1), WithJsonSchema(SCALAR_SCHEMA)]
 Many = Annotated[list[T], BeforeValidator(listed), also(SCALAR_SCHEMA)]
 Columns = Annotated[dict[Name, Name], BeforeValidator(named_columns), also({"type": ["array", "string"]})]
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
-Probability = Annotated[float, Field(gt=0, lt=1)]
-Positive = Annotated[float, Field(gt=0)]
+Probability = Annotated[float, within(ranges.PROBABILITY)]
+Positive = Annotated[float, within(ranges.POSITIVE)]
 Grid = Annotated[Many[T], Field(min_length=1), AfterValidator(distinct), AfterValidator(sorted)]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema, model_validator
 
+from prsladder import ranges
 from prsladder.arguments import nearest
 from prsladder.study.plan import limits
 from prsladder.study.plan.fields import (
@@ -20,26 +21,27 @@ from prsladder.study.plan.fields import (
     Section,
     Text,
     also,
+    within,
 )
 from prsladder.study.plan.mapping import CohortKeys, DataFiles, Filters, require_known
 from prsladder.study.plan.reporting import Reporting
 
 FORMAT_VERSION = 1
-Count = Annotated[int, Field(ge=1)]
-Groups = Annotated[int, Field(ge=2, le=limits.GROUPS)]
+Count = Annotated[int, within(ranges.COUNT)]
+Replicates = Annotated[int, within(ranges.REPLICATES)]
 
 
 def _is_off(value: Any) -> bool:
     return str(value).lower() in SWITCHED_OFF
 
 
-class Ladder(Section):
+class LadderKeys(Section):
     """The arguments of `fit_ladder` and `check_design`."""
 
     null_is_a_value = ("spline_df",)
 
     spline_df: Annotated[
-        dict[Name, Annotated[int, Field(ge=1, le=8)]],
+        dict[Name, Annotated[int, within(ranges.SPLINE_DF)]],
         BeforeValidator(lambda value: {} if _is_off(value) else value),
         also({"enum": [None, "none"]}),
     ] = {"age_t1": 3}
@@ -49,42 +51,42 @@ class Ladder(Section):
     entry_cuts: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)] = [1.0, 2.0, 4.0, 7.0]
 
 
-class Validation(Section):
+class ValidationKeys(Section):
     """The arguments of `bootstrap_plan`."""
 
-    n_boot: Annotated[int, Field(ge=2, le=limits.REPLICATES)] = 200
-    seed: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 1
-    interval: Literal["analytic", "two-stage", "none"] = "analytic"
-    n_inner: Annotated[int, Field(ge=2, le=limits.INNER_REPLICATES)] = 50
+    n_boot: Replicates = 200
+    seed: Annotated[int, within(ranges.SEED)] = 1
+    interval: ranges.IntervalMethod = "analytic"
+    n_inner: Replicates = 50
 
 
-class Guards(Section):
+class GuardKeys(Section):
     """What a horizon needs to be evaluated, as in `horizon_support`."""
 
     min_events: Count = 10
     min_at_risk: Count = 50
-    min_censoring_survival: Annotated[float, Field(ge=0, lt=1)] = 0.02
+    min_censoring_survival: Annotated[float, within(ranges.CENSORING_SURVIVAL)] = 0.02
 
 
-class Calibration(Section):
+class CalibrationKeys(Section):
     """The arguments of `assess_calibration`."""
 
-    groups: Groups = 10
+    groups: Annotated[int, within(ranges.RISK_GROUPS)] = 10
     """The most groups of predicted risk. The disclosure policy may allow fewer."""
 
 
-class Risk(Section):
+class RiskKeys(Section):
     """The arguments of `cumulative_risk` and `standardized_risk`."""
 
     times: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)] | None = None
     """Default: the horizons."""
-    groups: Groups = 5
+    groups: Annotated[int, within(ranges.SCORE_GROUPS)] = 5
     reference: Count = 1
     cut_probs: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] = [0.8, 0.9, 0.95, 0.99]
     """The top percentiles of each score."""
     probs: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] = [0.1, 0.5, 0.9]
     """The percentiles at which risks are standardized."""
-    n_boot: Annotated[int, Field(ge=0, le=limits.REPLICATES)] | None = None
+    n_boot: Annotated[int, within(ranges.OPTIONAL_REPLICATES)] | None = None
     """Replicates of the standardized risks. Default: those of `validation`."""
 
     @model_validator(mode="after")
@@ -101,14 +103,14 @@ Tail = Annotated[
 ]
 
 
-class Predictiveness(Section):
+class PredictivenessKeys(Section):
     """The tails of `assess_predictiveness`. Each is a cut-off, or `none` for no such tail."""
 
     null_is_a_value = ("low", "high")
 
     low: Tail = "auto"
     high: Tail = "auto"
-    scale: Literal["percentile", "risk"] = "percentile"
+    scale: ranges.TailScale = "percentile"
 
 
 def _policy(value: Any) -> Any:
@@ -149,7 +151,7 @@ class Parameters(Section):
     filters: Filters = {}
     """The persons to keep, by column."""
     cohort: CohortKeys
-    ladder: Ladder = Ladder()
+    ladder: LadderKeys = LadderKeys()
     horizons: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)]
     """Times since entry at which risks are evaluated."""
     thresholds: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] | None = None
@@ -161,17 +163,17 @@ class Parameters(Section):
     pairs: list[tuple[Name, Name]] | None = None
     """Pre-specified comparisons, each as [full model, reduced model]."""
     validation: Annotated[
-        Validation | None,
+        ValidationKeys | None,
         BeforeValidator(lambda value: None if _is_off(value) else value),
         also({"enum": [*sorted(SWITCHED_OFF), False]}),
-    ] = Validation()
+    ] = ValidationKeys()
     """The bootstrap that corrects for optimism, or `none`."""
     subgroups: Annotated[Columns, Field(max_length=limits.SUBGROUPS)] = {}
     """Columns whose groups are also analysed apart, as a list or as `name: column`."""
-    guards: Guards = Guards()
-    calibration: Calibration = Calibration()
-    risk: Risk = Risk()
-    predictiveness: Predictiveness = Predictiveness()
+    guards: GuardKeys = GuardKeys()
+    calibration: CalibrationKeys = CalibrationKeys()
+    risk: RiskKeys = RiskKeys()
+    predictiveness: PredictivenessKeys = PredictivenessKeys()
     time_unit: Name = "years"
     """The unit of the ages and horizons."""
     labels: dict[Name, Text] = {}
@@ -196,7 +198,7 @@ class Parameters(Section):
 
     @property
     def seed(self) -> int:
-        return (self.validation or Validation()).seed
+        return (self.validation or ValidationKeys()).seed
 
     def check_local_covariates(self, covariates: Collection[str]) -> None:
         """With sites, a name may be another site's covariate, unless it looks like a slip for one here."""
