@@ -43,6 +43,7 @@ def large():
     return prs.prs_cohort(data, **plan["cohort"]), plan, analysed(data, plan)
 
 
+@pytest.mark.slow
 def test_twenty_thousand_persons_lose_little(large):
     _, _, analysis = large
     audit = analysis.facts["audit"]
@@ -61,6 +62,7 @@ def test_twenty_thousand_persons_lose_little(large):
     assert analysis.export is not None
 
 
+@pytest.mark.slow
 def test_auto_fits_t1_for_hazard_ratios_and_the_pick_for_risks(large):
     cohort, _, analysis = large
     pick = prs.check_design(cohort).design
@@ -78,6 +80,7 @@ def test_auto_fits_t1_for_hazard_ratios_and_the_pick_for_risks(large):
     )
 
 
+@pytest.mark.slow
 def test_prespecified_pairs_come_first_in_any_spelling(large):
     tests, pairs = (large[2].protected[name] for name in ("ladder_tests", "discrimination_pairs"))
     assert tests[["full", "reduced", "prespecified"]].iloc[0].tolist() == ["onset+progression", "onset", True]
@@ -85,6 +88,7 @@ def test_prespecified_pairs_come_first_in_any_spelling(large):
     assert pairs["reduced"].head(2).tolist() == ["onset", "outcome"]
 
 
+@pytest.mark.slow
 def test_a_subgroup_that_is_too_small_is_reported_as_such(large):
     cohort, _, analysis = large
     counts = analysis.protected["subgroup_counts"].set_index("subgroup")
@@ -101,6 +105,7 @@ def test_a_subgroup_that_is_too_small_is_reported_as_such(large):
     assert analysis.protected["subgroup_tests"]["df"].tolist() == [1] * 6
 
 
+@pytest.mark.slow
 def test_facts(large):
     facts = json.loads(json.dumps(large[2].facts.to_json(), allow_nan=False))
     assert facts["independent_check"]["subsample"]
@@ -111,6 +116,7 @@ def test_facts(large):
     assert {0.2, 0.4} < set(facts["decision_thresholds"])
 
 
+@pytest.mark.slow
 def test_the_calibration_curve_is_read_at_round_risks(large):
     curve = large[2].protected["calibration_curve"]
     assert np.allclose(curve["predicted"], curve["predicted"].round(4), rtol=0, atol=1e-12)
@@ -123,12 +129,14 @@ def test_the_calibration_curve_is_read_at_round_risks(large):
     )
 
 
+@pytest.mark.slow
 def test_every_file_is_documented(large):
     documented = (Path(__file__).parents[2] / "docs/results.md").read_text()
     for name in large[2].protected:
         assert f"`{name}`" in documented or f"_{name.rpartition('_')[2]}`" in documented
 
 
+@pytest.mark.slow
 def test_external_validation(large):
     _, plan, analysis = large
     data, export = biobank(3000, 2, baseline_risk=0.4), export_from_dict(analysis.export)
@@ -146,6 +154,7 @@ def test_external_validation(large):
     assert not [name for name in external.protected if name.startswith(("ladder", "stability"))]
 
 
+@pytest.mark.slow
 def test_mgus2_still_reads_as_a_study(tmp_path):
     study = prs.load_study(Path(__file__).parents[2] / "reports/mgus2.yml", out=tmp_path, progress=False)
     release = study.write()
@@ -164,6 +173,7 @@ def test_mgus2_still_reads_as_a_study(tmp_path):
     assert release.facts["independent_check"]["max_difference"] < 1e-6
 
 
+@pytest.mark.slow
 def test_two_runs_agree():
     first, second = (analysed(*awkward_study(21)) for _ in range(2))
     assert (first.facts, first.export, first.audit_note) == (second.facts, second.export, second.audit_note)
@@ -190,6 +200,7 @@ def test_no_supported_horizon_is_a_stated_omission():
     assert analysis.protected["ladder_coefficients"]["hr"].notna().all()
 
 
+@pytest.mark.slow
 def test_five_scores_compare_each_score_first_and_last():
     data = biobank(1500, 4, dict.fromkeys("abcde", 1.2))
     analysis = analysed(data, plan_for(data, COMPETING, horizons=[10], subgroups=["sex"]))

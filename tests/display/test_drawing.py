@@ -59,6 +59,7 @@ def gallery(scores, wording):
 each_figure = pytest.mark.parametrize("name", gallery(SCORES, Wording()))
 
 
+@pytest.mark.slow
 @each_figure
 def test_long_names_and_four_scores_neither_overprint_nor_leave_the_figure(name):
     labels = {
@@ -70,6 +71,7 @@ def test_long_names_and_four_scores_neither_overprint_nor_leave_the_figure(name)
     assert figure.get_figwidth() <= 7
 
 
+@pytest.mark.slow
 @each_figure
 def test_users_text_is_not_maths_and_the_stamp_is_drawn(name):
     figure = gallery([r"$\bad_$", "b"], Wording(stamp=True))[name]()
@@ -101,6 +103,7 @@ def test_the_users_settings_neither_change_nor_reach_a_figure():
         assert dict(mpl.rcParams.copy()) == before
 
 
+@pytest.mark.slow
 def test_a_figure_shows_in_a_notebook_without_pyplot():
     script = """
 import sys

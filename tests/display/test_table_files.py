@@ -100,6 +100,7 @@ def compiled(path):
     return path.with_suffix(".pdf")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and poppler"
 )

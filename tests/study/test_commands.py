@@ -158,6 +158,7 @@ def test_a_file_in_place_of_a_folder_is_refused_before_the_work(finished, tmp_pa
     assert contents(tmp_path) == {"release": b"mine"}
 
 
+@pytest.mark.slow
 def test_a_report_that_the_run_did_not_write_is_flagged(finished, tmp_path):
     (tmp_path / "release").mkdir()
     (tmp_path / "release/report.html").write_text("of an earlier run, whose manifest is lost")
@@ -175,6 +176,7 @@ def test_a_full_disk_under_the_console_s_own_file(monkeypatch):
     assert (result.exit_code, result.output) == (1, "Error: No space left on device. Free some space.\n")
 
 
+@pytest.mark.slow
 def test_nothing_is_written_into_or_over_a_site_s_release(finished, tmp_path):
     out = finished[0].parent / "study"
     before = contents(out)
@@ -186,6 +188,7 @@ def test_nothing_is_written_into_or_over_a_site_s_release(finished, tmp_path):
     assert contents(out) == before
 
 
+@pytest.mark.slow
 def test_a_failed_render_leaves_the_results_and_the_earlier_release(tmp_path):
     def fails(folder):
         raise PrsladderError("No Quarto.")
@@ -210,6 +213,7 @@ def test_a_failed_render_leaves_the_results_and_the_earlier_release(tmp_path):
     assert (out / "private/notes.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_one_site_s_failure_does_not_stop_the_rest(tmp_path):
     sites = {"waits": {"model": "broken"}, "broken": {"data": "gone.csv"}, "sound": None}
     result = run(quick_study(tmp_path, sites=sites))
@@ -218,6 +222,7 @@ def test_one_site_s_failure_does_not_stop_the_rest(tmp_path):
     assert read_release(tmp_path / "study/sound").manifest["site"] == "sound"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_a_stopped_run_resumes_to_the_same_release(tmp_path):
     path = quick_study(tmp_path, validation={"n_boot": 400})
@@ -278,6 +283,7 @@ def test_init_leaves_empty_what_it_cannot_guess(tmp_path):
     assert prsladder("check", path).exit_code == 0
 
 
+@pytest.mark.slow
 def test_the_demo_recovers_its_truth_and_replaces_nobody_s_file(tmp_path):
     assert prsladder("demo", "--out", tmp_path, "--formats", "none").exit_code == 0
     table = pd.read_csv(tmp_path / "release/results/ladder_coefficients.csv").set_index(["model", "term"])
@@ -292,6 +298,7 @@ def test_the_demo_recovers_its_truth_and_replaces_nobody_s_file(tmp_path):
     assert (tmp_path / "study.yml").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_without_quarto_the_results_are_written_and_the_message_says_what_next(tmp_path, monkeypatch):
     monkeypatch.setenv(SETTING, str(tmp_path / "no-quarto"))
     result = prsladder("run", quick_study(tmp_path), "--formats", "html")

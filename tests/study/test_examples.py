@@ -8,6 +8,8 @@ import pytest
 from prsladder import read_release
 from tests.study.studies import REPORTS, contents, prsladder
 
+pytestmark = pytest.mark.slow
+
 
 def run(name, out):
     result = prsladder("run", REPORTS / name, "--out", out, "--formats", "none")

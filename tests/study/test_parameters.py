@@ -185,6 +185,7 @@ def test_the_schema_accepts_the_examples_and_not_a_slip():
     assert not validator.is_valid({"sites": {"ukb": {"cohort": {"idd": "x"}}}})
 
 
+@pytest.mark.slow
 @seeded
 @given(st.text(min_size=1), st.sampled_from([None, '"', "'"]))
 def test_any_title_comes_back_as_typed(read, title, style):
@@ -205,6 +206,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=400)
 @given(
     st.sampled_from([*Parameters.model_fields, "sites"]),

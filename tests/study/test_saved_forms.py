@@ -325,6 +325,7 @@ def test_a_damaged_file_gets_a_message_that_shows_no_person(name, damage, messag
     assert not any(text in raised.value.public for text in ("00" + "20", "195", "0001"))
 
 
+@pytest.mark.slow
 @settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 600), st.integers(0, 30), st.text(',;"\n\r\t .-:/e019#\0é', max_size=5))
 @pytest.mark.filterwarnings("ignore::prsladder.PrsladderWarning")
