@@ -6,7 +6,7 @@ import numpy as np
 
 from prsladder.errors import DataError
 from prsladder.models.fitting import Fitter
-from prsladder.models.model import Part
+from prsladder.models.model import Baseline
 from prsladder.models.terms import Term
 from prsladder.survival.compiled import Floats
 from prsladder.survival.splines import Spline
@@ -28,12 +28,12 @@ def coarse_limits(fitter: Fitter, outside: int, decimals: int | None) -> Floats:
 
 
 def merged_baseline(
-    name: str, part: Part, deaths: Floats, limits: Floats, least: int, decimals: int | None
-) -> Part:
-    """Steps of at least `least` events. `deaths` is the running count of events at the times of `part`."""
+    name: str, baseline: Baseline, deaths: Floats, limits: Floats, least: int, decimals: int | None
+) -> Baseline:
+    """Steps of at least `least` events. `deaths` is the running count of events at the times of `baseline`."""
     lower, upper = limits
-    first, last = np.searchsorted(part.time, limits + TOLERANCE, side="right")
-    times, totals = part.time[first:last], deaths[first:last] - deaths[first - 1]
+    first, last = np.searchsorted(baseline.time, limits + TOLERANCE, side="right")
+    times, totals = baseline.time[first:last], deaths[first:last] - deaths[first - 1]
     if not len(times) or totals[-1] < least:
         raise DataError(
             f"The model {name} has fewer than {least} events between its follow-up limits, too few to export. "
@@ -49,13 +49,13 @@ def merged_baseline(
     steps = [int(np.searchsorted(totals, least))]
     while following[steps[-1]] < len(totals):
         steps.append(following[steps[-1]])
-    return baseline_on_knots(part, np.array([lower, *ends[steps[:-1]], upper]))
+    return baseline_on_knots(baseline, np.array([lower, *ends[steps[:-1]], upper]))
 
 
-def baseline_on_knots(part: Part, knots: Floats) -> Part:
+def baseline_on_knots(baseline: Baseline, knots: Floats) -> Baseline:
     """A fitted baseline read at `knots`, of which the first and last become its follow-up limits."""
-    efron, breslow = part.at(knots + TOLERANCE), part.at(knots + TOLERANCE, "breslow")
-    return Part(knots, efron - efron[0], breslow - breslow[0], float(knots[0]), float(knots[-1]))
+    efron, breslow = baseline.at(knots + TOLERANCE), baseline.at(knots + TOLERANCE, "breslow")
+    return Baseline(knots, efron - efron[0], breslow - breslow[0], float(knots[0]), float(knots[-1]))
 
 
 def rounded_term(term: Term, decimals: int | None) -> Term:

@@ -99,7 +99,7 @@ def _hold(model: RiskModel, held: list[str]) -> tuple[RiskModel, float]:
     predictors = tuple(term for term in model.predictors if term.variable not in held)
     kept = np.isin(model.terms, names_of(predictors))
     shift = float((model.term_means - model.centre)[~kept] @ model.beta[~kept])
-    strata = tuple(part.scaled(np.exp(shift)) for part in model.strata)
+    strata = tuple(baseline.scaled(np.exp(shift)) for baseline in model.strata)
     competing = None if model.competing is None else _hold(model.competing, held)[0]
     arrays = model.beta[kept], model.centre[kept], model.term_means[kept]
     return RiskModel(model.name, model.design, predictors, *arrays, strata, competing), shift

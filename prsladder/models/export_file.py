@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, m
 from prsladder.cohort.rules import Rules, state_rules
 from prsladder.errors import InputError
 from prsladder.models.ladder import MAX_SCORES
-from prsladder.models.model import ModelSet, Part, RiskModel
+from prsladder.models.model import Baseline, ModelSet, RiskModel
 from prsladder.models.terms import Term, all_terms, names_of, terms_by_model
 from prsladder.specification import LadderSpec, blocks_of
 from prsladder.survival.splines import Spline
@@ -104,7 +104,7 @@ def _write_model(model: RiskModel) -> dict[str, Any]:
         "coefficients": model.coefficients.to_dict(),
         "centre": dict(zip(model.terms, model.centre.tolist(), strict=True)),
         "term_means": dict(zip(model.terms, model.term_means.tolist(), strict=True)),
-        "baselines": [part.baseline.to_dict("list") for part in model.strata],
+        "baselines": [baseline.table.to_dict("list") for baseline in model.strata],
         "competing": None if model.competing is None else _write_model(model.competing),
     }
 
@@ -183,7 +183,7 @@ def _read_model(
         (stored.competing is not None) == has_competing, "the competing models do not match the status codes"
     )
     strata = tuple(
-        Part(np.array(b.time), np.array(b.efron), np.array(b.breslow), b.time[0], b.time[-1])
+        Baseline(np.array(b.time), np.array(b.efron), np.array(b.breslow), b.time[0], b.time[-1])
         for b in stored.baselines
     )
     competing = None
@@ -216,7 +216,7 @@ def read(data: Any) -> tuple[ModelSet[RiskModel], Rules, pd.DataFrame, dict[str,
             n: _read_model(n, stored.models[n], terms[n], stored.settings.design, rules.has_competing)
             for n in rungs
         }
-        knots = [[part.time.tolist() for part in model.strata] for model in models.values()]
+        knots = [[baseline.time.tolist() for baseline in model.strata] for model in models.values()]
         _require(all(own == knots[0] for own in knots), "the models have different knots")
     except ValueError as error:
         fault = str(error).rstrip(".")

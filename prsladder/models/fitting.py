@@ -9,7 +9,7 @@ import numpy as np
 from prsladder.arguments import quoted
 from prsladder.cohort.build import Cohort
 from prsladder.errors import DataError, FitError, InputError
-from prsladder.models.model import LIMIT_PERSONS, Part, RiskModel, on_time_scale
+from prsladder.models.model import LIMIT_PERSONS, Baseline, RiskModel, on_time_scale
 from prsladder.models.terms import Term, all_terms, design_matrix, names_of, read_variables, variables_of
 from prsladder.survival.compiled import Floats
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
@@ -163,7 +163,7 @@ class Fitter:
                 risk_sets.accumulate(data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
             )
             strata = tuple(
-                Part(times[k], efron[k], breslow[k], *limits) for k, limits in enumerate(design.limits)
+                Baseline(times[k], efron[k], breslow[k], *limits) for k, limits in enumerate(design.limits)
             )
             means = data.means[columns]
             yield RiskModel(name, self.design, predictors, fit.coefficients, means, means, strata, None), fit

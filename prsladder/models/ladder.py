@@ -90,7 +90,7 @@ def _complete(
     """Add the variance, and centre as R does: not the terms whose only values are -1, 0 and 1."""
     centre = np.where(uncentred[fit.columns], 0, model.centre)
     scale = float(np.exp((centre - model.centre) @ model.beta))
-    strata = tuple(part.scaled(scale) for part in model.strata)
+    strata = tuple(baseline.scaled(scale) for baseline in model.strata)
     return FittedModel(
         model.name, model.design, model.predictors, model.beta, centre, model.term_means, strata, None,
         fit.covariance, fit.loglik, intervals, events,

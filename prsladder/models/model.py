@@ -19,7 +19,7 @@ LIMIT_PERSONS = 10  # the persons left outside each follow-up limit
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Baseline:
     """One stratum's cumulative baselines, and the span of follow-up in which they are trusted.
 
     A fit's baselines step at `time`, which begins at minus infinity. An export's are linear between knots.
@@ -36,11 +36,11 @@ class Part:
         return bool(np.isfinite(self.time[0]))
 
     @property
-    def baseline(self) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:
         table = pd.DataFrame({"time": self.time, "efron": self.efron, "breslow": self.breslow})
         return table if self.is_linear else table[1:].reset_index(drop=True)
 
-    def scaled(self, factor: float) -> "Part":
+    def scaled(self, factor: float) -> "Baseline":
         return replace(self, efron=self.efron * factor, breslow=self.breslow * factor)
 
     def at(self, times: Floats, estimator: Estimator = "efron") -> Floats:
@@ -60,7 +60,7 @@ class RiskModel(Result):
     beta: Floats
     centre: Floats  # the values of the terms at which the linear predictor is 0
     term_means: Floats
-    strata: tuple[Part, ...]  # one, or under the design "index" one per value of t1_status
+    strata: tuple[Baseline, ...]  # one, or under the design "index" one per value of t1_status
     competing: "RiskModel | None"
 
     _max_rows = None
@@ -78,12 +78,12 @@ class RiskModel(Result):
         return pd.Series(self.centre, self.terms)
 
     @property
-    def parts(self) -> dict[str, Part] | None:
+    def parts(self) -> dict[str, Baseline] | None:
         return dict(zip(T1_STATUSES, self.strata, strict=True)) if self.design == "index" else None
 
     @property
     def baseline(self) -> pd.DataFrame | None:
-        return None if self.parts else self.strata[0].baseline
+        return None if self.parts else self.strata[0].table
 
     @property
     def lower(self) -> float | None:
@@ -113,9 +113,9 @@ class RiskModel(Result):
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
         yield f"Model {self.name}: {self.formula}"
         yield pd.DataFrame({"term": self.terms, "coefficient": self.beta, "mean": self.centre})
-        for name, part in (self.parts or {"all persons": self.strata[0]}).items():
-            size = f"{len(part.baseline)} {'knots' if part.is_linear else 'steps'}"
-            yield f"Baseline of {name}: {size}; follow-up limits {part.lower:.6g} to {part.upper:.6g}"
+        for name, baseline in (self.parts or {"all persons": self.strata[0]}).items():
+            size = f"{len(baseline.table)} {'knots' if baseline.is_linear else 'steps'}"
+            yield f"Baseline of {name}: {size}; follow-up limits {baseline.lower:.6g} to {baseline.upper:.6g}"
         if self.competing is not None:
             yield from self.competing._blocks()
 

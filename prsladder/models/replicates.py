@@ -52,24 +52,21 @@ def checked_seed(seed: Any) -> int:
     return arguments.whole("seed", seed, -(2**31) + 1, 2**31 - 1)
 
 
-def _add(total: Tally, tally: Tally) -> None:
-    """This uses up `tally`, whose arrays take the sums: they can be as large as all predictions."""
-    for name, values in tally.items():
-        if name not in total:
-            total[name] = values
-        elif name == DRAWS:
-            total[name] = np.concatenate([total[name], values])
-        else:
-            total[name] = np.add(total[name], values, out=values if values.flags.writeable else None)
+def _sum_of(total: Tally, tally: Tally) -> Tally:
+    summed = total | tally
+    for name in total.keys() & tally.keys():
+        both = total[name], tally[name]
+        summed[name] = np.concatenate(both) if name == DRAWS else np.add(*both)
+    return summed
 
 
-def _run_chunk(job: Job, replicates: range, stopped: Callable[[], bool] = bool) -> Tally:
+def _run_chunk(job: Job, replicates: range, stopped: Callable[[], bool] = lambda: False) -> Tally:
     total: Tally = {}
     for replicate in replicates:
         for tally in job(replicate):
             if stopped():
                 return {}
-            _add(total, tally)
+            total = _sum_of(total, tally)
     return total
 
 
@@ -169,7 +166,6 @@ class Execution:
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5))
         workers = max(sum(client.nthreads().values()), 8)
-        # Not pure, as `_add` uses a result up: Dask must not hand the same one out again.
         return lambda chunk: client.submit(_run_chunk, shared, chunk, pure=False), workers
 
     def run(self, job: Job, n_boot: int) -> Tally:
@@ -194,9 +190,8 @@ class Execution:
                     while chunks and len(running) < 2 * workers:
                         running.append((chunks[0], submit(chunks.popleft())))
                     chunk, future = running[0]
-                    total = dict(total)  # an interrupt must not catch the checkpoint half added
-                    _add(total, future.result())
-                    done = chunk[-1], total
+                    total = _sum_of(total, future.result())
+                    done = chunk[-1], total  # one assignment, so that an interrupt finds them in step
                     running.popleft()
                     bar.update(len(chunk))
                     if sum(values.nbytes for values in total.values()) > _LARGE_TALLY:

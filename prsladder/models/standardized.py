@@ -28,7 +28,7 @@ from prsladder.survival.compiled import Flags, Floats, dot
 from prsladder.survival.intervals import with_limits
 from prsladder.survival.product_limit import ProductLimit
 from prsladder.survival.quantiles import quantiles
-from prsladder.survival.streams import bootstrap_indices
+from prsladder.survival.streams import resample_counts
 from prsladder.survival.times import TOLERANCE, merge_near_ties
 
 _ESTIMATES = ("risk", "competing_risk", "difference", "ratio")
@@ -128,8 +128,7 @@ class _Bootstrap:
             return [None] if len(like) == 1 else [self._refits(counts, [model])[0] for model in like]
 
     def __call__(self, replicate: int) -> Iterator[Tally]:
-        drawn = bootstrap_indices(self.seed, self.size, replicate)
-        counts = np.bincount(drawn, minlength=self.size).astype(float)
+        counts = resample_counts(self.seed, self.size, replicate)
         refits = self._refits(counts, [standardizer.model for standardizer in self.standardizers])
         draws = np.full((len(refits), *self.standardizers[0].shape), np.nan)
         for draw, standardizer, model in zip(draws, self.standardizers, refits, strict=True):

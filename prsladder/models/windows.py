@@ -35,10 +35,12 @@ class Windows:
         )
         self._points: list[Floats] = []
         places = np.empty(ends.shape, np.uint32)
-        for value, parts in enumerate(zip(*(model.strata for model in models), strict=True)):
-            members, linear = np.flatnonzero(stratum == value), parts[0].is_linear
+        for value, baselines in enumerate(zip(*(model.strata for model in models), strict=True)):
+            members, linear = np.flatnonzero(stratum == value), baselines[0].is_linear
             points = np.unique(
-                np.concatenate([part.time for part in parts] + [ends[:, members].ravel()] * linear)
+                np.concatenate(
+                    [baseline.time for baseline in baselines] + [ends[:, members].ravel()] * linear
+                )
             )
             # A step at a time that all but equals an end of the window counts as being at that end.
             for row, times in enumerate(ends[:, members] + (0 if linear else TOLERANCE)):
@@ -55,8 +57,8 @@ class Windows:
     def _cumulative(self, model: RiskModel, estimator: Estimator = "efron") -> Floats:
         """The strata's baselines end to end, so that one increasing array serves all windows."""
         pieces: list[Floats] = []
-        for part, points in zip(model.strata, self._points, strict=True):
-            pieces.append(part.at(points, estimator) + (pieces[-1][-1] if pieces else 0))
+        for baseline, points in zip(model.strata, self._points, strict=True):
+            pieces.append(baseline.at(points, estimator) + (pieces[-1][-1] if pieces else 0))
         return np.concatenate(pieces)
 
     def covered(self, model: RiskModel) -> Flags:
@@ -97,7 +99,7 @@ class Windows:
 
 def within_limits(model: RiskModel, start: Floats, stratum: Integers, horizons: Sequence[float]) -> Flags:
     """Horizons by persons: whether the window lies within the model's follow-up limits."""
-    lower, upper = np.array([(part.lower, part.upper) for part in model.strata]).T
+    lower, upper = np.array([(baseline.lower, baseline.upper) for baseline in model.strata]).T
     if np.isnan(lower).any():
         raise DataError(
             f"A fit to {LIMIT_PERSONS} persons or fewer has no follow-up limits, and gives no risks."
