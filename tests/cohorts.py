@@ -6,7 +6,8 @@ import numpy as np
 
 import prsladder
 from prsladder.assess.measure import APPARENT, Context
-from prsladder.assess.scene import Horizon, Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.samples import HorizonOutcomes, Sample
 from prsladder.survival.cox import CoxData
 from prsladder.survival.risk_sets import Order, RiskSets
 from prsladder.survival.times import merge_near_ties
@@ -58,9 +59,15 @@ class GivenRisks(Predictions):
 
 def sample_of(time, state, horizon, counts=None, stratum=None):
     time, zeros = np.array(time, float), np.zeros(len(time), np.uint8)
-    outcomes = time, np.array(state), zeros if stratum is None else stratum
-    counts = np.ones(len(time)) if counts is None else counts * 1.0
-    return Sample(Horizon(outcomes, horizon, (np.array([0 * time, time]), zeros)), counts)
+    outcomes = HorizonOutcomes(
+        time=time,
+        state=np.array(state),
+        stratum=zeros if stratum is None else stratum,
+        horizon=horizon,
+        model_intervals=np.array([0 * time, time]),
+        model_stratum=zeros,
+    )
+    return Sample(outcomes, np.ones(len(time)) if counts is None else counts * 1.0)
 
 
 ONE_MODEL, TWO_MODELS = Context(APPARENT, ["a"], [], True), Context(APPARENT, ["a", "b"], [("a", "b")], True)

@@ -7,22 +7,23 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from prsladder import arguments
+from prsladder import ranges
 from prsladder.assess.curve import Smoother, transformed
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import APPARENT, POSITIVE, Context, Measure, Quantity, Values
 from prsladder.assess.observed import GROUP_COLUMNS, observed_risk, risk_groups
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Forecast, Horizon, Predictions, Sample
+from prsladder.assess.predictions import LadderPredictions, Predictions
+from prsladder.assess.request import Request
+from prsladder.assess.samples import HorizonOutcomes, Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.errors import warn
-from prsladder.models.cumulative import MAX_GROUPS
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.censoring import EVENT, EVENT_FREE
 from prsladder.survival.compiled import Floats, dot
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
@@ -39,7 +40,9 @@ _SHRINKAGE = Quantity("shrinkage", analytic=False, overall=True)
 
 
 @result
-class Calibration(Result):
+class Calibration(MeasureResult):
+    topic = "calibration"
+
     models: pd.DataFrame
     groups: pd.DataFrame
     curve: pd.DataFrame
@@ -49,9 +52,9 @@ class Calibration(Result):
     counts: pd.DataFrame
 
 
-def _model_windows(outcomes: Horizon) -> RiskSets:
+def _model_windows(outcomes: HorizonOutcomes) -> RiskSets:
     """Follow-up from entry to the horizon, on the time scale and in the strata of the models."""
-    start, stop = outcomes.intervals
+    start, stop = outcomes.model_intervals
     ends = np.where(outcomes.state == EVENT_FREE, start + outcomes.horizon, stop)
     return RiskSets(
         Order.of(merge_near_ties(np.array([start, ends])), outcomes.model_stratum), outcomes.state == EVENT
@@ -59,7 +62,7 @@ def _model_windows(outcomes: Horizon) -> RiskSets:
 
 
 def _fit_slopes(sets: Sets, predictors: list[Floats]) -> Iterator[CoxFit | CoxFailure]:
-    """One at a time, as a fit holds arrays of all persons. Each starts from the last."""
+    """One fit at a time, since each holds arrays of all persons. Each starts from the previous slope."""
     start: Floats = np.ones(1)
     for predictor in predictors:
         try:
@@ -95,7 +98,7 @@ class CalibrationMeasure(Measure):
 
     def __init__(self, context: Context, groups: Any) -> None:
         super().__init__(context)
-        self.groups = arguments.whole("groups", groups, 1, MAX_GROUPS)
+        self.groups = ranges.RISK_GROUPS.check("groups", groups)
         self.grids: dict[float, Floats] = {}
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
@@ -106,13 +109,14 @@ class CalibrationMeasure(Measure):
         )
 
     def _slopes(self, predictions: Predictions, sample: Sample) -> Iterable[CoxFit | CoxFailure]:
-        if self.context.label == APPARENT and self.context.everyone:  # about 1, however overfitted the model
+        # On a model's own persons the slope is about 1, however overfitted the model is, so none is given.
+        if self.context.label == APPARENT and self.context.whole_cohort:
             return [CoxFailure(True, [])] * len(predictions.risks)
         return _fit_slopes(sample.risk_sets("slope", _model_windows), predictions.predictors)
 
     def _curves(self, predictions: Predictions, sample: Sample) -> tuple[Floats, list[int]]:
         """Per model, the three summaries and then the points; and the models whose fit does not converge."""
-        smoother = sample.remember("smoother", lambda: Smoother(sample))
+        smoother = sample.cached("smoother", lambda: Smoother(sample))
         grids, n = transformed(self.grids[sample.outcomes.horizon]), len(smoother.persons)
         curves = np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan)
         failed, curve = [], None
@@ -149,20 +153,20 @@ class CalibrationMeasure(Measure):
         ]
         return {"oe_ratio": np.full(len(slopes), sample.n_events**-0.5), "slope": np.sqrt(slopes)}
 
-    def overall(self, refit: Forecast, sets: Sets) -> Values:
-        return {_SHRINKAGE.name: 1 - _coefficients(_fit_slopes(sets, refit.predictors))}
+    def overall(self, refit: LadderPredictions, sets: Sets) -> Values:
+        return {_SHRINKAGE.name: _coefficients(_fit_slopes(sets, refit.predictors))}
 
     def _warn_of_failed_fits(self, evaluation: Evaluation) -> None:
         failed: dict[str, list[str]] = {"slope": [], "curve": []}
-        for place, scene in enumerate(evaluation.scenes):
-            names = [f"{name} at {scene[1].outcomes.horizon:g}" for name in self.context.models]
+        for place, (predictions, sample) in enumerate(evaluation.by_horizon):
+            names = [f"{name} at {sample.outcomes.horizon:g}" for name in self.context.models]
             if np.isnan(evaluation.apparent["slope"][place]).any():
-                fits = zip(names, self._slopes(*scene), strict=True)
+                fits = zip(names, self._slopes(predictions, sample), strict=True)
                 failed["slope"] += [
                     name for name, fit in fits if isinstance(fit, CoxFailure) and not fit.aliased
                 ]
             if np.isnan(evaluation.apparent["ici"][place]).any():
-                failed["curve"] += [names[model] for model in self._curves(*scene)[1]]
+                failed["curve"] += [names[model] for model in self._curves(predictions, sample)[1]]
         for what, where in failed.items():
             if where:
                 warn(
@@ -172,7 +176,7 @@ class CalibrationMeasure(Measure):
 
     def _models(self, evaluation: Evaluation) -> pd.DataFrame:
         rows = []
-        for predictions, sample in evaluation.scenes:
+        for predictions, sample in evaluation.by_horizon:
             observed = observed_risk(sample.outcomes, np.flatnonzero(sample.counts), self.context.competing)
             rows += [
                 (
@@ -196,12 +200,15 @@ class CalibrationMeasure(Measure):
 
     def _groups(self, evaluation: Evaluation) -> pd.DataFrame:
         label, tables, fewer = APPARENT if evaluation.plan else self.context.label, [], []
-        for predictions, sample in evaluation.scenes:
+        for predictions, sample in evaluation.by_horizon:
             persons, horizon = np.flatnonzero(sample.counts), sample.outcomes.horizon
             for name, risk in zip(self.context.models, predictions.risks, strict=True):
-                table = risk_groups(sample.outcomes, persons, risk, self.groups, self.context.competing)
+                table = risk_groups(
+                    sample.outcomes, persons, risk, n_groups=self.groups, competing=self.context.competing
+                )
                 tables.append(table.assign(model=name, horizon=horizon, evaluation=label))
-                fewer += [f"{name} at {horizon:g}"] * (len(table) < self.groups)
+                if len(table) < self.groups:
+                    fewer.append(f"{name} at {horizon:g}")
         if fewer:
             warn(f"Tied risks give fewer than {self.groups} calibration groups for {', '.join(fewer)}.")
         names = ["model", "horizon", "evaluation", *GROUP_COLUMNS]
@@ -233,13 +240,13 @@ class CalibrationMeasure(Measure):
         }
         shrinkage = pd.DataFrame({"model": self.context.models, **slope})
         return Calibration(
-            self._models(evaluation),
-            self._groups(evaluation),
-            self._curve(evaluation),
-            shrinkage if evaluation.plan else shrinkage[:0],
-            evaluation.optimism_table(self.quantities),
-            evaluation.settings,
-            evaluation.counts,
+            models=self._models(evaluation),
+            groups=self._groups(evaluation),
+            curve=self._curve(evaluation),
+            shrinkage=shrinkage if evaluation.plan else shrinkage[:0],
+            optimism=evaluation.optimism_table(self.quantities),
+            settings=evaluation.settings,
+            counts=evaluation.counts,
         )
 
 
@@ -269,5 +276,12 @@ def assess_calibration(
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, [], newdata, validation, guard, Execution.of(execution))
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
+    )
     return assess(request, partial(CalibrationMeasure, groups=groups))

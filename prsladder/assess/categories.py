@@ -7,7 +7,7 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.assess.evaluation import Evaluation
-from prsladder.assess.scene import Predictions
+from prsladder.assess.predictions import Predictions
 from prsladder.survival.censoring import CENSORED, COMPETING, EVENT
 from prsladder.survival.compiled import Floats, Integers, kernel
 
@@ -53,9 +53,7 @@ def _split(
 def categories(predictions: Predictions, thresholds: tuple[float, ...]) -> list[Integers]:
     """Per model, the number of thresholds that each person reaches."""
     ranked, cuts = zip(predictions.risks, predictions.orders, strict=True), np.array(thresholds)
-    return predictions.remember(
-        thresholds, lambda: [_categorize(risk, order, cuts) for risk, order in ranked]
-    )
+    return predictions.cached(thresholds, lambda: [_categorize(risk, order, cuts) for risk, order in ranked])
 
 
 def sides(predictions: Predictions, thresholds: tuple[float, ...], *weights: Floats) -> Floats:
@@ -68,7 +66,7 @@ def threshold_counts(evaluation: Evaluation, thresholds: tuple[float, ...]) -> p
     """The persons at or above each threshold, by their state at the horizon."""
     kinds = {"n_events_above": EVENT, "n_competing_above": COMPETING, "n_censored_above": CENSORED}
     counts: dict[str, list[Floats]] = {name: [] for name in ("n_above", *kinds)}
-    for predictions, sample in evaluation.scenes:
+    for predictions, sample in evaluation.by_horizon:
         counts["n_above"].append(sides(predictions, thresholds, *[sample.counts] * 3)[0, 0])
         by_state = [sample.counts * (sample.outcomes.state == state) for state in kinds.values()]
         for name, above in zip(kinds, sides(predictions, thresholds, *by_state)[0], strict=True):

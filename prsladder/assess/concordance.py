@@ -6,25 +6,29 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Horizon, Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.request import Request
+from prsladder.assess.samples import HorizonOutcomes, Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.censoring import COMPETING, EVENT
 from prsladder.survival.concordance import Concordance, concordance
 from prsladder.survival.risk_sets import Order, RiskSets
 
 
 @result
-class ConcordanceResult(Result):
+class ConcordanceResult(MeasureResult):
+    topic = "concordance"
+
     models: pd.DataFrame
     pairs: pd.DataFrame
     optimism: pd.DataFrame
@@ -32,7 +36,7 @@ class ConcordanceResult(Result):
     counts: pd.DataFrame
 
 
-def _comparable(outcomes: Horizon) -> RiskSets:
+def _comparable(outcomes: HorizonOutcomes) -> RiskSets:
     """After a competing event a person can never have T2, and so outlasts every later case."""
     exit = np.where(outcomes.state == COMPETING, outcomes.horizon, outcomes.time)
     return RiskSets(Order.of((np.zeros(len(exit)), exit)), outcomes.state == EVENT)
@@ -63,7 +67,7 @@ class ConcordanceMeasure(Measure):
         return {name: se * np.sqrt(1 - 1 / sample.n) for name, se in errors.items()}
 
     def report(self, evaluation: Evaluation) -> ConcordanceResult:
-        return ConcordanceResult(*evaluation.elements(self.quantities))
+        return ConcordanceResult(**evaluation.elements(self.quantities))
 
 
 def assess_concordance(
@@ -88,7 +92,13 @@ def assess_concordance(
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    return assess(
-        Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution)),
-        ConcordanceMeasure,
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        pairs=pairs,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
     )
+    return assess(request, ConcordanceMeasure)

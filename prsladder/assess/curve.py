@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from prsladder.assess.scene import Horizon, Sample
+from prsladder.assess.samples import HorizonOutcomes, Sample
 from prsladder.models.windows import relative_hazard
 from prsladder.survival.censoring import COMPETING, EVENT
 from prsladder.survival.compiled import Floats, Integers, combine
@@ -30,8 +30,8 @@ def transformed(risk: Floats) -> Floats:
         return np.log(-np.log1p(-risk))
 
 
-def _windows(outcomes: Horizon, cause: int) -> RiskSets:
-    order = outcomes.remember(
+def _windows(outcomes: HorizonOutcomes, cause: int) -> RiskSets:
+    order = outcomes.cached(
         "order", lambda: Order.of((np.zeros(len(outcomes.time)), outcomes.time), outcomes.stratum)
     )
     return RiskSets(order, outcomes.state == cause)
@@ -58,7 +58,7 @@ class _Hazard:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class CalibrationCurve:
     knots: Floats
     hazards: list[_Hazard]  # per cause
     strata: Sequence[Integers]  # the first and the last point of each on the axis
@@ -105,8 +105,8 @@ class Smoother:
         edges = np.searchsorted(axis, outcomes.bounds)
         self.strata = [edges[value : value + 2] for value in (0, 1) if (self.prevalent == value).any()]
 
-    def fit(self, x: Floats, order: Integers, like: Curve | None) -> Curve | None:
-        """The curve for the transformed risks `x` of all persons. The fits start from those of `like`.
+    def fit(self, x: Floats, order: Integers, previous: CalibrationCurve | None) -> CalibrationCurve | None:
+        """The curve for the transformed risks `x` of all persons. The fits start from those of `previous`.
 
         None where the risks cannot carry a curve. Raises `CoxFailure` where a fit fails.
         """
@@ -117,14 +117,23 @@ class Smoother:
         if not knots[0] < knots[1] < knots[2]:
             return None
         basis, span = truncated_basis(values, knots), knots[2] - knots[0]
-        starts = _CALIBRATED if like is None else [hazard.coefficients / like.span for hazard in like.hazards]
+        starts = (
+            _CALIBRATED
+            if previous is None
+            else [hazard.coefficients / previous.span for hazard in previous.hazards]
+        )
         hazards = [self._hazard(cause, basis, span * starts[cause]) for cause in range(len(self.causes))]
         if len(self.strata) == 1:
-            return Curve(knots, hazards, self.strata, None)
+            return CalibrationCurve(knots, hazards, self.strata, None)
         mixture = fit_logistic(
-            _with_intercept(basis), self.prevalent, self.counts, None if like is None else like.mixture
+            _with_intercept(basis),
+            self.prevalent,
+            self.counts,
+            None if previous is None else previous.mixture,
         )
-        return None if mixture is None else Curve(knots, hazards, self.strata, mixture.coefficients)
+        return (
+            None if mixture is None else CalibrationCurve(knots, hazards, self.strata, mixture.coefficients)
+        )
 
     def _hazard(self, cause: int, basis: Floats, start: Floats) -> _Hazard:
         data = CoxData(self.causes[cause], basis)

@@ -6,24 +6,28 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.request import Request
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.compiled import Floats, Integers, dot, kernel
 
 
 @result
-class Discrimination(Result):
+class Discrimination(MeasureResult):
     """A table per model and per pair."""
+
+    topic = "discrimination"
 
     models: pd.DataFrame
     pairs: pd.DataFrame
@@ -102,7 +106,7 @@ class DiscriminationMeasure(Measure):
         }
 
     def report(self, evaluation: Evaluation) -> Discrimination:
-        return Discrimination(*evaluation.elements(self.quantities))
+        return Discrimination(**evaluation.elements(self.quantities))
 
 
 def assess_discrimination(
@@ -129,5 +133,13 @@ def assess_discrimination(
     modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        pairs=pairs,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
+    )
     return assess(request, DiscriminationMeasure)

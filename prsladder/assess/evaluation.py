@@ -3,18 +3,20 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from prsladder.assess.measure import Context, Quantity, Values
-from prsladder.assess.optimism import FATES, Layout, mean_of_half
+from prsladder.assess.optimism import REPLICATE_STATUS, mean_of_half
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.quantity_index import QuantityIndex
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
 from prsladder.models.replicates import DRAWS, Tally
-from prsladder.results import Record, result
+from prsladder.results import Record, Result, result
 from prsladder.survival.censoring import CENSORED, COMPETING, EVENT, EVENT_FREE
 from prsladder.survival.compiled import Floats
 from prsladder.survival.intervals import ROUNDED_Z, on_logit_scale, wald, with_limits
@@ -33,6 +35,13 @@ class Settings(Record):
     replicates: pd.DataFrame
 
 
+@result
+class MeasureResult(Result):
+    """Base of the results of the ``assess_*`` functions. `topic` leads the names of its tables in a release."""
+
+    topic: ClassVar[str]
+
+
 def analytic_limits(
     quantity: Quantity, estimate: Floats, se: Floats, apparent: Floats
 ) -> tuple[Floats, Floats]:
@@ -43,7 +52,7 @@ def analytic_limits(
     return wald(estimate, se, ROUNDED_Z)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Evaluation:
     """Arrays run by horizon, then model or pair, then threshold. A quantity over all follow-up has one horizon."""
 
@@ -53,21 +62,24 @@ class Evaluation:
     plan: BootstrapPlan | None
     n_persons: int
     stratified: bool
-    scenes: list[tuple[Predictions, Sample]]
+    by_horizon: list[tuple[Predictions, Sample]]
     apparent: Values
     errors: Values
-    layout: Layout
+    index: QuantityIndex
     tally: Tally = field(default_factory=dict)
 
     @property
     def horizons(self) -> list[float]:
-        return [sample.outcomes.horizon for _, sample in self.scenes]
+        return [sample.outcomes.horizon for _, sample in self.by_horizon]
 
     @property
     def replicates(self) -> pd.DataFrame:
-        fates = self.tally.get("fates", np.empty((0, len(FATES)))).astype(int)
+        status = self.tally.get("status", np.empty((0, len(REPLICATE_STATUS)))).astype(int)
         return pd.DataFrame(
-            {"horizon": np.array(self.horizons[: len(fates)]), **dict(zip(FATES, fates.T, strict=True))}
+            {
+                "horizon": np.array(self.horizons[: len(status)]),
+                **dict(zip(REPLICATE_STATUS, status.T, strict=True)),
+            }
         )
 
     @property
@@ -85,7 +97,7 @@ class Evaluation:
     @property
     def counts(self) -> pd.DataFrame:
         """The evaluated persons by their state at each horizon."""
-        states = np.array([sample.state_counts for _, sample in self.scenes], int).reshape(-1, 4)
+        states = np.array([sample.state_counts for _, sample in self.by_horizon], int).reshape(-1, 4)
         names = {
             "n_events": EVENT,
             "n_competing": COMPETING,
@@ -98,15 +110,15 @@ class Evaluation:
 
     def optimism(self, quantity: Quantity) -> tuple[Floats, Floats, Floats]:
         """The mean optimism, its Monte Carlo error, and the replicates behind it."""
-        moments = self.tally.get("moments", np.zeros((3, len(self.layout.tabled))))
-        used, total, squares = (self.layout.view(row, quantity.name) for row in moments)
+        moments = self.tally.get("moments", np.zeros((3, len(self.index.tabled))))
+        used, total, squares = (self.index.view(row, quantity.name) for row in moments)
         mean = mean_of_half(total, used, self.plan.n_boot if self.plan else 1)
         variance = np.maximum(squares - total * mean, 0) / np.where(used > 1, used - 1, np.nan)
         return mean, np.sqrt(variance / used), used
 
     def _two_stage(self, quantity: Quantity, planned: int) -> tuple[Floats, Floats, Floats]:
-        tabled = np.flatnonzero(self.layout.tabled)
-        span, shape = self.layout.spans[quantity.name], self.layout.shapes[quantity.name]
+        tabled = np.flatnonzero(self.index.tabled)
+        span, shape = self.index.spans[quantity.name], self.index.shapes[quantity.name]
         draws = self.tally.get(DRAWS, np.full((1, len(tabled)), np.nan))[
             :, (tabled >= span.start) & (tabled < span.stop)
         ]
@@ -146,20 +158,20 @@ class Evaluation:
 
     def keys(self, of_pairs: bool | None = False, thresholds: Sequence[float] | None = None) -> pd.DataFrame:
         """The leading columns of a table with a row per horizon, model or pair (None: neither), and threshold."""
-        who: dict[str, Any] = {} if of_pairs is None else {"model": self.context.models}
+        labels: dict[str, Any] = {} if of_pairs is None else {"model": self.context.models}
         if of_pairs:
-            who = {
+            labels = {
                 side: [pair[place] for pair in self.context.pairs]
                 for place, side in enumerate(("full", "reduced"))
             }
         shape = (
-            len(self.scenes),
-            len(next(iter(who.values()), [0])),
+            len(self.by_horizon),
+            len(next(iter(labels.values()), [0])),
             1 if thresholds is None else len(thresholds),
         )
         horizon, which, threshold = np.indices(shape).reshape(3, -1)
-        n = np.array([sample.n for _, sample in self.scenes], int)[horizon]
-        columns = {name: np.array(names, object)[which] for name, names in who.items()}
+        n = np.array([sample.n for _, sample in self.by_horizon], int)[horizon]
+        columns = {name: np.array(names, object)[which] for name, names in labels.items()}
         columns |= {
             "horizon": np.array(self.horizons)[horizon],
             "evaluation": np.full(len(n), self.context.label, object),
@@ -176,7 +188,7 @@ class Evaluation:
     def optimism_table(self, quantities: Sequence[Quantity]) -> pd.DataFrame:
         """The `optimism` element: by horizon, then quantity. It has no rows without a plan."""
         by_threshold = any(quantity.thresholds for quantity in quantities)
-        names = ["model", "full", "reduced", "horizon", *["threshold"] * by_threshold]
+        names = ["model", "full", "reduced", "horizon", *(["threshold"] if by_threshold else [])]
         parts = []
         tabled = [quantity for quantity in quantities if quantity.tabled]
         for quantity in tabled if self.plan else tabled[:1]:  # one is enough to give the columns
@@ -190,7 +202,7 @@ class Evaluation:
                 keys.reindex(columns=names)
                 .astype(dict.fromkeys(names[:3], object))
                 .assign(
-                    measure="log_" * (quantity.scale == "log") + quantity.name,
+                    measure=f"log_{quantity.name}" if quantity.scale == "log" else quantity.name,
                     apparent=self.apparent[quantity.name].ravel(),
                     optimism=mean,
                     optimism_mcse=mcse,
@@ -204,9 +216,12 @@ class Evaluation:
         )
         return table if self.plan else table[:0]
 
-    def elements(
-        self, quantities: Sequence[Quantity]
-    ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Settings, pd.DataFrame]:
-        """`models`, `pairs`, `optimism`, `settings` and `counts`, which most results begin with."""
-        pairs = self.table(quantities, of_pairs=True)
-        return self.table(quantities), pairs, self.optimism_table(quantities), self.settings, self.counts
+    def elements(self, quantities: Sequence[Quantity]) -> dict[str, Any]:
+        """The elements that most results have."""
+        return {
+            "models": self.table(quantities),
+            "pairs": self.table(quantities, of_pairs=True),
+            "optimism": self.optimism_table(quantities),
+            "settings": self.settings,
+            "counts": self.counts,
+        }

@@ -11,12 +11,13 @@ from prsladder import arguments
 from prsladder.assess.calibration import Calibration, CalibrationMeasure
 from prsladder.assess.concordance import ConcordanceMeasure, ConcordanceResult
 from prsladder.assess.discrimination import Discrimination, DiscriminationMeasure
-from prsladder.assess.engine import Request, evaluate
+from prsladder.assess.engine import evaluate
 from prsladder.assess.measure import Context, Measure
 from prsladder.assess.net_benefit import NetBenefit, NetBenefitMeasure
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictiveness.ladder import PredictivenessAssessment, PredictivenessMeasure
 from prsladder.assess.predictiveness.tails import Cut
+from prsladder.assess.request import Request
 from prsladder.assess.stability import Stability, StabilityMeasure
 from prsladder.assess.support import Guard
 from prsladder.assess.thresholds import ThresholdMeasure, Thresholds
@@ -121,6 +122,15 @@ def assess_all(
             raise InputError(f"The measure '{name}' needs `{needed}`. Give it, or leave the measure out.")
     chosen = {name: make for name, make in makers.items() if name in (wanted or makers) and make is not None}
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution), persons)
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        pairs=pairs,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
+        persons=persons,
+    )
     evaluation, run = evaluate(request, list(chosen.values()))
     return Assessment(**{name: measure.report(evaluation) for name, measure in zip(chosen, run, strict=True)})

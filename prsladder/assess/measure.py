@@ -1,12 +1,14 @@
 """What a measure tells the engine. It is written once, and the engine runs it in all three modes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from prsladder.assess.scene import Forecast, Predictions, Sample
+from prsladder.assess.predictions import LadderPredictions, Predictions
+from prsladder.assess.samples import Sample
 from prsladder.models.replicates import Tally
 from prsladder.survival.compiled import Floats
 from prsladder.survival.risk_sets import Sets
@@ -23,9 +25,7 @@ class Quantity:
     name: str
     of_pairs: bool = False
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    scale: Literal["raw", "logit", "log"] = (
-        "raw"  # a "log" quantity is given, and corrected, as its logarithm
-    )
+    scale: Literal["raw", "logit", "log"] = "raw"  # of the interval; `estimates` gives a "log" one as its log
     analytic: bool = True  # whether a model's corrected estimate may borrow the apparent error
     thresholds: tuple[float, ...] | None = None
     overall: bool = False  # over all follow-up rather than at a horizon
@@ -34,15 +34,18 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Context:
+    """What a measure is told of the evaluation. `label` is the mode."""
+
     label: str
     models: list[str]
     pairs: list[tuple[str, str]]
     competing: bool
-    everyone: bool = True  # False in a subgroup
+    whole_cohort: bool = True  # False in a subgroup
+    nested_pairs: Sequence[tuple[str, str]] = ()
 
     @property
-    def places(self) -> list[tuple[int, int]]:
-        """Each pair as the places of its two models."""
+    def pair_indices(self) -> list[tuple[int, int]]:
+        """Each pair as the indices of its two models."""
         return [(self.models.index(full), self.models.index(reduced)) for full, reduced in self.pairs]
 
 
@@ -52,7 +55,7 @@ class Measure:
     quantities: tuple[Quantity, ...] = ()
 
     def __init__(self, context: Context) -> None:
-        self.context, self.places = context, context.places
+        self.context, self.pair_indices = context, context.pair_indices
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
         """See the original predictions at a horizon, before anything is estimated."""
@@ -65,17 +68,17 @@ class Measure:
         """Standard errors of the original estimates, where every count is 0 or 1. Any may be left out."""
         return {}
 
-    def overall(self, refit: Forecast, sets: Sets) -> Values:
-        """The optimism of each quantity that has no horizon, for a refit tested on the risk sets of T2."""
+    def overall(self, refit: LadderPredictions, sets: Sets) -> Values:
+        """A refit's quantities that have no horizon, on the risk sets of T2. On its own sample each is 1."""
         return {}
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
-        """Anything else to add up over the replicates at a horizon. It comes last, and may overwrite the risks."""
+        """Anything else to add up over the replicates, from a refit's predictions for the original sample."""
         return {}
 
     def differences(self, values: Floats) -> Floats:
         """Full minus reduced, for each pair."""
-        full, reduced = np.array(self.places, int).reshape(-1, 2).T
+        full, reduced = np.array(self.pair_indices, int).reshape(-1, 2).T
         return values[full] - values[reduced]
 
     def paired_errors(self, name: str, influences: list[Floats], sample: Sample) -> Values:
@@ -83,6 +86,6 @@ class Measure:
         return {
             name: np.array([sample.standard_error(values) for values in influences]),
             f"delta_{name}": np.array(
-                [sample.standard_error(influences[a], influences[b]) for a, b in self.places]
+                [sample.standard_error(influences[a], influences[b]) for a, b in self.pair_indices]
             ),
         }

@@ -8,23 +8,27 @@ import numpy as np
 import pandas as pd
 
 from prsladder.assess.categories import categories, checked_thresholds, sides, threshold_counts
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings, analytic_limits
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings, analytic_limits
 from prsladder.assess.measure import APPARENT, CORRECTED, Context, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.request import Request
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.intervals import with_limits
 
 
 @result
-class NetBenefit(Result):
+class NetBenefit(MeasureResult):
+    topic = "net_benefit"
+
     models: pd.DataFrame
     treat_all: pd.DataFrame
     pairs: pd.DataFrame
@@ -75,7 +79,7 @@ class NetBenefitMeasure(Measure):
     def _treat_all(self, evaluation: Evaluation) -> pd.DataFrame:
         """It depends on no model, so it has no optimism."""
         table = evaluation.keys(None, self.thresholds).replace({"evaluation": {CORRECTED: APPARENT}})
-        found = [(s.prevalence, s.standard_error(s.prevalence_influence())) for _, s in evaluation.scenes]
+        found = [(s.prevalence, s.standard_error(s.prevalence_influence())) for _, s in evaluation.by_horizon]
         prevalence, se = np.array(found).reshape(-1, 2).repeat(len(self.odds), axis=0).T
         odds = np.tile(self.odds, len(found))
         benefit = prevalence - (1 - prevalence) * odds
@@ -93,15 +97,10 @@ class NetBenefitMeasure(Measure):
         return table
 
     def report(self, evaluation: Evaluation) -> NetBenefit:
-        models, pairs, optimism, settings, counts = evaluation.elements(self.quantities)
         return NetBenefit(
-            models,
-            self._treat_all(evaluation),
-            pairs,
-            optimism,
-            settings,
-            counts,
-            threshold_counts(evaluation, self.thresholds),
+            **evaluation.elements(self.quantities),
+            treat_all=self._treat_all(evaluation),
+            threshold_counts=threshold_counts(evaluation, self.thresholds),
         )
 
 
@@ -127,5 +126,13 @@ def assess_net_benefit(
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        pairs=pairs,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
+    )
     return assess(request, partial(NetBenefitMeasure, thresholds=thresholds))

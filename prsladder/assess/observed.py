@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from prsladder.assess.scene import Horizon
+from prsladder.assess.samples import HorizonOutcomes
 from prsladder.survival.censoring import CENSORED, COMPETING, EVENT, EVENT_FREE
 from prsladder.survival.compiled import Floats, Integers
 from prsladder.survival.product_limit import ProductLimit
@@ -21,14 +21,14 @@ GROUP_COLUMNS = [
 ]
 
 
-def _of_stratum(outcomes: Horizon, persons: Integers, competing: bool) -> tuple[float, float]:
+def _of_stratum(outcomes: HorizonOutcomes, persons: Integers, competing: bool) -> tuple[float, float]:
     time, state = outcomes.time[persons], outcomes.state[persons]
     if not outcomes.reaches[persons].any() and (state[time == time.max()] == CENSORED).any():
         return np.nan, np.nan  # the curve ends before the horizon
     return ProductLimit(np.zeros(len(time)), time, state % EVENT_FREE, competing).final_risk()
 
 
-def observed_risk(outcomes: Horizon, persons: Integers, competing: bool) -> tuple[float, float]:
+def observed_risk(outcomes: HorizonOutcomes, persons: Integers, competing: bool) -> tuple[float, float]:
     """Kaplan-Meier or Aalen-Johansen, mixed over the censoring strata by their shares, with its error."""
     stratum = outcomes.stratum[persons]
     parts = [persons[stratum == value] for value in np.unique(stratum)]
@@ -39,7 +39,7 @@ def observed_risk(outcomes: Horizon, persons: Integers, competing: bool) -> tupl
 
 
 def risk_groups(
-    outcomes: Horizon, persons: Integers, risk: Floats, n_groups: int, competing: bool
+    outcomes: HorizonOutcomes, persons: Integers, risk: Floats, *, n_groups: int, competing: bool
 ) -> pd.DataFrame:
     group, found = quantile_groups(risk[persons], np.arange(1, n_groups) / n_groups)
     rows = []

@@ -5,45 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prsladder.assess.measure import Measure, Quantity, Values
+from prsladder.assess.measure import Measure, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Forecast, Sample
+from prsladder.assess.predictions import LadderPredictions, Predictions
+from prsladder.assess.quantity_index import QuantityIndex
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
 from prsladder.errors import FitError
 from prsladder.models.fitting import Fitter
 from prsladder.models.model import RiskModel
 from prsladder.models.replicates import DRAWS, Tally
-from prsladder.models.terms import SplineError
+from prsladder.models.terms import SplineError, Term, names_of
 from prsladder.models.windows import Windows
 from prsladder.survival.compiled import Floats, Integers, dot
 from prsladder.survival.risk_sets import Sets
 from prsladder.survival.streams import bootstrap_indices
 
-FATES = ("n_boot_used", "failed_refit", "failed_spline", "failed_guard", "failed_risk")
-_USED, _REFIT, _SPLINE, _GUARD, _RISK = range(len(FATES))
-
-
-class Layout:
-    """Where each quantity lies in one flat vector. The arrays of a quantity start with the horizon."""
-
-    def __init__(self, quantities: Sequence[Quantity], apparent: Values) -> None:
-        self.shapes = {quantity.name: apparent[quantity.name].shape for quantity in quantities}
-        sizes = [int(np.prod(shape)) for shape in self.shapes.values()]
-        self.spans = {
-            name: slice(end - size, end)
-            for name, size, end in zip(self.shapes, sizes, np.cumsum(sizes), strict=True)
-        }
-        self.tabled = np.repeat(np.array([quantity.tabled for quantity in quantities], bool), sizes)
-
-    def blank(self) -> Floats:
-        return np.full(len(self.tabled), np.nan)
-
-    def view(self, vector: Floats, name: str) -> Floats:
-        return vector[self.spans[name]].reshape(self.shapes[name])
-
-    def put(self, vector: Floats, place: int, values: Values) -> None:
-        for name, value in values.items():
-            self.view(vector, name)[place] = value
+# At each horizon a replicate is used, or fails for one of four reasons.
+REPLICATE_STATUS = ("n_boot_used", "failed_refit", "failed_spline", "failed_guard", "failed_risk")
+_USED, _FAILED_REFIT, _FAILED_SPLINE, _FAILED_GUARD, _FAILED_RISK = range(len(REPLICATE_STATUS))
 
 
 def mean_of_half(total: Floats, used: Floats, planned: int) -> Floats:
@@ -51,104 +31,127 @@ def mean_of_half(total: Floats, used: Floats, planned: int) -> Floats:
     return total / np.where(2 * used >= planned, used, np.nan)
 
 
-@dataclass
+def _moments(optimism: Floats) -> Floats:
+    """The terms of a count, a sum and a sum of squares, which skip missing values."""
+    used = np.isfinite(optimism)
+    value = np.where(used, optimism, 0)
+    return np.array([used, value, value**2])
+
+
+def _estimates(measures: Sequence[Measure], predictions: Predictions, sample: Sample) -> Values:
+    return {name: x for measure in measures for name, x in measure.estimates(predictions, sample).items()}
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Replicate:
-    fates: Floats  # horizons by FATES, with a 1 in each row
+    status: list[int]  # per horizon
+    resamples: list[Sample | None]  # per horizon; None where the replicate failed
     on_resample: Floats
     optimism: Floats
-    samples: list[Sample | None]
-    extras: Tally
+    tally: Tally
 
 
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """The job that a worker gets. `places` says where each row of the cohort lies in the arrays."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OptimismBootstrap:
+    """The job that a worker gets. Its arrays hold the cohort's rows in the order `rows`."""
 
     fitter: Fitter
     models: list[RiskModel]
+    terms: Sequence[Term]  # of the full model
     windows: Windows
     samples: list[Sample]
     measures: list[Measure]
-    layout: Layout
+    index: QuantityIndex
     guard: Guard
     plan: BootstrapPlan
-    places: Integers
+    rows: Integers
     chosen: Floats  # 1 for the persons to evaluate
 
     @property
     def is_two_stage(self) -> bool:
-        return self.plan.interval == "two-stage" and bool(self.layout.tabled.any())
+        return self.plan.interval == "two-stage" and bool(self.index.tabled.any())
 
     @property
     def size(self) -> int:
-        return len(self.places) * (1 + self.plan.n_inner * self.is_two_stage)
+        return len(self.rows) * (1 + self.plan.n_inner if self.is_two_stage else 1)
 
-    def _counts(self, persons: Integers) -> Floats:
-        return np.bincount(persons, minlength=len(self.places)).astype(float)
+    def _counts(self, replicate: int, inner: int = 0) -> Floats:
+        n = len(self.rows)
+        drawn = bootstrap_indices(self.plan.seed, n, replicate)
+        drawn = drawn[bootstrap_indices(self.plan.seed, n, replicate, inner)] if inner else drawn
+        return np.bincount(drawn, minlength=n).astype(float)[self.rows]
+
+    def _refit(self, counts: Floats) -> LadderPredictions:
+        design, models = self.fitter.refit(counts, self.terms, self.models)
+        return LadderPredictions(
+            models, matrix=design.matrix, terms=names_of(self.terms), windows=self.windows
+        )
+
+    def _failed(self, error: FitError) -> _Replicate:
+        n, missing = len(self.samples), self.index.vector([], {})
+        status = _FAILED_SPLINE if isinstance(error, SplineError) else _FAILED_REFIT
+        return _Replicate(
+            status=[status] * n, resamples=[None] * n, on_resample=missing, optimism=missing, tally={}
+        )
+
+    def _resample(
+        self, counts: Floats, refit: LadderPredictions, test: Sample | None
+    ) -> tuple[int, Sample | None]:
+        """The replicate's status at a horizon, and its resample if it is used."""
+        if test is None:
+            return _FAILED_GUARD, None
+        has_risk = refit.has_risk(test.outcomes.horizon)
+        resample = Sample(test.outcomes, counts * self.chosen * has_risk)
+        if not self.guard.passes(resample):
+            return _FAILED_GUARD, None
+        return (_FAILED_RISK, None) if dot(test.counts, has_risk) < test.n else (_USED, resample)
 
     def _replicate(
-        self, counts: Floats, tested: Sets, tests: Sequence[Sample | None], outer: bool
+        self, counts: Floats, *, tests: Sequence[Sample | None], test_sets: Sets, with_tally: bool
     ) -> _Replicate:
-        """Refit on `counts`. It is tested on `tests` at the horizons, and on `tested` over all follow-up."""
-        layout = self.layout
-        found = _Replicate(
-            np.zeros((len(tests), len(FATES))), layout.blank(), layout.blank(), [None] * len(tests), {}
-        )
+        """Refit on `counts`, and test on `tests` at the horizons and on `test_sets` over all follow-up."""
         try:
-            design, models = self.fitter.refit(counts, self.models[-1].predictors, self.models)
+            refit = self._refit(counts)
         except FitError as error:
-            found.fates[:, _SPLINE if isinstance(error, SplineError) else _REFIT] = 1
-            return found
-        refit, on_test = Forecast(models, design.matrix, self.windows), layout.blank()
-        del design  # with a spline, the largest array of a replicate
-        covered, counts = self.windows.covered(models[0]), counts * self.chosen
-        for place, test in enumerate(tests):
-            if test is None:
+            return self._failed(error)
+        found = [self._resample(counts, refit, test) for test in tests]
+        on_resample: list[Values] = [{} for _ in tests]
+        on_test: list[Values] = [{} for _ in tests]
+        tally: Tally = {}
+        for row, ((_, resample), test) in enumerate(zip(found, tests, strict=True)):
+            if resample is None or test is None:
                 continue
-            horizon = test.outcomes.horizon
-            has_risk = covered[list(self.windows.horizons).index(horizon)].astype(float)
-            sample = Sample(test.outcomes, counts * has_risk)
-            fate = (
-                _GUARD
-                if not self.guard.passes(sample)
-                else _RISK
-                if dot(test.counts, has_risk) < test.n
-                else _USED
-            )
-            found.fates[place, fate] = 1
-            if fate != _USED:
-                continue
-            found.samples[place], predictions = sample, refit.at(horizon)
-            for measure in self.measures:
-                layout.put(found.on_resample, place, measure.estimates(predictions, sample))
-                layout.put(on_test, place, measure.estimates(predictions, test))
-            sample.forget()
-            for measure in self.measures if outer else []:
-                found.extras |= measure.tally(predictions, test)
-        found.optimism = found.on_resample - on_test
-        for measure in self.measures:
-            for name, optimism in measure.overall(refit, tested).items():
-                layout.view(found.on_resample, name)[:], layout.view(found.optimism, name)[:] = 1, optimism
-        return found
+            predictions = refit.at(test.outcomes.horizon)
+            on_resample[row] = _estimates(self.measures, predictions, resample)
+            resample.clear_cache()
+            on_test[row] = _estimates(self.measures, predictions, test)
+            for measure in self.measures if with_tally else []:
+                tally |= measure.tally(predictions, test)
+        overall = {name: x for m in self.measures for name, x in m.overall(refit, test_sets).items()}
+        own = self.index.vector(on_resample, {name: np.ones_like(x) for name, x in overall.items()})
+        return _Replicate(
+            status=[status for status, _ in found],
+            resamples=[resample for _, resample in found],
+            on_resample=own,
+            optimism=own - self.index.vector(on_test, overall),
+            tally=tally,
+        )
 
     def __call__(self, replicate: int) -> Iterator[Tally]:
-        n, plan = len(self.places), self.plan
-        persons = self.places[bootstrap_indices(plan.seed, n, replicate)]
-        counts = self._counts(persons)
-        outer = self._replicate(counts, self.fitter.risk_sets[0].whole, self.samples, outer=True)
-        yield {"fates": outer.fates, "moments": _moments(outer.optimism), **outer.extras}
+        counts, risk_sets = self._counts(replicate), self.fitter.risk_sets[0]
+        outer = self._replicate(counts, tests=self.samples, test_sets=risk_sets.whole, with_tally=True)
+        status = np.eye(len(REPLICATE_STATUS))[outer.status]
+        yield {"status": status, "moments": _moments(outer.optimism), **outer.tally}
         if self.is_two_stage and not np.isnan(outer.on_resample).all():
-            moments, tested = np.zeros((3, len(outer.optimism))), self.fitter.risk_sets[0].weighted(counts)
-            for inner in range(1, plan.n_inner + 1):
-                drawn = self._counts(persons[bootstrap_indices(plan.seed, n, replicate, inner)])
-                moments += _moments(self._replicate(drawn, tested, outer.samples, outer=False).optimism)
-                yield {}
-            corrected = outer.on_resample - mean_of_half(moments[1], moments[0], plan.n_inner)
-            yield {DRAWS: corrected[self.layout.tabled][None]}
-
-
-def _moments(optimism: Floats) -> Floats:
-    """Whether each value counts, the value, and its square."""
-    used = np.isfinite(optimism)
-    value = np.where(used, optimism, 0)
-    return np.array([used, value, value**2])
+            moments, test_sets = np.zeros((3, len(outer.optimism))), risk_sets.weighted(counts)
+            for inner in range(1, self.plan.n_inner + 1):
+                found = self._replicate(
+                    self._counts(replicate, inner),
+                    tests=outer.resamples,
+                    test_sets=test_sets,
+                    with_tally=False,
+                )
+                moments += _moments(found.optimism)
+                yield {}  # the run can stop here
+            corrected = outer.on_resample - mean_of_half(moments[1], moments[0], self.plan.n_inner)
+            yield {DRAWS: corrected[self.index.tabled][None]}

@@ -7,18 +7,18 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from prsladder import arguments
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder import arguments, ranges
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import Context, Measure
-from prsladder.assess.optimism import mean_of_half
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.request import Request
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
-from prsladder.models.cumulative import MAX_GROUPS
 from prsladder.models.ladder import Ladder, require_ladder
 from prsladder.models.replicates import Execution, ExecutionOptions, Tally
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.compiled import Floats, Integers, kernel
 from prsladder.survival.quantiles import quantile_groups
 
@@ -27,7 +27,9 @@ _SPREAD = {"refit_lower": 0.025, "refit_median": 0.5, "refit_upper": 0.975}
 
 
 @result
-class Stability(Result):
+class Stability(MeasureResult):
+    topic = "stability"
+
     models: pd.DataFrame
     settings: Settings
     bins: pd.DataFrame
@@ -35,14 +37,16 @@ class Stability(Result):
 
 
 @kernel
-def _record(original: Floats, refitted: Floats, bins: Integers, histogram: Floats) -> None:
-    """Count the refitted risks, and replace each by its error."""
-    cells = np.empty(len(original), np.uint32)
+def _compare(original: Floats, refitted: Floats, bins: Integers, n_bins: int) -> tuple[Floats, Floats]:
+    """Each person's absolute change in risk, and per bin the histogram of the refitted risks."""
+    changes, cells = np.empty(len(original)), np.empty(len(original), np.uint32)
     for i in range(len(original)):
         cells[i] = bins[i] * _CELLS + np.int32(np.sqrt(refitted[i]) * (_CELLS - 1e-9))
-        refitted[i] = abs(refitted[i] - original[i])
+        changes[i] = abs(refitted[i] - original[i])
+    histogram = np.zeros(n_bins * _CELLS)
     for cell in cells:
         histogram[cell] += 1
+    return changes, histogram
 
 
 def _spread(histogram: Floats) -> list[float]:
@@ -58,7 +62,7 @@ def _spread(histogram: Floats) -> list[float]:
 class StabilityMeasure(Measure):
     def __init__(self, context: Context, bins: Any) -> None:
         super().__init__(context)
-        self.n_bins = arguments.whole("bins", bins, 1, MAX_GROUPS)
+        self.n_bins = ranges.RISK_GROUPS.check("bins", bins)
         self.originals: dict[float, list[tuple[Floats, Integers]]] = {}
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
@@ -72,49 +76,38 @@ class StabilityMeasure(Measure):
         self.originals[sample.outcomes.horizon] = originals
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
-        horizon = sample.outcomes.horizon
-        histograms = np.zeros((len(refit.risks), (self.n_bins + 1) * _CELLS))
+        horizon, tally = sample.outcomes.horizon, {}
         for model, (risk, bins) in enumerate(self.originals[horizon]):
-            _record(risk, refit.risks[model], bins, histograms[model])
-        errors = {f"errors {horizon} {model}": values for model, values in enumerate(refit.risks)}
-        return errors | {f"histograms {horizon}": histograms}
+            changes, histogram = _compare(risk, refit.risks[model], bins, self.n_bins + 1)
+            tally |= {f"changes {horizon} {model}": changes, f"histogram {horizon} {model}": histogram}
+        return tally
 
     def report(self, evaluation: Evaluation) -> Stability:
-        rows, bin_rows, tally = [], [], evaluation.tally
-        planned, n_models = evaluation.plan.n_boot if evaluation.plan else 0, len(self.context.models)
-        for (_, sample), used in zip(evaluation.scenes, evaluation.replicates["n_boot_used"], strict=True):
+        rows, bin_rows = [], []
+        planned = evaluation.plan.n_boot if evaluation.plan else 0
+        for (_, sample), used in zip(
+            evaluation.by_horizon, evaluation.replicates["n_boot_used"], strict=True
+        ):
             horizon, evaluated = sample.outcomes.horizon, sample.counts > 0
-            errors = (
-                tally.get(f"errors {horizon} {model}", np.zeros(len(evaluated))) for model in range(n_models)
-            )
-            mapes = (mean_of_half(total, used, planned) for total in errors)
-            histograms = tally.get(
-                f"histograms {horizon}", np.zeros((n_models, (self.n_bins + 1) * _CELLS))
-            ) * (2 * used >= planned)
-            for name, (risk, bins), mape, cells in zip(
-                self.context.models, self.originals[horizon], mapes, histograms, strict=True
-            ):
-                rows.append(
-                    (name, horizon, int(sample.n), used, mape[evaluated].mean(), mape[evaluated].max())
-                )
+            for model, (risk, bins) in enumerate(self.originals[horizon]):
+                mape, spreads = np.full(len(risk), np.nan), np.full((self.n_bins, len(_SPREAD)), np.nan)
+                if 2 * used >= planned:
+                    mape = evaluation.tally[f"changes {horizon} {model}"] / used
+                    histograms = evaluation.tally[f"histogram {horizon} {model}"].reshape(-1, _CELLS)
+                    spreads = np.array([_spread(histogram) for histogram in histograms])
+                keys = self.context.models[model], horizon
+                rows.append((*keys, int(sample.n), used, mape[evaluated].mean(), mape[evaluated].max()))
                 for number in range(bins[evaluated].max() + 1):
-                    members, spread = bins == number, _spread(cells.reshape(-1, _CELLS)[number])
-                    bin_rows.append(
-                        (
-                            name,
-                            horizon,
-                            number + 1,
-                            members.sum(),
-                            risk[members].mean(),
-                            *spread,
-                            mape[members].mean(),
-                        )
-                    )
+                    members = bins == number
+                    summary = members.sum(), risk[members].mean(), *spreads[number], mape[members].mean()
+                    bin_rows.append((*keys, number + 1, *summary))
         return Stability(
-            pd.DataFrame(rows, columns=["model", "horizon", "n", "n_boot_used", "mape_mean", "mape_max"]),
-            evaluation.settings,
-            pd.DataFrame(bin_rows, columns=["model", "horizon", "bin", "n", "risk", *_SPREAD, "mape"]),
-            evaluation.counts,
+            models=pd.DataFrame(
+                rows, columns=["model", "horizon", "n", "n_boot_used", "mape_mean", "mape_max"]
+            ),
+            settings=evaluation.settings,
+            bins=pd.DataFrame(bin_rows, columns=["model", "horizon", "bin", "n", "risk", *_SPREAD, "mape"]),
+            counts=evaluation.counts,
         )
 
 
@@ -136,5 +129,11 @@ def assess_stability(
     """
     arguments.instance("validation", validation, BootstrapPlan, "a plan from bootstrap_plan()")
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(require_ladder(ladder), horizons, [], None, validation, guard, Execution.of(execution))
+    request = Request(
+        ladder=require_ladder(ladder),
+        horizons=horizons,
+        guard=guard,
+        validation=validation,
+        execution=Execution.of(execution),
+    )
     return assess(request, partial(StabilityMeasure, bins=bins))

@@ -8,25 +8,29 @@ import numpy as np
 import pandas as pd
 
 from prsladder.assess.categories import categories, checked_thresholds, sides, threshold_counts
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Context, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.request import Request
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.compiled import Floats, Integers, reducing_kernel
 
 _PROPORTIONS = ("above", "sensitivity", "false_positive_rate", "ppv", "npv")
 
 
 @result
-class Thresholds(Result):
+class Thresholds(MeasureResult):
+    topic = "thresholds"
+
     models: pd.DataFrame
     pairs: pd.DataFrame
     optimism: pd.DataFrame
@@ -73,7 +77,7 @@ class ThresholdMeasure(Measure):
         category = categories(predictions, self.thresholds)
         moves = [
             [_moved_up(category[a], category[b], weights) for a, b in (pair, pair[::-1])]
-            for pair in self.places
+            for pair in self.pair_indices
         ]
         return np.array(moves).reshape(-1, 2).T
 
@@ -103,7 +107,7 @@ class ThresholdMeasure(Measure):
             }
             for name, (weights, values) in means.items():
                 errors[name][place] = _mean_error(sample, weights, values, estimates[name].item(place))
-        for pair, (full, reduced) in enumerate(self.places):
+        for pair, (full, reduced) in enumerate(self.pair_indices):
             up = np.sign(category[full].astype(float) - category[reduced])
             for name, weights, gain in (
                 ("nri_events", sample.cases, up),
@@ -118,15 +122,17 @@ class ThresholdMeasure(Measure):
                 self._moves(predictions, sample.counts * (weights > 0))
                 for weights in (sample.cases, sample.controls)
             ]
-            for predictions, sample in evaluation.scenes
+            for predictions, sample in evaluation.by_horizon
         ]
-        by_kind = np.array(moves, int).reshape(len(moves), 4, len(self.places)).swapaxes(0, 1).reshape(4, -1)
+        by_kind = (
+            np.array(moves, int).reshape(len(moves), 4, len(self.pair_indices)).swapaxes(0, 1).reshape(4, -1)
+        )
         names = [f"n_{kind}_{way}" for kind in ("events", "nonevents") for way in ("up", "down")]
         keys = evaluation.keys(of_pairs=True)[["full", "reduced", "horizon"]]
         return Thresholds(
-            *evaluation.elements(self.quantities),
-            threshold_counts(evaluation, self.thresholds),
-            keys.assign(**dict(zip(names, by_kind, strict=True))),
+            **evaluation.elements(self.quantities),
+            threshold_counts=threshold_counts(evaluation, self.thresholds),
+            move_counts=keys.assign(**dict(zip(names, by_kind, strict=True))),
         )
 
 
@@ -153,5 +159,13 @@ def assess_thresholds(
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        pairs=pairs,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
+    )
     return assess(request, partial(ThresholdMeasure, thresholds=thresholds))

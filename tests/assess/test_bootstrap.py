@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from tqdm import tqdm
 
 import prsladder
-from prsladder.assess.optimism import Validation
+from prsladder.assess.optimism import OptimismBootstrap
 from prsladder.survival.streams import bootstrap_indices
 from tests.cohorts import COMPETING, FULL, RECRUITED, biobank, biobank_ladder, cohort_of
 
@@ -40,7 +40,7 @@ def started(monkeypatch):
     class Started(list):
         interrupt = None
 
-    seen, call = Started(), Validation.__call__
+    seen, call = Started(), OptimismBootstrap.__call__
 
     def watched(self, replicate):
         seen.append(replicate)
@@ -48,7 +48,7 @@ def started(monkeypatch):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return call(self, replicate)
 
-    monkeypatch.setattr(Validation, "__call__", watched)
+    monkeypatch.setattr(OptimismBootstrap, "__call__", watched)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
     yield seen
     signal.signal(signal.SIGINT, previous)
@@ -132,7 +132,7 @@ def test_fewer_than_half_of_the_replicates_give_no_estimate():
 
 def test_a_large_ladder_that_keeps_fewer_arrays_gives_the_same_numbers(monkeypatch):
     kept = run()
-    monkeypatch.setattr("prsladder.assess.scene.MOST_KEPT", 0)
+    monkeypatch.setattr("prsladder.assess.predictions.MOST_CACHED", 0)
     assert_identical(kept, run())
 
 

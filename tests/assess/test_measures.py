@@ -73,12 +73,12 @@ def test_counts_equal_repeated_rows(seed, measure):
 @pytest.mark.parametrize("seed", range(3))
 def test_auc_and_concordance_equal_all_pairs(seed):
     time, state, stratum, risks = tied_persons(seed)
-    scene = _, sample = GivenRisks(*risks), sample_of(time, state, 5, stratum=stratum)
+    evaluated = _, sample = GivenRisks(*risks), sample_of(time, state, 5, stratum=stratum)
     wins, case = (np.sign(np.subtract.outer(risks[0], risks[0])) + 1) / 2, (state == 1) & (time <= 5)
     auc = np.average(wins, weights=np.outer(sample.weights * case, sample.weights * ~case))
-    assert DiscriminationMeasure(TWO_MODELS).estimates(*scene)["auc"][0] == pytest.approx(auc)
+    assert DiscriminationMeasure(TWO_MODELS).estimates(*evaluated)["auc"][0] == pytest.approx(auc)
     outlasts = (time > time[:, None]) | (time == time[:, None]) & (state == 0) | (state == 2)
-    assert ConcordanceMeasure(TWO_MODELS).estimates(*scene)["concordance"][0] == pytest.approx(
+    assert ConcordanceMeasure(TWO_MODELS).estimates(*evaluated)["concordance"][0] == pytest.approx(
         wins[case[:, None] & outlasts].mean()
     )
 

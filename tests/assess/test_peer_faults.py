@@ -110,9 +110,9 @@ def test_covariates_far_from_zero(shift):
 
 
 def test_tiny_scores_do_not_tie():
-    scene = GivenRisks([4e-9, 3e-9, 2e-9, 1e-9]), sample_of([1, 2, 5, 6], [1, 1, 0, 0], 3)
-    assert DiscriminationMeasure(ONE_MODEL).estimates(*scene)["auc"] == [1]
-    assert ConcordanceMeasure(ONE_MODEL).estimates(*scene)["concordance"] == [1]
+    evaluated = GivenRisks([4e-9, 3e-9, 2e-9, 1e-9]), sample_of([1, 2, 5, 6], [1, 1, 0, 0], 3)
+    assert DiscriminationMeasure(ONE_MODEL).estimates(*evaluated)["auc"] == [1]
+    assert ConcordanceMeasure(ONE_MODEL).estimates(*evaluated)["concordance"] == [1]
 
 
 def test_failed_resamples_are_counted_and_the_run_goes_on():
@@ -131,8 +131,8 @@ def test_failed_resamples_are_counted_and_the_run_goes_on():
 
 
 def test_net_benefit_counts_a_competing_event_as_no_event():
-    scene = (
+    evaluated = (
         GivenRisks([0.6] * 4 + [0.1] * 4),
         sample_of([1, 2, 3, 7, 7, 7, 7, 7], [2, 2, 1, 0, 0, 0, 0, 0], 5),
     )
-    assert NetBenefitMeasure(ONE_MODEL, 0.2).estimates(*scene)["net_benefit"].item() == approx(0.03125)
+    assert NetBenefitMeasure(ONE_MODEL, 0.2).estimates(*evaluated)["net_benefit"].item() == approx(0.03125)

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, logit, ndtr, ndtri
 
 from prsladder import PrsladderWarning, predictiveness
-from prsladder.assess.predictiveness.curve import Blocks, fit_curve
+from prsladder.assess.predictiveness.curve import MarkerDistribution, fit_curve
 from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import summarize
 from prsladder.assess.predictiveness.tails import Tails
@@ -21,7 +21,9 @@ def estimates(outcome, marker, **options):
 
 
 def weighted(marker, outcome, weights, tails):
-    return summarize(fit_curve(Blocks.of(marker, outcome * 1.0, weights, np.argsort(marker))), tails)
+    return summarize(
+        fit_curve(MarkerDistribution.of(marker, outcome * 1.0, weights, np.argsort(marker))), tails
+    )
 
 
 @pytest.mark.parametrize("slope", TRUE)

@@ -1,11 +1,12 @@
 """Predictiveness of one marker, or of two on the same persons, for a binary outcome."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from prsladder import ranges
 from prsladder.arguments import choice, whole
 from prsladder.assess.predictiveness.curve import PERCENTILES
 from prsladder.assess.predictiveness.marker import QUANTITIES, Marker, checked_markers
@@ -13,7 +14,6 @@ from prsladder.assess.predictiveness.measures import MEASURES, PREDICTIVE_VALUE,
 from prsladder.assess.predictiveness.permutation import permutation_p_values
 from prsladder.assess.predictiveness.tails import Cut, Tails
 from prsladder.errors import InputError, warn
-from prsladder.models.replicates import MAX_REPLICATES
 from prsladder.results import Record, Result, result
 from prsladder.survival.intervals import on_logit_scale
 from prsladder.survival.streams import bootstrap_indices
@@ -37,6 +37,8 @@ class ComparisonSettings(PredictivenessSettings):
 @result
 class Predictiveness(Result):
     """The result of `predictiveness`."""
+
+    topic: ClassVar[str] = "marker"
 
     measures: pd.DataFrame
     tails: pd.DataFrame
@@ -137,25 +139,25 @@ def compare_predictiveness(
         measures["p_value"] = permutation_p_values(
             first.rising,
             second.rising,
-            first.outcome,
-            np.ones(len(first.outcome)),
-            tails,
-            n_perm,
-            settings.seed,
+            outcome=first.outcome,
+            weights=np.ones(len(first.outcome)),
+            tails=tails,
+            n_perm=n_perm,
+            seed=settings.seed,
         )
     return PredictivenessComparison(
-        measures,
-        _result(first, draws_1, settings),
-        _result(second, draws_2, settings),
-        ComparisonSettings(**settings, n_perm=n_perm),
+        measures=measures,
+        marker_1=_result(first, draws_1, settings),
+        marker_2=_result(second, draws_2, settings),
+        settings=ComparisonSettings(**settings, n_perm=n_perm),
     )
 
 
 def _settings(tails: Tails, n_boot: int, seed: int | None, method: str) -> PredictivenessSettings:
-    if whole("n_boot", n_boot, 0, MAX_REPLICATES) == 1:
+    if ranges.OPTIONAL_REPLICATES.check("n_boot", n_boot) == 1:
         raise InputError("`n_boot` must be 0, for estimates only, or at least 2.")
     seed = int(np.random.default_rng().integers(2**31)) if seed is None else whole("seed", seed, 0, 2**31 - 1)
-    return PredictivenessSettings(tails.low, tails.high, tails.scale, int(n_boot), seed, method)
+    return PredictivenessSettings(**vars(tails), n_boot=int(n_boot), seed=seed, method=method)
 
 
 def _warn_if_degenerate(marker: Marker, name: str) -> None:

@@ -14,12 +14,12 @@ SLACK = 1e-11
 
 
 @dataclass(frozen=True)
-class Blocks:
-    """Persons merged into blocks of equal marker, so that no result depends on the order of ties."""
+class MarkerDistribution:
+    """The distinct levels of a marker. Ties are merged, so that no result depends on their order."""
 
     marker: np.ndarray  # increasing
     weight: np.ndarray  # positive, sums to 1
-    rate: np.ndarray  # weighted share of events in the block
+    rate: np.ndarray  # weighted share of events in the level
     cumulative: np.ndarray  # running sum of the weights
     prevalence: float
 
@@ -36,16 +36,16 @@ class Blocks:
             -self.marker[::-1], weight, self.rate[::-1].copy(), weight.cumsum(), self.prevalence
         )
 
-    def block_at(self, percentiles: np.ndarray) -> np.ndarray:
-        """The block that holds each quantile: the inverse of the empirical distribution function."""
+    def level_at(self, percentiles: np.ndarray) -> np.ndarray:
+        """The level that holds each quantile: the inverse of the empirical distribution function."""
         return np.searchsorted(self.cumulative[:-1], percentiles - SLACK)
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Fitted risks of a sample's blocks. The slope is infinite when the marker separates the outcomes."""
+class PredictivenessCurve:
+    """Fitted risks of a sample's levels. The slope is infinite when the marker separates the outcomes."""
 
-    sample: Blocks
+    sample: MarkerDistribution
     risk: np.ndarray
     intercept: float
     slope: float
@@ -60,16 +60,16 @@ class Curve:
         return (self.intercept, self.slope) if 0 < self.slope < np.inf else None
 
     def at(self, percentiles: np.ndarray) -> np.ndarray:
-        return self.risk[self.sample.block_at(percentiles)]
+        return self.risk[self.sample.level_at(percentiles)]
 
 
-def fit_curve(sample: Blocks, start: tuple[float, float] | None = None) -> Curve:
-    """Fit the risk model. Without a positive slope the curve is flat: one block, at the prevalence."""
+def fit_curve(sample: MarkerDistribution, start: tuple[float, float] | None = None) -> PredictivenessCurve:
+    """Fit the risk model. Without a positive slope the curve is flat: one level, at the prevalence."""
     events, nonevents = sample.rate > 0, sample.rate < 1
     if len(events) == 1 or not events.any() or not nonevents.any():
         return _flat_curve(sample, np.nan, np.nan)
     if _all_before(nonevents, events):
-        return Curve(sample, sample.rate, np.nan, np.inf)
+        return PredictivenessCurve(sample, sample.rate, np.nan, np.inf)
     if _all_before(events, nonevents):
         return _flat_curve(sample, np.nan, -np.inf)
     # Only where the outcomes overlap do persons inform the fit. A centre far from there would cost digits.
@@ -78,7 +78,9 @@ def fit_curve(sample: Blocks, start: tuple[float, float] | None = None) -> Curve
     return _logistic_curve(sample, sample.marker[(first + last) // 2], start)
 
 
-def _logistic_curve(sample: Blocks, centre: float, start: tuple[float, float] | None) -> Curve:
+def _logistic_curve(
+    sample: MarkerDistribution, centre: float, start: tuple[float, float] | None
+) -> PredictivenessCurve:
     matrix = np.empty((2, len(sample.marker)))
     matrix[0] = 1
     centred = np.subtract(sample.marker, centre, out=matrix[1])
@@ -86,14 +88,14 @@ def _logistic_curve(sample: Blocks, centre: float, start: tuple[float, float] | 
     fit = fit_logistic(matrix, sample.rate, sample.weight, guess)
     level, slope = fit.coefficients if fit and fit.converged else (np.nan, np.nan)
     if slope > 0:
-        return Curve(sample, expit(level + slope * centred), level - slope * centre, slope)
+        return PredictivenessCurve(sample, expit(level + slope * centred), level - slope * centre, slope)
     return _flat_curve(sample, level - slope * centre, slope)
 
 
-def _flat_curve(sample: Blocks, intercept: float, slope: float) -> Curve:
+def _flat_curve(sample: MarkerDistribution, intercept: float, slope: float) -> PredictivenessCurve:
     prevalence = np.array([sample.prevalence])
-    return Curve(
-        Blocks(np.zeros(1), np.ones(1), prevalence, np.ones(1), sample.prevalence),
+    return PredictivenessCurve(
+        MarkerDistribution(np.zeros(1), np.ones(1), prevalence, np.ones(1), sample.prevalence),
         prevalence,
         intercept,
         slope,
@@ -108,7 +110,7 @@ def _all_before(first: np.ndarray, second: np.ndarray) -> bool:
 def _merge_ties(
     marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    # Persons drop out without a branch, since in a resample that is a coin toss. Someone always stays.
+    # Skip persons of weight 0 by arithmetic: in a resample the processor cannot predict an `if` on it.
     value, weight, rate, n = np.empty(len(order)), np.empty(len(order)), np.empty(len(order)), 0
     for place in range(len(order)):
         i = np.uint32(order[place])
@@ -127,8 +129,8 @@ def _merge_ties(
                 value[last], weight[last], rate[last] = value[place], weight[place], rate[place]
         cumulative[last] = total
     scale = 1 / total
-    for block in range(last + 1):
-        rate[block] /= weight[block]
-        weight[block] *= scale
-        cumulative[block] *= scale
+    for level in range(last + 1):
+        rate[level] /= weight[level]
+        weight[level] *= scale
+        cumulative[level] *= scale
     return value[: last + 1], weight[: last + 1], rate[: last + 1], cumulative[: last + 1]

@@ -6,7 +6,7 @@ moves from everyone to that person. Each includes the change in the fitted risks
 
 import numpy as np
 
-from prsladder.assess.predictiveness.curve import Blocks, Curve
+from prsladder.assess.predictiveness.curve import MarkerDistribution, PredictivenessCurve
 from prsladder.assess.predictiveness.measures import MEASURES, PREDICTIVE_VALUE, Summary, Tail
 from prsladder.assess.predictiveness.tails import Tails
 from prsladder.survival.compiled import dot
@@ -16,28 +16,30 @@ from prsladder.survival.times import count_up_to
 class _Persons:
     """The influence of each person on the risk model."""
 
-    def __init__(self, curve: Curve, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(
+        self, curve: PredictivenessCurve, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray
+    ) -> None:
         sample = curve.sample
         self.curve, self.outcome, self.weights = curve, outcome, weights / weights.sum()
-        self.block = count_up_to(sample.marker[1:], marker)
-        self.deviation = curve.risk[self.block] - sample.prevalence
+        self.level = count_up_to(sample.marker[1:], marker)
+        self.deviation = curve.risk[self.level] - sample.prevalence
         self.d_prevalence = self.outcome - sample.prevalence
         self.steepness = curve.risk * (1 - curve.risk)
         information = sample.weight * self.steepness
         # About this centre the estimates of the level and the slope are uncorrelated.
         self.centre = dot(information, sample.marker) / information.sum()
         self.centred = sample.marker - self.centre
-        residual = self.outcome - curve.risk[self.block]
+        residual = self.outcome - curve.risk[self.level]
         self.d_level = residual / information.sum()
-        self.d_slope = residual * self.centred[self.block] / dot(information, self.centred**2)
+        self.d_slope = residual * self.centred[self.level] / dot(information, self.centred**2)
 
     def d_logit(self, marker: float) -> np.ndarray:
         return self.d_level + (marker - self.centre) * self.d_slope
 
-    def d_deviations(self, factors: np.ndarray, blocks: slice = slice(None)) -> np.ndarray:
-        """Of the sum of `factors` times (risk - prevalence) over blocks, with the factors held fixed."""
-        steep = factors * self.steepness[blocks]
-        d_risks = steep.sum() * self.d_level + dot(steep, self.centred[blocks]) * self.d_slope
+    def d_deviations(self, factors: np.ndarray, levels: slice = slice(None)) -> np.ndarray:
+        """Of the sum of `factors` times (risk - prevalence) over levels, with the factors held fixed."""
+        steep = factors * self.steepness[levels]
+        d_risks = steep.sum() * self.d_level + dot(steep, self.centred[levels]) * self.d_slope
         return d_risks - factors.sum() * self.d_prevalence
 
 
@@ -69,8 +71,8 @@ def influence(
             values[f"share_{tail.side}"] = np.zeros(len(marker))
             continue
         part = np.zeros(len(deviation))
-        part[tail.blocks] = tail.mass / sample.weight[tail.blocks]
-        inside = part[persons.block]
+        part[tail.levels] = tail.mass / sample.weight[tail.levels]
+        inside = part[persons.level]
         # The share of persons that the moving edge takes into the tail.
         d_taken = tail.share - inside if tails.scale == "percentile" else _d_crossing(persons, tail, tails)
         d_share = inside - tail.share + d_taken
@@ -78,7 +80,7 @@ def influence(
         d_gain += tail.sign * (d_events - d_share * prevalence - tail.share * d_prevalence)
         d_ceiling += d_share * tail.ceiling / tail.share - tail.sign * tail.share * d_prevalence
         d_tail_squares += inside * persons.deviation**2 - tail.squares + deviation[tail.edge] ** 2 * d_taken
-        d_tail_squares += persons.d_deviations(2 * tail.mass * deviation[tail.blocks], tail.blocks)
+        d_tail_squares += persons.d_deviations(2 * tail.mass * deviation[tail.levels], tail.levels)
         values[f"share_{tail.side}"] = d_share
         values[PREDICTIVE_VALUE[tail.side]] = (
             tail.sign * (d_events - tail.events / tail.share * d_share) / tail.share
@@ -108,7 +110,7 @@ def _d_crossing(persons: _Persons, tail: Tail, tails: Tails) -> np.ndarray:
     return tail.sign * curve.sample.weight[near].sum() / (2 * reach) * d_logit
 
 
-def _rate_at_edge(sample: Blocks, tail: Tail, n: int) -> float:
+def _rate_at_edge(sample: MarkerDistribution, tail: Tail, n: int) -> float:
     """The event rate in a window of percentiles about a tail's edge, which needs no true risk model."""
     edge = tail.share if tail.side == "low" else 1 - tail.share
     reach = max(min(edge, 1 - edge) * min(1, 2 * n**-0.2), 1 / n)

@@ -8,24 +8,26 @@ import numpy as np
 import pandas as pd
 
 from prsladder.arguments import whole
-from prsladder.assess.engine import Request, assess
-from prsladder.assess.evaluation import Evaluation, Settings
+from prsladder.assess.engine import assess
+from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import APPARENT, EXTERNAL, UNIT, Context, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.predictiveness.curve import PERCENTILES, Blocks, fit_curve
+from prsladder.assess.predictions import Predictions
+from prsladder.assess.predictiveness.curve import PERCENTILES, MarkerDistribution, fit_curve
 from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import MEASURES, Summary, members, summarize
 from prsladder.assess.predictiveness.permutation import permutation_p_values
 from prsladder.assess.predictiveness.tails import Cut, Tails
-from prsladder.assess.scene import Predictions, Sample
+from prsladder.assess.request import Request
+from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.errors import InputError, warn
-from prsladder.models.compare import Pairs, checked_pairs, is_nested
+from prsladder.models.compare import Pairs, checked_pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
-from prsladder.results import Result, result
+from prsladder.results import result
 from prsladder.survival.censoring import CENSORED, COMPETING, EVENT
 
 CALIBRATED = (0.0, 1.0)  # the intercept and slope of risks that need no recalibration
@@ -44,8 +46,10 @@ class AssessmentSettings(Settings):
 
 
 @result
-class PredictivenessAssessment(Result):
+class PredictivenessAssessment(MeasureResult):
     """The result of `assess_predictiveness`."""
+
+    topic = "predictiveness"
 
     models: pd.DataFrame
     pairs: pd.DataFrame
@@ -96,7 +100,9 @@ class PredictivenessMeasure(Measure):
         super().__init__(context)
         self.tails, self.seed = Tails.checked(*cuts), whole("seed", seed, 0)
         self.n_perm = 1000 if n_perm is None else whole("n_perm", n_perm, 0)
-        self.tested = [] if tested is None and n_perm is None else checked_pairs(tested, context.models)
+        if tested is None:
+            tested = [] if n_perm is None else context.nested_pairs
+        self.tested = checked_pairs(tested, context.models)
         if stray := [pair for pair in self.tested if pair not in context.pairs]:
             raise InputError(f"`permuted_pairs` has {stray[0]}, which is not among `pairs`. Add it there.")
         self.without_tails: list[float] = []
@@ -109,15 +115,15 @@ class PredictivenessMeasure(Measure):
             warn(*(f"{message} The partial measures are missing there." for message in messages))
 
     def _defined(self, values: np.ndarray, sample: Sample) -> np.ndarray:
-        """`values` has a column per measure. The partial ones go where a threshold is on the wrong side."""
+        """`values` has a column per measure. The partial ones are missing at a horizon without tails."""
         if sample.outcomes.horizon in self.without_tails:
-            values[..., [MEASURES.index("ptg"), MEASURES.index("ppev")]] = np.nan
+            return np.where(np.isin(MEASURES, ["ptg", "ppev"]), np.nan, values)
         return values
 
     def _summaries(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[np.ndarray, Summary]]:
         for logit, order in zip(predictions.each("logits", _logit), predictions.orders, strict=True):
-            blocks = Blocks.of(logit, sample.outcomes.is_case, sample.weights, order)
-            yield logit, summarize(fit_curve(blocks, CALIBRATED), self.tails)
+            distribution = MarkerDistribution.of(logit, sample.outcomes.is_case, sample.weights, order)
+            yield logit, summarize(fit_curve(distribution, CALIBRATED), self.tails)
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
         found = np.array([summary.measures for _, summary in self._summaries(predictions, sample)])
@@ -135,21 +141,27 @@ class PredictivenessMeasure(Measure):
         return errors
 
     def _p_values(self, predictions: Predictions, sample: Sample) -> np.ndarray:
-        p_values = np.full((len(self.places), len(MEASURES)), np.nan)
-        for row, (pair, places) in enumerate(zip(self.context.pairs, self.places, strict=True)):
+        p_values = np.full((len(self.pair_indices), len(MEASURES)), np.nan)
+        for row, (pair, places) in enumerate(zip(self.context.pairs, self.pair_indices, strict=True)):
             # On the persons that they were fitted to, nested models are not exchangeable.
-            nested = is_nested(*pair) or is_nested(*pair[::-1])
+            nested = pair in self.context.nested_pairs or pair[::-1] in self.context.nested_pairs
             if self.n_perm and pair in self.tested and (self.context.label == EXTERNAL or not nested):
                 first, second = (_logit(predictions.risks[place]) for place in places)
                 p_values[row] = permutation_p_values(
-                    first, second, sample.outcomes.is_case, sample.weights, self.tails, self.n_perm, self.seed
+                    first,
+                    second,
+                    outcome=sample.outcomes.is_case,
+                    weights=sample.weights,
+                    tails=self.tails,
+                    n_perm=self.n_perm,
+                    seed=self.seed,
                 )
         return self._defined(p_values, sample)
 
     def _describe(self, evaluation: Evaluation) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         """The details, the curves and the raw counts in the tails. None is corrected for optimism."""
         details, curves, counts = [], [], []
-        for predictions, sample in evaluation.scenes:
+        for predictions, sample in evaluation.by_horizon:
             horizon = sample.outcomes.horizon
             for model, (logit, summary) in zip(
                 self.context.models, self._summaries(predictions, sample), strict=True
@@ -183,22 +195,29 @@ class PredictivenessMeasure(Measure):
         )
 
     def report(self, evaluation: Evaluation) -> PredictivenessAssessment:
-        models, pairs, optimism, settings, counts = evaluation.elements(self.quantities)
+        elements = evaluation.elements(self.quantities)
         details, curve, tail_counts = self._describe(evaluation)
-        models = models.join(details)
+        models, pairs = elements["models"].join(details), elements["pairs"]
         if len(flat := models[models["flagged"]]):
             # The correction for optimism must not lift a flat curve off 0.
             models.loc[flat.index, MEASURES] = flat[MEASURES].where(flat[MEASURES].isna(), 0.0)
             where = ", ".join(f"'{row.model}' at horizon {row.horizon:g}" for row in flat.itertuples())
             warn(f"The observed risk does not rise with the predicted risk of {where}, which scores 0.")
         p_values = np.reshape(
-            [self._p_values(*scene) for scene in evaluation.scenes], (len(pairs), len(MEASURES))
+            [self._p_values(predictions, sample) for predictions, sample in evaluation.by_horizon],
+            (len(pairs), len(MEASURES)),
         )
         pairs[[f"delta_{name}_p_value" for name in MEASURES]] = p_values
-        extended = AssessmentSettings(
-            **settings, **vars(self.tails), n_perm=self.n_perm if self.tested else 0, seed=self.seed
+        elements["models"], elements["settings"] = (
+            models,
+            AssessmentSettings(
+                **evaluation.settings,
+                **vars(self.tails),
+                n_perm=self.n_perm if self.tested else 0,
+                seed=self.seed,
+            ),
         )
-        return PredictivenessAssessment(models, pairs, optimism, extended, counts, curve, tail_counts)
+        return PredictivenessAssessment(**elements, curve=curve, tail_counts=tail_counts)
 
 
 def assess_predictiveness(
@@ -230,6 +249,14 @@ def assess_predictiveness(
     """
     pairs = list(pairs) if isinstance(pairs, Iterator) else pairs  # read twice
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
-    request = Request(ladder, horizons, pairs, newdata, validation, guard, Execution.of(execution))
+    request = Request(
+        ladder=ladder,
+        horizons=horizons,
+        guard=guard,
+        pairs=pairs,
+        newdata=newdata,
+        validation=validation,
+        execution=Execution.of(execution),
+    )
     make = partial(PredictivenessMeasure, cuts=(low, high, scale), tested=pairs, n_perm=n_perm, seed=seed)
     return assess(request, make)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prsladder.assess.predictiveness.curve import PERCENTILES, Blocks, fit_curve
+from prsladder.assess.predictiveness.curve import PERCENTILES, MarkerDistribution, fit_curve
 from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import MEASURES, Summary, summarize
 from prsladder.assess.predictiveness.tails import Tails
@@ -62,14 +62,14 @@ class Marker:
             draw = estimates + np.einsum("qi,i", derivatives, multipliers)  # BLAS would start threads
             # Moving the percentiles by the empirical process needs no density of the marker.
             running = np.r_[0, np.cumsum(multipliers - multipliers.mean())]
-            quantiles = curve.sample.marker[curve.sample.block_at(PERCENTILES - running[ranks] / n)]
+            quantiles = curve.sample.marker[curve.sample.level_at(PERCENTILES - running[ranks] / n)]
             yield np.r_[draw, np.sort(expit(draw[-2] + draw[-1] * direction * quantiles))]
 
     def _fit(
         self, weights: np.ndarray, direction: int, start: tuple[float, float] | None
     ) -> tuple[Summary, int]:
         """The summary and the sign of the slope, of which `direction` is a first guess."""
-        sample = Blocks.of(self.values, self.outcome, weights, self.order)
+        sample = MarkerDistribution.of(self.values, self.outcome, weights, self.order)
         sample = sample if direction > 0 else sample.turned()
         curve = fit_curve(sample, start)
         if curve.slope < 0:

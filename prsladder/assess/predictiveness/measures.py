@@ -8,7 +8,7 @@ from math import nan
 
 import numpy as np
 
-from prsladder.assess.predictiveness.curve import SLACK, Curve
+from prsladder.assess.predictiveness.curve import SLACK, PredictivenessCurve
 from prsladder.assess.predictiveness.tails import Tails
 from prsladder.survival.compiled import dot
 
@@ -18,11 +18,11 @@ PREDICTIVE_VALUE = {"low": "npv", "high": "ppv"}
 
 @dataclass(frozen=True)
 class Tail:
-    """One tail of a curve. A percentile that cuts through a block takes the same part of each person."""
+    """One tail of a curve. A percentile that cuts through a level takes the same part of each person."""
 
     side: str
-    blocks: slice
-    mass: np.ndarray  # weight of each of the blocks that lies in the tail
+    levels: slice
+    mass: np.ndarray  # weight of each of the levels that lies in the tail
     share: float
     events: float  # share of all persons who are in the tail and have the event
     squares: float  # integral of (risk - prevalence)^2 over the tail
@@ -34,13 +34,13 @@ class Tail:
 
     @property
     def edge(self) -> int:
-        """The innermost block."""
-        return self.blocks.start if self.side == "high" else self.blocks.stop - 1
+        """The innermost level."""
+        return self.levels.start if self.side == "high" else self.levels.stop - 1
 
 
 @dataclass(frozen=True)
 class Summary:
-    curve: Curve
+    curve: PredictivenessCurve
     tails: list[Tail]
     tg: float
     pev: float
@@ -79,7 +79,7 @@ class Summary:
         return values
 
 
-def summarize(curve: Curve, tails: Tails) -> Summary:
+def summarize(curve: PredictivenessCurve, tails: Tails) -> Summary:
     sample, prevalence = curve.sample, curve.sample.prevalence
     parts = [_tail(curve, side, cut, tails.scale) for side, cut in tails.cuts.items()]
     if not (sample.rate.any() and (sample.rate < 1).any()):
@@ -112,25 +112,25 @@ def _towards(side: str, risk: float) -> float:
     return risk if side == "high" else 1 - risk
 
 
-def _tail(curve: Curve, side: str, cut: float, scale: str) -> Tail:
+def _tail(curve: PredictivenessCurve, side: str, cut: float, scale: str) -> Tail:
     sample, n, prevalence = curve.sample, len(curve.risk), curve.sample.prevalence
     if scale == "risk":
         split = int(np.searchsorted(curve.risk, cut, "left" if side == "low" else "right"))
-        blocks = slice(0, split) if side == "low" else slice(split, n)
-        mass = sample.weight[blocks]
+        levels = slice(0, split) if side == "low" else slice(split, n)
+        mass = sample.weight[levels]
         share = float(mass.sum())
     else:
         edge = int(np.searchsorted(sample.cumulative[:-1], cut - SLACK if side == "low" else cut + SLACK))
-        blocks, share = (slice(0, edge + 1), cut) if side == "low" else (slice(edge, n), 1 - cut)
-        mass = sample.weight[blocks].copy()
-        mass[edge - blocks.start] = 0
-        mass[edge - blocks.start] = share - mass.sum()
+        levels, share = (slice(0, edge + 1), cut) if side == "low" else (slice(edge, n), 1 - cut)
+        mass = sample.weight[levels].copy()
+        mass[edge - levels.start] = 0
+        mass[edge - levels.start] = share - mass.sum()
     return Tail(
         side,
-        blocks,
+        levels,
         mass,
         share,
-        events=dot(mass, sample.rate[blocks]),
-        squares=dot(mass, (curve.risk[blocks] - prevalence) ** 2),
+        events=dot(mass, sample.rate[levels]),
+        squares=dot(mass, (curve.risk[levels] - prevalence) ** 2),
         ceiling=share * (1 - _towards(side, prevalence)),
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prsladder.assess.predictiveness.curve import Blocks, fit_curve
+from prsladder.assess.predictiveness.curve import MarkerDistribution, fit_curve
 from prsladder.assess.predictiveness.measures import summarize
 from prsladder.assess.predictiveness.tails import Tails
 from prsladder.survival.compiled import dot
@@ -14,6 +14,7 @@ TIE = 1e-9
 def permutation_p_values(
     first: np.ndarray,
     second: np.ndarray,
+    *,
     outcome: np.ndarray,
     weights: np.ndarray,
     tails: Tails,
@@ -31,13 +32,13 @@ def permutation_p_values(
     n = int(kept.sum())
     markers, person, is_second = markers[order], order % n, order >= n
     outcome, weights, in_order = outcome[kept][person], weights[kept][person], np.arange(2 * n)
-    start = fit_curve(Blocks.of(markers, outcome, weights, in_order)).start
+    start = fit_curve(MarkerDistribution.of(markers, outcome, weights, in_order)).start
 
     def distance(swapped: np.ndarray) -> np.ndarray:
         to_first = swapped[person] == is_second
         one, other = (
             summarize(
-                fit_curve(Blocks.of(markers, outcome, weights * taken, in_order), start), tails
+                fit_curve(MarkerDistribution.of(markers, outcome, weights * taken, in_order), start), tails
             ).measures
             for taken in (to_first, ~to_first)
         )
@@ -56,10 +57,10 @@ def _common_scale(markers: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     """
     quantile_functions, percentiles = [], []
     for marker in markers:
-        values, block = np.unique(marker, return_inverse=True)
-        share = np.bincount(block, weights) / weights.sum()
+        values, level = np.unique(marker, return_inverse=True)
+        share = np.bincount(level, weights) / weights.sum()
         centred = values - dot(share, values)
         middle = np.cumsum(share) - share / 2
         quantile_functions.append((middle, centred / (np.sqrt(dot(share, centred**2)) or 1)))
-        percentiles.append(middle[block])
+        percentiles.append(middle[level])
     return np.mean([np.interp(np.concatenate(percentiles), *each) for each in quantile_functions], axis=0)

@@ -1,9 +1,10 @@
 """The low-risk and high-risk regions over which the partial measures are taken."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
-from prsladder.arguments import choice, number
+from prsladder import ranges
+from prsladder.arguments import choice
 from prsladder.errors import InputError
 
 Cut = float | Literal["auto"] | None
@@ -19,12 +20,12 @@ class Tails:
 
     @classmethod
     def checked(cls, low: Cut = "auto", high: Cut = "auto", scale: str = "percentile") -> Self:
-        scale = choice("scale", scale, ["percentile", "risk"])
+        scale = choice("scale", scale, get_args(ranges.TailScale))
 
         def cut(name: str, value: Cut, default_percentile: float) -> float | None:
             if isinstance(value, str) and value == "auto":
                 return default_percentile if scale == "percentile" else None
-            return None if value is None else number(name, value, 0, 1)
+            return None if value is None else ranges.PROBABILITY.check(name, value)
 
         tails = cls(cut("low", low, 0.1), cut("high", high, 0.9), scale)
         if tails.low is None and tails.high is None:

@@ -1,0 +1,155 @@
+"""From the arguments of an ``assess_*`` function to the persons, horizons and predictions to evaluate."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsladder import arguments
+from prsladder.assess.measure import APPARENT, CORRECTED, EXTERNAL, Context
+from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.predictions import LadderPredictions, Predictions
+from prsladder.assess.samples import HorizonOutcomes, Sample
+from prsladder.assess.support import Guard, time_since_entry
+from prsladder.cohort.build import Cohort
+from prsladder.cohort.rules import T1_STATUSES
+from prsladder.errors import InputError, warn
+from prsladder.models.case_mix import external_cohort, require_models
+from prsladder.models.compare import checked_pairs
+from prsladder.models.export import Export
+from prsladder.models.ladder import Ladder
+from prsladder.models.model import on_time_scale
+from prsladder.models.replicates import Execution
+from prsladder.models.terms import design_matrix, read_variables
+from prsladder.models.windows import Windows, causes_of, within_limits
+from prsladder.survival.compiled import Flags, Integers
+from prsladder.survival.risk_sets import sort_within
+
+MAX_HORIZONS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments that every ``assess_*`` function takes, as the user gave them."""
+
+    ladder: Any
+    horizons: Any
+    guard: Guard
+    pairs: Any = ()
+    newdata: Any = None
+    validation: Any = None
+    execution: Execution = field(default_factory=Execution)
+    persons: Any = None
+
+
+def _mode(request: Request) -> tuple[str, Cohort]:
+    ladder = require_models(request.ladder)
+    if request.validation is not None:
+        arguments.instance("validation", request.validation, BootstrapPlan, "a plan from bootstrap_plan()")
+    if request.newdata is not None:
+        if request.validation is not None:
+            raise InputError("Give `newdata` or `validation`, not both: other persons need no correction.")
+        return EXTERNAL, external_cohort(ladder, request.newdata)
+    if isinstance(ladder, Export):
+        raise InputError(
+            "An export holds no persons, so it needs `newdata`: prs_cohort(data, reference=export)."
+        )
+    return APPARENT if request.validation is None else CORRECTED, ladder.cohort
+
+
+def _chosen(persons: Any, n: int) -> Flags:
+    if persons is None:
+        return np.ones(n, bool)
+    chosen = arguments.per_person("persons", persons, n, "one True or False")
+    if chosen.isna().any() or pd.api.types.infer_dtype(chosen) != "boolean":
+        raise InputError("`persons` must hold only True and False, with none missing.")
+    return chosen.to_numpy(bool)
+
+
+def _supported_samples(
+    request: Request, cohort: Cohort, chosen: Flags, horizons: list[float]
+) -> list[Sample]:
+    """At each horizon that passes the guard, the chosen persons who have a prediction."""
+    ladder, time = request.ladder, time_since_entry(cohort)
+    intervals, stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
+    outcomes = partial(
+        HorizonOutcomes,
+        time=time,
+        state=cohort.state,
+        stratum=cohort.stratum,
+        model_intervals=intervals,
+        model_stratum=stratum,
+    )
+    covered = within_limits(ladder.full_model, intervals[0], stratum, horizons) & chosen
+    samples = [
+        Sample(outcomes(horizon=h), has_risk.astype(float))
+        for h, has_risk in zip(horizons, covered, strict=True)
+    ]
+    if failed := [f"{sample.outcomes.horizon:g}" for sample in samples if not request.guard.passes(sample)]:
+        message = (
+            f"The horizon {', '.join(failed)} is left out: the persons with a prediction have too few events, too few "
+            "still at risk, or too much censoring. Choose horizons with horizon_support()."
+        )
+        warn(f"{message} The last follow-up is at {time.max():.4g}.", public=message)
+    samples = [sample for sample in samples if request.guard.passes(sample)]
+    for value in np.unique(stratum[chosen]):
+        if lost := [f"{s.outcomes.horizon:g}" for s in samples if not s.counts[stratum == value].any()]:
+            warn(
+                f"The horizon {', '.join(lost)} is past the follow-up limit of the {T1_STATUSES[value]} persons, "
+                "so only the others are evaluated there. Choose an earlier horizon to include them."
+            )
+    return samples
+
+
+def _predict(ladder: Ladder | Export, cohort: Cohort, horizons: list[float]) -> LadderPredictions:
+    full = ladder.full_model
+    (start, stop), stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
+    return LadderPredictions(
+        list(ladder.models.values()),
+        matrix=design_matrix(full.predictors, read_variables(full.predictors, cohort.data)),
+        terms=full.terms,
+        windows=Windows(causes_of(full), start, stratum, sorted(horizons), stop),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """A checked request. All arrays, and `cohort`, hold the evaluated cohort's rows in the order `rows`."""
+
+    context: Context
+    cohort: Cohort
+    rows: Integers
+    chosen: Flags
+    windows: Windows
+    by_horizon: list[tuple[Predictions, Sample]]
+
+
+def prepare(request: Request) -> Prepared:
+    label, cohort = _mode(request)
+    ladder: Ladder | Export = request.ladder
+    horizons = arguments.distinct("horizons", request.horizons)
+    arguments.whole("the number of horizons", len(horizons), 1, MAX_HORIZONS)
+    chosen, names = _chosen(request.persons, len(cohort.data)), list(ladder.models)
+    context = Context(
+        label=label,
+        models=names,
+        pairs=ladder.spec.nested_pairs() if request.pairs is None else checked_pairs(request.pairs, names),
+        nested_pairs=ladder.spec.nested_pairs(),
+        competing=cohort.has_competing,
+        whole_cohort=bool(chosen.all()),
+    )
+    # Sorted by follow-up, the persons are mostly read in the order in which they lie in memory.
+    rows = sort_within(cohort.stratum, np.diff(cohort.intervals, axis=0)[0])
+    cohort, chosen = replace(cohort, data=cohort.data.drop(columns="id").take(rows)), chosen[rows]
+    samples = _supported_samples(request, cohort, chosen, horizons)
+    predictions = _predict(ladder, cohort, [sample.outcomes.horizon for sample in samples])
+    return Prepared(
+        context=context,
+        cohort=cohort,
+        rows=rows,
+        chosen=chosen,
+        windows=predictions.windows,
+        by_horizon=[(predictions.at(sample.outcomes.horizon), sample) for sample in samples],
+    )
