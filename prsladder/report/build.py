@@ -1,7 +1,6 @@
-"""Write a composed report's text, tables and figures into a folder, on every core."""
+"""Write a composed report's tables and figures into a folder, on every core."""
 
 import gc
-import json
 import multiprocessing
 import os
 import signal
@@ -13,39 +12,26 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from prsladder.report.exhibits import Block, FigureExhibit, TableExhibit
-from prsladder.report.prose import to_markdown
-from prsladder.report.template import TEXT_FILE
+from prsladder.report.exhibits import Content, FigureExhibit, TableExhibit
 
 Task = Callable[[], object]
-Sections = Mapping[str, list[Block]]
+Sections = Mapping[str, list[Content]]
 MOST_WORKERS = 6
 _inherited: list[Task] = []
-
-
-def markdown(blocks: list[Block], folder: Path) -> str:
-    """Blocks as Markdown for a document that lies beside `folder`."""
-    return "\n\n".join(to_markdown(b if isinstance(b, str) else b.text(folder.name)) for b in blocks if b)
-
-
-def write_text(sections: Sections, folder: Path) -> None:
-    (folder / "parts").mkdir(parents=True, exist_ok=True)
-    text = {name: markdown(blocks, folder) for name, blocks in sections.items()}
-    (folder / TEXT_FILE).write_text(json.dumps(text), encoding="utf-8")
 
 
 def exhibit_tasks(
     sections: Sections, folder: Path, formats: Collection[str], suffixes: Collection[str] | None
 ) -> list[Task]:
     """One task for each exhibit. Figures take longest, so they go first."""
-    blocks = [block for section in sections.values() for block in section]
-    exhibits = [b for kind in (FigureExhibit, TableExhibit) for b in blocks if isinstance(b, kind)]
+    contents = [content for section in sections.values() for content in section]
+    exhibits = [c for kind in (FigureExhibit, TableExhibit) for c in contents if isinstance(c, kind)]
     return [partial(exhibit.write, folder, formats, suffixes) for exhibit in exhibits]
 
 
 def _start_worker(tasks: list[Task]) -> None:
     _inherited.extend(tasks)
-    gc.freeze()  # or each collection would walk, and so copy, all that the parent holds
+    gc.freeze()  # garbage collection would otherwise touch, and so copy, the parent's memory
     gc.set_threshold(50_000)  # embedding a font in a PDF makes a great many short-lived objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

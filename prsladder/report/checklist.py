@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from prsladder import tables
+
 
 @dataclass(frozen=True)
-class Item:
+class ChecklistItem:
     """`text` names keys of `reporting`, where * stands for every score, covariate or subgroup.
 
     `results` names results files, any one of which holds the item's computed part.
@@ -19,39 +21,47 @@ class Item:
 
 
 _SCORE_KEYS = ("method", "source_gwas", "tuning_sample", "sample_overlap", "variants_matched")
-_POOLED = "pooled_performance"
+_POOLED = tables.POOLED_PERFORMANCE
 ITEMS = (
-    Item("Study type", "aims", ("study_type",)),
-    Item("Purpose and predicted outcome", "aims", ("purpose", "target_population", "existing_models")),
-    Item("Study design and recruitment", "population", ("design", "recruitment", "eligibility")),
-    Item("Participant characteristics", "characteristics", results=("cohort_table",)),
-    Item("Ancestry", "population", ("ancestry_method", "ancestry_broad", "scores.*.gwas_ancestry")),
-    Item("Genetic data", "genetics", ("genotyping", "genome_build", "imputation", "genetic_qc")),
-    Item("Non-genetic variables", "variables", ("covariates.*",)),
-    Item("Outcome of interest", "variables", ("outcome.definition", "outcome.codes", "outcome.time_origin")),
-    Item("Missing data", "flow", ("missing_genotypes",), ("participants_flow",)),
-    Item("Score construction", "genetics", tuple(f"scores.*.{key}" for key in _SCORE_KEYS)),
-    Item("Risk model type", "models"),
-    Item("Integrated models and their fitting", "models", ("model_rationale",)),
-    Item("Score distribution", "scores", results=("cohort_scores",)),
-    Item(
+    ChecklistItem("Study type", "aims", ("study_type",)),
+    ChecklistItem(
+        "Purpose and predicted outcome", "aims", ("purpose", "target_population", "existing_models")
+    ),
+    ChecklistItem("Study design and recruitment", "population", ("design", "recruitment", "eligibility")),
+    ChecklistItem("Participant characteristics", "characteristics", results=(tables.COHORT_TABLE,)),
+    ChecklistItem("Ancestry", "population", ("ancestry_method", "ancestry_broad", "scores.*.gwas_ancestry")),
+    ChecklistItem("Genetic data", "genetics", ("genotyping", "genome_build", "imputation", "genetic_qc")),
+    ChecklistItem("Non-genetic variables", "variables", ("covariates.*",)),
+    ChecklistItem(
+        "Outcome of interest", "variables", ("outcome.definition", "outcome.codes", "outcome.time_origin")
+    ),
+    ChecklistItem("Missing data", "flow", ("missing_genotypes",), (tables.PARTICIPANTS_FLOW,)),
+    ChecklistItem("Score construction", "genetics", tuple(f"scores.*.{key}" for key in _SCORE_KEYS)),
+    ChecklistItem("Risk model type", "models"),
+    ChecklistItem("Integrated models and their fitting", "models", ("model_rationale",)),
+    ChecklistItem("Score distribution", "scores", results=(tables.COHORT_SCORES,)),
+    ChecklistItem(
         "Predictive ability",
         "ladder",
-        results=("ladder_coefficients", "predictiveness_models", "pooled_coefficients"),
+        results=(tables.LADDER_COEFFICIENTS, tables.PREDICTIVENESS_MODELS, tables.POOLED_COEFFICIENTS),
     ),
-    Item("Discrimination", "discrimination", ("threshold_rationale",), ("discrimination_models", _POOLED)),
-    Item("Calibration", "calibration", results=("calibration_models", _POOLED)),
-    Item("Subgroup analyses", "subgroups", ("subgroups.*",), ("subgroup_counts",)),
-    Item("Interpretation", "interpretation", ("interpretation",)),
-    Item("Limitations", "biases", ("limitations",)),
-    Item("Generalizability", "interpretation", ("generalizability",)),
-    Item("Intended uses", "interpretation", ("intended_use",)),
-    Item("Data transparency and availability", "availability", ("data_availability", "code_availability")),
+    ChecklistItem(
+        "Discrimination", "discrimination", ("threshold_rationale",), (tables.DISCRIMINATION_MODELS, _POOLED)
+    ),
+    ChecklistItem("Calibration", "calibration", results=(tables.CALIBRATION_MODELS, _POOLED)),
+    ChecklistItem("Subgroup analyses", "subgroups", ("subgroups.*",), (tables.SUBGROUP_COUNTS,)),
+    ChecklistItem("Interpretation", "interpretation", ("interpretation",)),
+    ChecklistItem("Limitations", "biases", ("limitations",)),
+    ChecklistItem("Generalizability", "interpretation", ("generalizability",)),
+    ChecklistItem("Intended uses", "interpretation", ("intended_use",)),
+    ChecklistItem(
+        "Data transparency and availability", "availability", ("data_availability", "code_availability")
+    ),
 )
 _NAMES_LISTED = 4
 
 
-def needed_text(item: Item, plan: Mapping[str, Any]) -> dict[str, list[str]]:
+def needed_text(item: ChecklistItem, plan: Mapping[str, Any]) -> dict[str, list[str]]:
     """The keys that this plan has to fill for an item, each with the names that its * stands for."""
     needed = {}
     for key in item.text:
@@ -73,13 +83,13 @@ def _is_supplied(reporting: Mapping[str, Any], key: str, name: str) -> bool:
     return bool(value and value.strip())
 
 
-def lacking_text(item: Item, reporting: Mapping[str, Any], plan: Mapping[str, Any]) -> list[str]:
+def lacking_text(item: ChecklistItem, reporting: Mapping[str, Any], plan: Mapping[str, Any]) -> list[str]:
     """The keys of `reporting` that an item still needs."""
     lacking = []
     for key, names in needed_text(item, plan).items():
         absent = [name for name in names if not _is_supplied(reporting, key, name)]
         if len(absent) > 1:
-            shown = ", ".join(absent[:_NAMES_LISTED]) + ", …" * (len(absent) > _NAMES_LISTED)
+            shown = ", ".join([*absent[:_NAMES_LISTED], "…"] if len(absent) > _NAMES_LISTED else absent)
             lacking.append(key if absent == names else f"{key} ({shown})")
         else:
             lacking += [key.replace("*", name) for name in absent]

@@ -116,4 +116,4 @@ class FigureExhibit:
 
 
 Exhibit = TableExhibit | FigureExhibit
-Block = str | Exhibit
+Content = str | Exhibit

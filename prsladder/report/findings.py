@@ -2,24 +2,27 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from prsladder.display import cells
 from prsladder.display.wording import Wording
+from prsladder.errors import InputError
 from prsladder.report.exhibits import FigureExhibit
-from prsladder.study.release.folder import Release
+from prsladder.specification import LadderSpec, blocks_of, split_name
+from prsladder.study.release.facts import Facts
+from prsladder.study.release.folder import REMEDY, Release
 
+T = TypeVar("T")
 _DEFAULT_EVENTS = {"event": "Second event", "competing": "Competing event"}
+_FIGURE_KEYS = ["model", "horizon", "evaluation", "group", "threshold"]
 
-_DRAWN_COLUMNS = ["model", "horizon", "evaluation", "group", "threshold"]
 
-
-class Row:
+class ResultRow:
     """One row of a result. A value that is hidden, not estimable or of an absent row reads as missing."""
 
     def __init__(self, values: dict[str, Any]) -> None:
@@ -56,29 +59,51 @@ class Row:
         show = partial(cells.format_percent if percent else cells.format_number, digits=digits, signed=signed)
         limits = f"{column}_lower", f"{column}_upper"
         interval = f" (95%\u00a0CI {show(self[limits[0]])} to {show(self[limits[1]])})"
-        return show(self[column]) + interval * self.has(*limits)
+        return show(self[column]) + (interval if self.has(*limits) else "")
 
 
-def each_row(frame: pd.DataFrame) -> list[Row]:
-    return [Row(values) for values in frame.to_dict("records")]
+def each_row(frame: pd.DataFrame) -> list[ResultRow]:
+    return [ResultRow(values) for values in frame.to_dict("records")]
 
 
 @dataclass(frozen=True)
 class _ReportWording(Wording):
     """Names for models and events that tables, figures and sentences all use."""
 
-    full_model: str = ""
+    spec: LadderSpec = field(kw_only=True)
 
     def model(self, model: str) -> str:
-        if model == "base":
+        if model == self.spec.base.name:
             return "Base"
-        if model == self.full_model and model.count("+") > 1:
-            return "All scores"
-        return " + ".join(map(self.name, model.split("+")))
+        if model == self.spec.full.name and len(self.spec.scores) > 2:
+            return "All scores" if len(self.spec.scores) == len(self.spec.blocks) else "Full model"
+        return " + ".join(map(self.name, split_name(model)))
 
     def event(self, event: str, in_phrase: bool = False) -> str:
         label = super().event(event)
         return f"the {label.lower()}" if in_phrase and label == _DEFAULT_EVENTS[event] else label
+
+
+def _planned_facts(plan: Mapping[str, Any]) -> Facts:
+    """A pooled release records no run of its own, so its facts are those of the plan that the sites shared."""
+    spec = LadderSpec.all_subsets(blocks_of(plan["scores"]))
+    pairs = [(spec.parse(full).name, spec.parse(reduced).name) for full, reduced in plan["pairs"] or []]
+    main = {spec.base.name, *spec.scores, spec.full.name, *(model for pair in pairs for model in pair)}
+    return Facts(
+        models=spec.names,
+        main_models=[model for model in spec.names if model in main],
+        pairs=pairs,
+        delayed_entry=plan["index"] == "recruitment" and plan["prevalent"] == "keep",
+        spline_df=plan["ladder"]["spline_df"] or {},
+        **{key: plan[key] for key in ("scores", "signs", "competing", "index", "horizons", "thresholds")},
+    )
+
+
+def recorded(fact: T | None) -> T:
+    """A fact that the analysis always records beside the results in hand."""
+    if fact is None:
+        raise InputError(f"The release's manifest lacks a fact that its results need. {REMEDY}")
+    return fact
 
 
 class Findings:
@@ -88,33 +113,27 @@ class Findings:
         self.policy = release.policy
         self.kind: str = manifest["kind"]
         self.plan: dict[str, Any] = manifest["plan"]
-        self.facts: dict[str, Any] = manifest.get("facts") or {}
+        self.facts = facts = release.facts if release.facts.models else _planned_facts(self.plan)
         self.reporting: dict[str, Any] = manifest.get("reporting") or {}
         self.labels: dict[str, str] = manifest.get("labels") or {}
         self.event_labels: dict[str, str] = (
-            _DEFAULT_EVENTS | (manifest.get("event_labels") or {}) | (self.facts.get("event_labels") or {})
+            _DEFAULT_EVENTS | (manifest.get("event_labels") or {}) | facts.event_labels
         )
         self.unit: str = self.plan["time_unit"]
-        self.scores: list[str] = self.stated("scores")
         self.covariates: list[str] = [*self.plan["covariates"], *self.plan["local_covariates"]]
-        self.competing: bool = self.stated("competing")
-        self.full_model = "+".join(self.scores)
-        self.models: list[str] = self.facts.get("models") or []
-        self.main_models: list[str] = self.facts.get("main_models") or []
-        self.horizons: list[float] = self.stated("horizons") or []
-        self.evaluation: str = self.facts.get("evaluation") or ""
+        self.spec = LadderSpec.of_names(blocks_of(facts.scores), facts.models)
+        self.base_model, self.full_model = self.spec.base.name, self.spec.full.name
+        self.scores, self.models, self.main_models = facts.scores, facts.models, facts.main_models
+        self.competing, self.horizons = facts.competing, facts.horizons
+        self.evaluation = facts.evaluation or ""
         self.wording = _ReportWording(
             stamp=not self.policy.enabled,
             caption=False,
             time_unit=self.unit,
             event_labels=self.event_labels,
             labels=self.labels,
-            full_model=self.full_model,
+            spec=self.spec,
         )
-
-    def stated(self, name: str) -> Any:
-        """What was run where the analysis records it, and else what the plan says."""
-        return self.facts[name] if name in self.facts else self.plan.get(name)
 
     def rows(self, name: str, **where: Any) -> pd.DataFrame:
         """The rows of a result that have the given values, or one of a list. An absent result has none."""
@@ -125,12 +144,12 @@ class Findings:
             frame = frame[frame[column].isin(wanted if isinstance(wanted, list) else [wanted])]
         return frame.reset_index(drop=True)
 
-    def drawn_rows(self, name: str, **where: Any) -> pd.DataFrame:
-        """Rows for a figure that goes ahead without them, and so needs their columns even if they are absent."""
-        return self.rows(name, **where) if name in self.results else pd.DataFrame(columns=_DRAWN_COLUMNS)
+    def figure_rows(self, name: str, **where: Any) -> pd.DataFrame:
+        """As `rows`, but an absent result keeps its key columns, so that a figure can be drawn without it."""
+        return self.rows(name, **where) if name in self.results else pd.DataFrame(columns=_FIGURE_KEYS)
 
-    def row(self, name: str, **where: Any) -> Row:
-        return next(iter(each_row(self.rows(name, **where))), Row({}))
+    def row(self, name: str, **where: Any) -> ResultRow:
+        return next(iter(each_row(self.rows(name, **where))), ResultRow({}))
 
     def shows(self, name: str, column: str, **where: Any) -> bool:
         """Whether a result has any value in a column: without one there is nothing to draw."""
@@ -138,7 +157,12 @@ class Findings:
 
     def omitted(self, part: str) -> str:
         """The analysis's own sentence on why a part is absent, or nothing."""
-        return (self.facts.get("omitted") or {}).get(part, "")
+        return self.facts.omitted.get(part, "")
+
+    @property
+    def compared_in_figures(self) -> list[str]:
+        """The models that share one panel: more than four curves are hard to tell apart."""
+        return self.main_models if len(self.main_models) <= 4 else [self.base_model, self.full_model]
 
     def why_unassessed(self) -> str:
         reasons = map(self.omitted, ("competing_coefficients", "risk_design", "assessment"))
@@ -158,15 +182,14 @@ class Findings:
         return [self.model_label(model) for model in models]
 
     def without(self, score: str) -> str:
-        """The model that has every score but this one."""
-        return "+".join(other for other in self.scores if other != score) or "base"
+        """The model that has everything but this score."""
+        return self.spec.full.without([score]).name
 
     def main_pairs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The pairs to lead with: those named in the plan, and what each score adds first and last."""
         if frame.empty:
             return frame
-        wanted = {tuple(pair) for pair in self.stated("pairs") or []} | {(self.full_model, "base")}
-        wanted |= {pair for s in self.scores for pair in [(s, "base"), (self.full_model, self.without(s))]}
+        wanted = {*self.facts.pairs, *self.spec.first_and_last_pairs()}
         kept = [pair in wanted for pair in zip(frame["full"], frame["reduced"], strict=True)]
         return frame[kept].reset_index(drop=True)
 
@@ -174,12 +197,12 @@ class Findings:
         """An event's name within a sentence."""
         return self.wording.event(role, in_phrase=True)
 
-    def span(self, time: float) -> str:
+    def duration(self, time: float) -> str:
         """'5 years', never broken over two lines."""
         return self.wording.time(time).replace(" ", "\u00a0", 1)
 
-    def spans(self, times: Iterable[float], after: str = "entry") -> list[str]:
-        return [f"{self.span(time)} after {after}" for time in times]
+    def times_after(self, times: Iterable[float], after: str = "entry") -> list[str]:
+        return [f"{self.duration(time)} after {after}" for time in times]
 
     def score_id(self, score: str) -> str:
         """A score's part in a file name. Its number keeps apart names that differ only in other signs."""

@@ -1,7 +1,8 @@
 """The report's sentences.
 
 Sentences are plain text, and `to_markdown` escapes all of it, so no section has to remember which words
-came from a user. The few functions here that mean markup fence it off with a word nobody can guess.
+came from a user. The few functions here that mean markup put it between two copies of a random
+marker, which no user's text can contain.
 """
 
 import re
@@ -33,8 +34,13 @@ def link(text: str, place: str) -> str:
     return markup("[") + text + markup(f"](#{place}){{.place}}")
 
 
-def see(label: str) -> str:
-    """'Table 3', 'Figure 2' or 'Section 4'; the file's name where a user's template leaves that out."""
+def see(*labels: str | bool) -> str:
+    """'Table 3 and Figure 2'. As in `sentences`, a label can be written `condition and "fig-x"`."""
+    return series(_cross_reference(label) for label in labels if isinstance(label, str))
+
+
+def _cross_reference(label: str) -> str:
+    """Where a user's template leaves an exhibit out, the report names its file instead."""
     kind, _, name = label.partition("-")
     otherwise = {"tbl": f"tables/{name}", "fig": f"figures/{name}", "sec": "a section left out here"}[kind]
     return markup(f'[@{label}]{{.pointer target="{label}" otherwise="{otherwise}"}}')
@@ -59,12 +65,16 @@ def paragraphs(text: str, lead: str = "") -> list[str]:
     return [f"{strong(lead + '.')} {first}" if lead else first, *rest]
 
 
-def series(items: Iterable[str], last: str = "and") -> str:
-    """'a', 'a and b', 'a, b and c'."""
-    *others, final = list(items) or [""]
+def series(items: Iterable[object], last: str = "and") -> str:
+    """'a', 'a and b', 'a, b and c', of those items that are text."""
+    *others, final = [item for item in items if isinstance(item, str) and item] or [""]
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
-def sentences(*parts: str | bool | None) -> str:
+def plural(noun: str, count: float) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def sentences(*parts: object) -> str:
     """A paragraph of those parts that are text, so that a part can be written `condition and "..."`."""
     return " ".join(part for part in parts if isinstance(part, str) and part)

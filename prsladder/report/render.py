@@ -12,13 +12,14 @@ from pathlib import Path
 from prsladder.arguments import choice, listed
 from prsladder.errors import InputError
 from prsladder.report import word_layout
-from prsladder.report.build import Sections, exhibit_tasks, running, write_text
+from prsladder.report.build import Sections, exhibit_tasks, running
 from prsladder.report.exhibits import TableExhibit
 from prsladder.report.manuscript import write_catalog, write_tables
 from prsladder.report.project import choose_template, lay_out
 from prsladder.report.quarto import Quarto, find_quarto
 from prsladder.report.sections import compose
 from prsladder.report.template import FORMATS
+from prsladder.report.text import write_text
 from prsladder.study.release.folder import Release, extend_release, read_release
 
 __all__ = ["FORMATS", "render"]
@@ -108,14 +109,14 @@ def _build(
 def _write_manuscript_tables(
     release: Release, sections: Sections, draft: Path, suffixes: Collection[str] | None
 ) -> None:
-    blocks = (block for section in sections.values() for block in section)
-    tables = {block.id: block.table for block in blocks if isinstance(block, TableExhibit)}
-    if stamp := release.policy.stamp:  # a table's own file leaves the report's stamped pages behind
+    contents = (content for section in sections.values() for content in section)
+    tables = {c.id: c.table for c in contents if isinstance(c, TableExhibit)}
+    if stamp := release.policy.stamp:  # a table's file can be passed on without the stamped report
         for table in tables.values():
             table.notes.append(stamp)
     write_tables(tables, draft, suffixes)
     if release.manifest["kind"] != "pooled":
-        write_catalog(release.results, release.manifest, draft, suffixes)
+        write_catalog(release, draft, suffixes)
 
 
 def _convert(notebook: Path, quarto: Quarto, draft: Path, name: str) -> None:

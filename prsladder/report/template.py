@@ -3,7 +3,6 @@
 Under `prsladder run` the sections are ready before the kernel starts, so this module imports little.
 """
 
-import json
 import os
 import tempfile
 from collections.abc import Callable
@@ -13,16 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prsladder.errors import InputError
+from prsladder.report.text import markdown, read_text, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from prsladder.display.table import Table
-    from prsladder.report.exhibits import Block
+    from prsladder.report.exhibits import Content
 
 FORMATS = ("html", "pdf", "docx")
-TEXT_FILE = "sections.json"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Report:
     @cached_property
     def sections(self) -> dict[str, str]:
         """The Markdown of each section that this kind of release has."""
-        return json.loads((self.folder / TEXT_FILE).read_bytes())
+        return read_text(self.folder)
 
     @cached_property
     def results(self) -> "dict[str, pd.DataFrame]":
@@ -64,12 +63,10 @@ class Report:
 
         self._add(FigureExhibit(id, caption, draw))
 
-    def _add(self, block: "Block") -> None:
-        from prsladder.report.build import markdown
-
-        if not isinstance(block, str):
-            block.write(self.folder, FORMATS, None)
-        _display(markdown([block], self.folder))
+    def _add(self, content: "Content") -> None:
+        if not isinstance(content, str):
+            content.write(self.folder, FORMATS, None)
+        _display(markdown([content], self.folder))
 
 
 def _display(text: str) -> None:
@@ -94,7 +91,7 @@ def open_report(
     if bool(parameters) == bool(release):
         raise InputError("Give the template one of `parameters:study.yml` and `release:FOLDER`, with -P.")
 
-    from prsladder.report.build import exhibit_tasks, write_text
+    from prsladder.report.build import exhibit_tasks
     from prsladder.report.sections import compose
     from prsladder.study.pipeline import load_study
     from prsladder.study.release.folder import read_release

@@ -4,6 +4,7 @@ import pytest
 
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.report.manuscript import write_catalog
+from prsladder.study.release.folder import Release
 from tests.display import frames
 from tests.display.frames import around, frame, hide
 
@@ -47,7 +48,7 @@ def results():
 
 
 def sheets(results, folder, manifest=MANIFEST):
-    paths = write_catalog(results, manifest, folder)
+    paths = write_catalog(Release(folder, manifest, results), folder)
     return [pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records") for path in paths[:2]]
 
 

@@ -34,7 +34,7 @@ report.show("title")
 report.show("summary")
 fits = report.results["ladder_table"]
 report.table("own", Table("My *own* table", [Column("AIC", cells.number(fits, "aic"))]))
-report.table("long", Table("A long table", [Column("Row", [str(i) for i in range(70)])], notes=["Its note."]))
+report.table("long", Table("A long table", [Column("ResultRow", [str(i) for i in range(70)])], notes=["Its note."]))
 ```
 
 See @tbl-own.

@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells, selection
 from prsladder.display.table import HIDDEN, Cell, Column, Table
-from prsladder.display.wording import STAMP, Wording
+from prsladder.display.wording import Wording
+from prsladder.specification import split_name
+from prsladder.study.release.folder import Release
 
-Line = dict[str, str | Cell]
+SheetRow = dict[str, str | Cell]
 _PERFORMANCE = (
     "Score Name/ID",
     "Sample Set ID",
@@ -49,6 +52,11 @@ _SAMPLES = (
     "Cohort(s)",
     "Additional Sample/Cohort Information",
 )
+_PERFORMANCE_RESULTS = (
+    (tables.DISCRIMINATION_MODELS, tables.SUBGROUP_DISCRIMINATION),
+    (tables.CONCORDANCE_MODELS, tables.SUBGROUP_CONCORDANCE),
+    (tables.CALIBRATION_MODELS, tables.SUBGROUP_CALIBRATION),
+)
 _MALE = ("m", "male", "man", "men")
 
 
@@ -82,8 +90,8 @@ class _SampleSet:
 
 
 class _Submission:
-    def __init__(self, results: Mapping[str, pd.DataFrame], manifest: Mapping[str, Any]) -> None:
-        self.results, self.facts = results, manifest["facts"]
+    def __init__(self, release: Release) -> None:
+        self.results, self.facts, manifest = release.results, release.facts, release.manifest
         self.reporting = manifest.get("reporting") or {}
         self.wording = Wording(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
         self.cohort = self.reporting.get("cohort_name") or manifest.get("site") or ""
@@ -91,7 +99,7 @@ class _Submission:
     def sample_sets(self) -> Iterator[_SampleSet]:
         name = self.cohort or "cohort"
         yield _SampleSet(self.results, name, {})
-        for row in self.results.get("subgroup_counts", pd.DataFrame()).to_dict("records"):
+        for row in self.results.get(tables.SUBGROUP_COUNTS, pd.DataFrame()).to_dict("records"):
             if row["analysed"]:
                 keys = {"variable": row["variable"], "subgroup": row["subgroup"]}
                 yield _SampleSet(self.results, f"{name}_{row['variable']}_{row['subgroup']}", keys)
@@ -102,25 +110,26 @@ class _Submission:
 
     def covariates(self, score: str, model: str) -> str:
         terms = [self.wording.labels.get("age_t1", "age at first diagnosis")]
-        terms += ["prevalent or incident diagnosis"] * (self.facts["index"] == "recruitment")
-        terms += map(self.wording.name, self.facts["covariates"])
-        return ", ".join(terms + [self.score_id(other) for other in model.split("+") if other != score])
+        if self.facts.index == "recruitment":
+            terms.append("prevalent or incident diagnosis")
+        terms += map(self.wording.name, self.facts.covariates)
+        return ", ".join(terms + [self.score_id(other) for other in split_name(model) if other != score])
 
-    def performance(self, sample: _SampleSet, score: str, model: str) -> Line:
-        ratio = sample.rows("ladder_coefficients", "subgroup_coefficients", model=model, term=score)
-        comments = ["Cause-specific Cox model" if self.facts["competing"] else "Cox model"]
-        comments += [
-            "hazard ratio per SD of the score" + " times -1" * (self.facts["signs"][score] < 0)
-        ] * len(ratio)
-        line: Line = {"Hazard Ratio (HR)": _estimate(ratio, "hr")}
+    def performance(self, sample: _SampleSet, score: str, model: str) -> SheetRow:
+        ratio = sample.rows(tables.LADDER_COEFFICIENTS, tables.SUBGROUP_COEFFICIENTS, model=model, term=score)
+        comments = ["Cause-specific Cox model" if self.facts.competing else "Cox model"]
+        if len(ratio):
+            comments.append(
+                "hazard ratio per SD of the score" + (" times -1" if self.facts.signs[score] < 0 else "")
+            )
+        line: SheetRow = {"Hazard Ratio (HR)": _estimate(ratio, "hr")}
         others = {}
-        for horizon in self.facts["horizons"]:
+        for horizon in self.facts.horizons:
             at = f"at {self.wording.time(horizon)}"
             discrimination, concordance, calibration = (
-                sample.rows(f"{topic}_models", f"subgroup_{topic}", model=model, horizon=horizon)
-                for topic in ("discrimination", "concordance", "calibration")
+                sample.rows(whole, part, model=model, horizon=horizon) for whole, part in _PERFORMANCE_RESULTS
             )
-            if horizon < max(self.facts["horizons"]):
+            if horizon < max(self.facts.horizons):
                 others[f"AUROC {at}"] = _estimate(discrimination, "auc")
             elif len(discrimination):
                 line |= {
@@ -139,34 +148,36 @@ class _Submission:
         return line | {
             "Score Name/ID": self.score_id(score),
             "Sample Set ID": sample.name,
-            "Predicted Trait": self.facts["event_labels"]["event"],
+            "Predicted Trait": self.facts.event_labels["event"],
             "Covariates": self.covariates(score, model),
             "Other Information": "; ".join(comments),
         }
 
     def percent_male(self, sample: _SampleSet) -> Cell:
         """Only where a level is spelt as male: a numeric code could mean either sex."""
-        rows = sample.rows("cohort_table", column="all")
+        rows = sample.rows(tables.COHORT_TABLE, column="all")
         if len(rows):
             is_sex = rows["variable"].astype(str).str.lower().isin(["sex", "gender"])
             rows = rows[is_sex & rows["level"].astype(str).str.lower().isin(_MALE)]
         return _estimate(rows, "percent", 1)
 
-    def sample(self, sample: _SampleSet) -> Line:
-        counts = sample.rows("cohort_counts", "subgroup_counts", **({} if sample.keys else {"group": "all"}))
+    def sample(self, sample: _SampleSet) -> SheetRow:
+        counts = sample.rows(
+            tables.COHORT_COUNTS, tables.SUBGROUP_COUNTS, **({} if sample.keys else {"group": "all"})
+        )
         persons, cases = _estimate(counts, "n", 0), _estimate(counts, "n_events", 0)
         known = persons.text.isdigit() and cases.text.isdigit()
-        age = sample.rows("cohort_table", role="age", column="all")
+        age = sample.rows(tables.COHORT_TABLE, role="age", column="all")
         unit, level = self.wording.time_unit or "", sample.keys.get("subgroup")
         ancestry = self.reporting.get("ancestry_labels", {}).get(level)
         outcome = self.reporting.get("outcome", {})
         about = [f"Subgroup: {self.wording.name(sample.keys['variable'])} {level}" if sample.keys else ""]
         about += [
-            "Age is at the first diagnosis" * len(age),
-            "Controls include competing events" * self.facts["competing"],
+            "Age is at the first diagnosis" if len(age) else "",
+            "Controls include competing events" if self.facts.competing else "",
         ]
         return {
-            "Associated Score Name(s)": ", ".join(map(self.score_id, self.facts["scores"])),
+            "Associated Score Name(s)": ", ".join(map(self.score_id, self.facts.scores)),
             "Study Stage": "Testing",
             "Sample Set ID": sample.name,
             "Number of Individuals": persons,
@@ -187,28 +198,26 @@ class _Submission:
         }
 
 
-def catalog_tables(
-    results: Mapping[str, pd.DataFrame], manifest: Mapping[str, Any], stamp: bool = False
-) -> dict[str, Table]:
+def catalog_tables(release: Release) -> dict[str, Table]:
     """Both sheets from a release's protected results. What only the authors know and left out stays blank.
 
     The cohort and each analysed subgroup is a sample set. A score has a row as the only score of its model,
     and one beside all the other scores.
     """
-    submission = _Submission(results, manifest)
+    submission = _Submission(release)
     samples = list(submission.sample_sets())
     performance = [
         submission.performance(sample, score, model)
         for sample in samples
-        for score in submission.facts["scores"]
-        for model in dict.fromkeys([score, submission.facts["full_model"]])
+        for score in submission.facts.scores
+        for model in dict.fromkeys([score, submission.facts.full_model])
     ]
 
-    def sheet(title: str, names: tuple[str, ...], lines: list[Line]) -> Table:
+    def sheet(title: str, names: tuple[str, ...], lines: list[SheetRow]) -> Table:
         columns = [
             Column(name, [line.get(name, "") for line in lines if line], align="left") for name in names
         ]
-        return Table(title, columns, notes=[STAMP * stamp])
+        return Table(title, columns, notes=[release.policy.stamp])
 
     return {
         "performance_metrics": sheet("PGS Catalog: Performance Metrics", _PERFORMANCE, performance),

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Collection, Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from prsladder.disclosure.policy import policy_from_dict
 from prsladder.display.html import to_gt
 from prsladder.display.table import Table
 from prsladder.report.manuscript.catalog import catalog_tables
 from prsladder.report.manuscript.latex import to_latex
 from prsladder.report.manuscript.sheets import to_csv, to_workbook
 from prsladder.report.manuscript.word import WordFiles
+from prsladder.study.release.folder import Release
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,13 +61,10 @@ def write_tables(
 
 
 def write_catalog(
-    results: Mapping[str, pd.DataFrame],
-    manifest: Mapping[str, Any],
-    folder: str | Path,
-    suffixes: Collection[str] | None = None,
+    release: Release, folder: str | Path, suffixes: Collection[str] | None = None
 ) -> list[Path]:
     """Write the sheets of a PGS Catalog submission under `pgs_catalog/`, as CSV files and as one workbook."""
-    sheets = catalog_tables(results, manifest, stamp=not policy_from_dict(manifest["policy"]).enabled)
+    sheets = catalog_tables(release)
     files = {f"{name}.csv": to_csv(sheet) for name, sheet in sheets.items()}
     written = []
     for name, content in (files | {"submission.xlsx": to_workbook(sheets)}).items():

@@ -26,10 +26,12 @@ def to_csv(table: Table) -> bytes:
         for spanner, label in zip(table.spanners, table.labels, strict=True)
     ]
     grouped = any(row.group for row in table.body)
-    lines = [["Section"] * grouped + names + ["suppressed"]]
+    lines = [["Section", *names, "suppressed"]]
     for row in table.body:
         hidden = ";".join(name for name, cell in zip(names, row.cells, strict=True) if cell.hidden)
-        lines.append([row.group] * grouped + ["" if c.hidden else c.text for c in row.cells] + [hidden])
+        lines.append([row.group, *("" if c.hidden else c.text for c in row.cells), hidden])
+    if not grouped:
+        lines = [line[1:] for line in lines]
     file = StringIO()
     csv.writer(file).writerows([WORD_JOINER + t if _FORMULA.match(t) else t for t in line] for line in lines)
     return file.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8

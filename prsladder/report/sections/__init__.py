@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from prsladder.report.exhibits import Block
+from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import fenced
 from prsladder.report.sections import (
@@ -23,14 +23,14 @@ from prsladder.report.sections import (
 from prsladder.report.sources import cited_in
 from prsladder.study.release.folder import Release
 
-Section = Callable[[Findings], Iterator[Block]]
+SectionWriter = Callable[[Findings], Iterator[Content]]
 
-_CLOSING: dict[str, Section] = {
+_CLOSING: dict[str, SectionWriter] = {
     "limitations": limitations.limitations,
     "checklist": checklist.checklist,
     "reproducibility": reproducibility.reproducibility,
 }
-_ONE_SITE: dict[str, Section] = {
+_ONE_SITE: dict[str, SectionWriter] = {
     "risk": risk.risk,
     "performance": usefulness.performance,
     "subgroups": subgroups.subgroups,
@@ -38,7 +38,7 @@ _ONE_SITE: dict[str, Section] = {
     **_CLOSING,
     "appendix": appendix.appendix,
 }
-SECTIONS: dict[str, dict[str, Section]] = {
+SECTIONS: dict[str, dict[str, SectionWriter]] = {
     "study": {
         "summary": summary.study,
         "participants": participants.participants,
@@ -63,10 +63,10 @@ SECTIONS: dict[str, dict[str, Section]] = {
 }
 
 
-def compose(release: Release) -> dict[str, list[Block]]:
+def compose(release: Release) -> dict[str, list[Content]]:
     """Every section of a release's report, in reading order. No figure is drawn yet."""
     findings = Findings(release)
     writers = {"title": summary.title, **SECTIONS[findings.kind]}
     sections = {name: list(filter(None, write(findings))) for name, write in writers.items()}
-    text = [block for blocks in sections.values() for block in blocks if isinstance(block, str)]
+    text = [c for contents in sections.values() for c in contents if isinstance(c, str)]
     return sections | {"references": [fenced("sources", *cited_in(text))]}

@@ -5,25 +5,23 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import draw
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Block
+from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections import accuracy, ladder, risk
 from prsladder.report.sections.common import (
     MOST_MODELS_LISTED,
-    aligned,
+    ResultColumns,
     by_horizon,
-    counts,
-    estimates,
-    p_values,
     table,
 )
 
 _MEASURES = {
     "auc": "AUC",
-    "concordance": "Harrell’s C",
+    **{measure.name: measure.label for measure in tables.CONCORDANCE_MODELS.measures},
     "brier": "Brier score",
     "log_oe_ratio": "Log O/E",
     "slope": "Calibration slope",
@@ -36,33 +34,33 @@ _FAILURES = {
 }
 
 
-def appendix(f: Findings) -> Iterator[Block]:
+def appendix(f: Findings) -> Iterator[Content]:
     parts = (_every_model, _coefficients, _both_events, _calibration_groups, _optimism)
-    yield from [block for part in parts for block in part(f)] or ["The main text holds all the results."]
+    yield from [content for part in parts for content in part(f)] or ["The main text holds all the results."]
 
 
-def _every_model(f: Findings) -> Iterator[Block]:
+def _every_model(f: Findings) -> Iterator[Content]:
     if len(f.main_models) == len(f.models):
         return
     if len(f.models) > MOST_MODELS_LISTED:
         yield f"The {len(f.models)} models are too many to list. The folder results/ has them all."
         return
-    tables = []
+    exhibits = []
     if f.kind == "study":
-        tests = ladder.tests(f, f.rows("ladder_tests"), "-all")
-        tables += [ladder.hazard_ratios(f, f.models, "-all"), tests, ladder.fit(f, f.models, "-all")]
-    if "discrimination_models" in f.results:
-        tables.append(accuracy.discrimination_table(f, f.models, "-all"))
-    if "calibration_models" in f.results:
-        tables.append(accuracy.calibration_table(f, f.models, "-all"))
-    if tables:
+        tests = ladder.tests(f, f.rows(tables.LADDER_TESTS), "-all")
+        exhibits += [ladder.hazard_ratios(f, f.models, "-all"), tests, ladder.fit(f, f.models, "-all")]
+    if tables.DISCRIMINATION_MODELS in f.results:
+        exhibits.append(accuracy.discrimination_table(f, f.models, "-all"))
+    if tables.CALIBRATION_MODELS in f.results:
+        exhibits.append(accuracy.calibration_table(f, f.models, "-all"))
+    if exhibits:
         yield heading("Every model of the ladder", "every-model")
         yield (
             f"The main tables are repeated for all {len(f.models)} models in "
-            f"{series(see(f'tbl-{exhibit.id}') for exhibit in tables)}. The folder results/ has the other "
+            f"{series(see(f'tbl-{exhibit.id}') for exhibit in exhibits)}. The folder results/ has the other "
             "measures."
         )
-        yield from tables
+        yield from exhibits
 
 
 def _term(f: Findings, term: str) -> str:
@@ -76,8 +74,8 @@ def _term(f: Findings, term: str) -> str:
     return f"{f.label(factor)}: {term.removeprefix(factor)}" if factor else names.get(term, term)
 
 
-def _coefficients(f: Findings) -> Iterator[Block]:
-    rows = f.rows("ladder_coefficients", model=f.full_model)
+def _coefficients(f: Findings) -> Iterator[Content]:
+    rows = f.rows(tables.LADDER_COEFFICIENTS, model=f.full_model)
     if rows.empty:
         return
     yield heading("The full model", "coefficients")
@@ -87,16 +85,13 @@ def _coefficients(f: Findings) -> Iterator[Block]:
         "nothing alone."
     )
     event, competing = f.event_labels["event"], f.event_labels["competing"]
+    column = ResultColumns(tables.LADDER_COEFFICIENTS, rows)
+    other = column.beside(f, tables.LADDER_COMPETING_COEFFICIENTS, ["model", "term"])
     columns = [
         Column("Term", [_term(f, term) for term in rows["term"]]),
-        estimates("Log HR", rows, "estimate", 3, spanner=event),
-        estimates("SE", rows, "se", 3, spanner=event),
-        estimates("HR", rows, "hr", spanner=event),
-        p_values(rows, event),
+        *(column(name, spanner=event) for name in ("estimate", "se", "hr", "p_value")),
+        *(other(name, spanner=competing) for name in ("hr", "p_value")),
     ]
-    if "ladder_competing_coefficients" in f.results:
-        other = aligned(rows, f.rows("ladder_competing_coefficients"), ["model", "term"])
-        columns += [estimates("HR", other, "hr", spanner=competing), p_values(other, competing)]
     yield table(
         "coefficients",
         "Coefficients of the full model",
@@ -105,15 +100,15 @@ def _coefficients(f: Findings) -> Iterator[Block]:
     )
 
 
-def _has_every_stack(f: Findings, score: str) -> bool:
-    curves = f.rows("cumulative_risk_curves", score=score)
+def _every_group_has_both_events(f: Findings, score: str) -> bool:
+    curves = f.rows(tables.CUMULATIVE_RISK_CURVES, score=score)
     return len(curves) > 0 and bool(
         (curves.groupby("group")[["risk", "competing_risk"]].max() > 0).all(axis=None)
     )
 
 
-def _both_events(f: Findings) -> Iterator[Block]:
-    scores = [score for score in f.scores if f.competing and _has_every_stack(f, score)]
+def _both_events(f: Findings) -> Iterator[Content]:
+    scores = [score for score in f.scores if f.competing and _every_group_has_both_events(f, score)]
     if not scores:
         return
     yield heading("Both events together", "both-events")
@@ -123,11 +118,13 @@ def _both_events(f: Findings) -> Iterator[Block]:
     )
     for score in scores:
         caption = f"Cumulative incidence of both events by group of {f.score(score)}."
-        yield f.figure(f"stacked-{f.score_id(score)}", caption, draw.draw_stacked, *risk.drawn_from(f, score))
+        yield f.figure(
+            f"stacked-{f.score_id(score)}", caption, draw.draw_stacked, *risk.curve_inputs(f, score)
+        )
 
 
-def _calibration_groups(f: Findings) -> Iterator[Block]:
-    rows = f.rows("calibration_groups", model=f.full_model)
+def _calibration_groups(f: Findings) -> Iterator[Content]:
+    rows = f.rows(tables.CALIBRATION_GROUPS, model=f.full_model)
     if rows.empty:
         return
     yield heading("Calibration by group", "calibration-groups")
@@ -135,36 +132,34 @@ def _calibration_groups(f: Findings) -> Iterator[Block]:
         f"{see('tbl-calibration-groups')} has the numbers behind the full model’s points in the calibration "
         "plots."
     )
+    column = ResultColumns(tables.CALIBRATION_GROUPS, rows)
+    risks = {"expected_risk": "Predicted", "observed_risk": "Observed", "observed_risk_se": "Standard error"}
     columns = [
         Column("Group of predicted risk", [f"{group:g}" for group in rows["group"]]),
-        counts("Persons", rows, "n"),
-        counts("Events", rows, "n_events"),
-        estimates("Predicted", rows, "expected_risk", 1, percent=True, spanner="Risk, %"),
-        estimates("Observed", rows, "observed_risk", 1, percent=True, spanner="Risk, %"),
-        estimates("Standard error", rows, "observed_risk_se", 1, percent=True, spanner="Risk, %"),
+        *map(column, ("n", "n_events")),
+        *(column(name, label, spanner="Risk, %") for name, label in risks.items()),
     ]
     title = f"Calibration of the full model by group, {rows['evaluation'][0]}"
     yield table("calibration-groups", title, columns, groups=by_horizon(f, rows))
 
 
-def _optimism(f: Findings) -> Iterator[Block]:
-    topics = ("discrimination", "concordance", "calibration")
+def _optimism(f: Findings) -> Iterator[Content]:
+    results = (tables.DISCRIMINATION_OPTIMISM, tables.CONCORDANCE_OPTIMISM, tables.CALIBRATION_OPTIMISM)
     frames = [
-        f.rows(f"{t}_optimism", model=f.full_model, measure=list(_MEASURES), horizon=f.horizons)
-        for t in topics
+        f.rows(name, model=f.full_model, measure=list(_MEASURES), horizon=f.horizons) for name in results
     ]
     if not any(map(len, frames)):
         return
     rows = pd.concat([frame for frame in frames if len(frame)]).sort_values("horizon", kind="stable")
     yield heading("Optimism", "optimism")
     failures = [
-        f"At {f.span(row['horizon'])}, {row.count('n_boot_used')} replicates were used; the others failed "
+        f"At {f.duration(row['horizon'])}, {row.count('n_boot_used')} replicates were used; the others failed "
         "at: "
         + ", ".join(
             f"{cause.lower()} ({row.count(column)})" for column, cause in _FAILURES.items() if row[column] > 0
         )
         + "."
-        for row in each_row(f.rows("validation_replicates"))
+        for row in each_row(f.rows(tables.VALIDATION_REPLICATES))
         if any(row[column] > 0 for column in _FAILURES)
     ]
     yield sentences(
@@ -173,9 +168,6 @@ def _optimism(f: Findings) -> Iterator[Block]:
     )
     columns = [
         Column("Measure", [_MEASURES[measure] for measure in rows["measure"]]),
-        estimates("Apparent", rows, "apparent", 4),
-        estimates("Optimism", rows, "optimism", 4, signed=True),
-        estimates("Monte Carlo error", rows, "optimism_mcse", 4),
-        counts("Replicates", rows, "n_boot_used"),
+        *map(ResultColumns(results[0], rows), ("apparent", "optimism", "optimism_mcse", "n_boot_used")),
     ]
     yield table("optimism", "Optimism of the full model", columns, groups=by_horizon(f, rows))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Block
+from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, link, paragraphs, see
-from prsladder.report.sections.common import table, words
+from prsladder.report.sections.common import table, text_column
 
 _PROVENANCE = {
     "pgs_id": "PGS Catalog ID",
@@ -45,7 +45,7 @@ def not_supplied(f: Findings, what: str) -> list[str]:
     return [f"The authors have not described {what} (see the {link('checklist', 'sec-checklist')})."]
 
 
-def aims(f: Findings) -> Iterator[Block]:
+def aims(f: Findings) -> Iterator[Content]:
     yield heading("Aims", "aims")
     yield from supplied(
         f.reporting,
@@ -56,7 +56,7 @@ def aims(f: Findings) -> Iterator[Block]:
     ) or not_supplied(f, "the purpose of the study")
 
 
-def population(f: Findings) -> Iterator[Block]:
+def population(f: Findings) -> Iterator[Content]:
     yield heading("Study population", "population")
     labels = f.reporting.get("ancestry_labels") or {}
     text = f.reporting | {"ancestry_labels": "; ".join(f"{level}: {name}" for level, name in labels.items())}
@@ -74,7 +74,7 @@ def population(f: Findings) -> Iterator[Block]:
     ) or not_supplied(f, "recruitment, eligibility or ancestry")
 
 
-def genetics(f: Findings) -> Iterator[Block]:
+def genetics(f: Findings) -> Iterator[Content]:
     yield heading("Genetic data and scores", "genetics")
     yield from supplied(
         f.reporting,
@@ -96,14 +96,18 @@ def genetics(f: Findings) -> Iterator[Block]:
         return
     scores, names, values, from_header = zip(*lines, strict=True)
     yield f"{see('tbl-provenance')} says where the scores come from."
-    sources = words("Source", ["Scoring file" if read else "Authors" for read in from_header])
-    columns = [Column("Item", names), words("Description", values), sources if any(from_header) else None]
+    sources = text_column("Source", ["Scoring file" if read else "Authors" for read in from_header])
+    columns = [
+        Column("Item", names),
+        text_column("Description", values),
+        sources if any(from_header) else None,
+    ]
     yield table(
         "provenance", "Provenance of the scores", columns, groups=[f"Score: {f.label(s)}" for s in scores]
     )
 
 
-def variables(f: Findings) -> Iterator[Block]:
+def variables(f: Findings) -> Iterator[Content]:
     yield heading("Outcome and covariates", "variables")
     yield from supplied(
         f.reporting.get("outcome") or {},
@@ -120,6 +124,6 @@ def variables(f: Findings) -> Iterator[Block]:
         yield f"{see('tbl-covariates')} defines the covariates."
         columns = [
             Column("Covariate", [", ".join(names) for names in definitions.values()]),
-            words("Definition", definitions),
+            text_column("Definition", definitions),
         ]
         yield table("covariates", "Definitions of the covariates", columns)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from prsladder import tables
 from prsladder.display.table import Column, Table
-from prsladder.report.checklist import ITEMS, Item, lacking_text, needed_text
-from prsladder.report.exhibits import Block, LinkedTableExhibit
+from prsladder.report.checklist import ITEMS, ChecklistItem, lacking_text, needed_text
+from prsladder.report.exhibits import Content, LinkedTableExhibit
 from prsladder.report.findings import Findings
 from prsladder.report.prose import see, sentences
-from prsladder.report.sections.common import words
+from prsladder.report.sections.common import POOLED_MEASURES, text_column
 from prsladder.report.sources import cite
 
 _PLACES = {
@@ -33,27 +34,27 @@ _PLACES = {
 }
 # A result counts only if it shows one of these: a table of hidden cells reports nothing.
 _ESTIMATES = ("hr", "pev", "auc", "oe_ratio", "mean", "value")
-_POOLED_MEASURES = {"discrimination": ["auc", "concordance"], "calibration": ["oe_ratio", "slope"]}
 
 
 @dataclass(frozen=True)
-class Entry:
+class ItemStatus:
     status: str
     place: str
     lacking: str
 
 
-def _is_computed(f: Findings, item: Item) -> bool:
+def _is_computed(f: Findings, item: ChecklistItem) -> bool:
     for name in item.results:
-        where = {"measure": _POOLED_MEASURES[item.place]} if name == "pooled_performance" else {}
-        rows = f.rows(name, **where)
+        rows = f.rows(name)
+        if name == tables.POOLED_PERFORMANCE:
+            rows = f.rows(name, measure=[measure.name for measure in POOLED_MEASURES[item.place]])
         estimates = [column for column in _ESTIMATES if column in rows]
         if len(rows) and (not estimates or rows[estimates].notna().any(axis=None)):
             return True
     return not item.results
 
 
-def _entry(f: Findings, item: Item) -> Entry:
+def _status(f: Findings, item: ChecklistItem) -> ItemStatus:
     lacking, place = lacking_text(item, f.reporting, f.plan), item.place
     if f.kind == "external" and place == "ladder":
         place = "predictiveness"
@@ -68,15 +69,15 @@ def _entry(f: Findings, item: Item) -> Entry:
         elif place in ("predictiveness", "discrimination", "calibration"):
             place = "performance"
     status = "Missing" if lacking else "Supplied" if needed_text(item, f.plan) else "Computed"
-    return Entry(status, place, "; ".join(lacking))
+    return ItemStatus(status, place, "; ".join(lacking))
 
 
 def count_missing(f: Findings) -> int:
-    return sum(_entry(f, item).status == "Missing" for item in ITEMS)
+    return sum(_status(f, item).status == "Missing" for item in ITEMS)
 
 
-def checklist(f: Findings) -> Iterator[Block]:
-    entries, missing = [_entry(f, item) for item in ITEMS], count_missing(f)
+def checklist(f: Findings) -> Iterator[Content]:
+    entries, missing = [_status(f, item) for item in ITEMS], count_missing(f)
     yield sentences(
         f"The Polygenic Risk Score Reporting Standards {cite('wand')} have {len(ITEMS)} items "
         f"({see('tbl-checklist')}). An item is ‘computed’ when the analysis provides it, and ‘supplied’ "
@@ -90,9 +91,10 @@ def checklist(f: Findings) -> Iterator[Block]:
     )
     columns = [
         Column("Item", [f"{number}. {item.name}" for number, item in enumerate(ITEMS, 1)]),
-        words("Status", [entry.status for entry in entries]),
-        words("Place", [_PLACES[entry.place] for entry in entries]),
-        *[words("Still needed", [entry.lacking for entry in entries])] * bool(missing),
+        text_column("Status", [entry.status for entry in entries]),
+        text_column("Place", [_PLACES[entry.place] for entry in entries]),
     ]
+    if missing:
+        columns.append(text_column("Still needed", [entry.lacking for entry in entries]))
     places = [f"sec-{entry.place}" for entry in entries]
     yield LinkedTableExhibit("checklist", Table("PRS-RS checklist", columns), "Place", places)

@@ -1,19 +1,25 @@
 """What several sections share."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells
 from prsladder.display.table import Cell, Column, Table
 from prsladder.report.exhibits import TableExhibit
-from prsladder.report.findings import Findings, Row
+from prsladder.report.findings import Findings, ResultRow
 from prsladder.report.prose import series
+from prsladder.tables import ResultTable
 
 SIGNIFICANCE = 0.05
-MOST_MODELS_LISTED = 32  # five scores
+MOST_MODELS_LISTED = 32
+POOLED_MEASURES = {
+    "discrimination": [*tables.DISCRIMINATION_MODELS.pooled, *tables.CONCORDANCE_MODELS.pooled],
+    "calibration": tables.CALIBRATION_MODELS.pooled,
+}
 _EVALUATIONS = {
     "apparent": "Apparent estimates come from the persons on whom the models were fitted, and are too good.",
     "optimism-corrected": "Estimates are corrected for optimism by the bootstrap.",
@@ -31,38 +37,52 @@ def table(id: str, title: str, columns: Iterable[Column | None], **layout: Any) 
         if not all(blank):
             kept.append(column)
             dashes |= any(blank)
-    notes = [*layout.pop("notes", ()), "A dash: not estimable, or not applicable." * dashes]
+    notes = [*layout.pop("notes", ()), "A dash: not estimable, or not applicable." if dashes else ""]
     return TableExhibit(id, Table(title, kept, notes=[" ".join(filter(None, notes))], **layout))
 
 
-def words(label: str, texts: Iterable[str | Cell]) -> Column:
+def text_column(label: str, texts: Iterable[str | Cell]) -> Column:
     return Column(label, list(texts), align="left")
 
 
-def counts(label: str, frame: pd.DataFrame, column: str, spanner: str | None = None) -> Column | None:
-    return Column(label, cells.count(frame, column), spanner) if column in frame else None
+@dataclass(frozen=True)
+class ResultColumns:
+    """Makes a report table's columns from rows of a result, with the declared labels and decimals."""
 
+    result: ResultTable
+    frame: pd.DataFrame
 
-def estimates(
-    label: str,
-    frame: pd.DataFrame,
-    column: str,
-    digits: int = 2,
-    *,
-    spanner: str | None = None,
-    note: str | None = None,
-    **style: bool,
-) -> Column | None:
-    """A column of estimates, whose label promises an interval only when there is one."""
-    if column not in frame:
-        return None
-    has_limits = not pd.isna(cells.values(frame, f"{column}_lower")).all()
-    shown = cells.interval(frame, column, digits=digits, **style)  # type: ignore[arg-type]
-    return Column(label + " (95%\u00a0CI)" * has_limits, shown, spanner, note=note)
+    def __call__(
+        self,
+        name: str,
+        label: str | None = None,
+        *,
+        spanner: str | None = None,
+        note: str | None = None,
+        decimals: int | None = None,
+    ) -> Column | None:
+        """None if the release lacks the column. The label promises an interval only where there is one."""
+        declared = self.result.column(name)
+        if name not in self.frame:
+            return None
+        label = label or (f"{declared.label}, %" if declared.percent else declared.label)
+        if name.endswith("p_value"):
+            return Column(label, cells.p_value(self.frame, name), spanner, note=note)
+        if not pd.isna(cells.values(self.frame, f"{name}_lower")).all():
+            label += " (95%\u00a0CI)"
+        digits = declared.decimals if decimals is None else decimals
+        shown = cells.interval(
+            self.frame, name, digits=digits, percent=declared.percent, signed=declared.signed
+        )
+        return Column(label, shown, spanner, note=note)
 
+    def measures(self, spanner: str | None = None) -> list[Column | None]:
+        """Every declared estimate that has an interval."""
+        return [self(measure.name, spanner=spanner) for measure in self.result.measures]
 
-def p_values(frame: pd.DataFrame, spanner: str | None = None) -> Column:
-    return Column("p", cells.p_value(frame), spanner)
+    def beside(self, f: Findings, other: ResultTable, keys: list[str], **where: Any) -> "ResultColumns":
+        """The columns of another result, in the rows that match these."""
+        return ResultColumns(other, aligned(self.frame, f.rows(other, **where), keys))
 
 
 def aligned(frame: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -72,20 +92,27 @@ def aligned(frame: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.Dat
 
 def pair_columns(f: Findings, pairs: pd.DataFrame) -> list[Column]:
     """The first two columns of a table of pairs of models: what was added, and to what."""
-    many = len(f.scores) > 2
+    many = len(f.spec.blocks) > 2
     added, start = [], []
-    for full, reduced in zip(pairs["full"], pairs["reduced"], strict=True):
-        scores = [s for s in f.scores if s in full.split("+") and s not in reduced.split("+")]
-        dropped = series(f.label(s) for s in f.scores if s in reduced.split("+") and s not in full.split("+"))
-        names = "All scores" if many and scores == f.scores else series(map(f.label, scores))
+    for pair in zip(pairs["full"], pairs["reduced"], strict=True):
+        full, reduced = map(f.spec.parse, pair)
+        gained, lost = full.added_to(reduced), reduced.added_to(full)
+        names, dropped = (series(f.label(block.name) for block in model.blocks) for model in (gained, lost))
+        if many and gained == f.spec.full:
+            names = f.model_label(f.full_model)
         added.append(f"{names or 'Nothing'}, in place of {dropped}" if dropped else names)
-        is_last = many and full == f.full_model and len(scores) == 1
-        start.append("All other scores" if is_last else f.model_label(reduced))
-    return [Column("Added", added), words("To the model", start)]
+        is_last = many and full == f.spec.full and len(gained.blocks) == 1
+        others = "All other scores" if len(f.scores) == len(f.spec.blocks) else "All other terms"
+        start.append(others if is_last else f.model_label(reduced.name))
+    return [Column("Added", added), text_column("To the model", start)]
+
+
+def in_score_order(f: Findings, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values("term", key=lambda terms: terms.map(f.scores.index), kind="stable")
 
 
 def by_horizon(f: Findings, frame: pd.DataFrame) -> list[str]:
-    return f.spans(frame["horizon"])
+    return f.times_after(frame["horizon"])
 
 
 def evaluation_note(evaluation: str) -> str:
@@ -101,11 +128,11 @@ def adjustment(f: Findings) -> str:
 
 
 def sign_note(f: Findings) -> str:
-    flipped = [f.label(score) for score, sign in (f.stated("signs") or {}).items() if sign < 0]
+    flipped = [f.label(score) for score, sign in f.facts.signs.items() if sign < 0]
     return f"The sign of {series(flipped)} is reversed: ‘higher’ means a lower raw value." if flipped else ""
 
 
-def hazard_change(row: Row) -> str:
+def hazard_change(row: ResultRow) -> str:
     """'a 25% higher hazard' from a row with a hazard ratio."""
     percent = f"{abs(100 * (row['hr'] - 1)):.0f}"
     article = "an" if percent[0] == "8" or percent in ("11", "18") else "a"

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Block, TableExhibit
-from prsladder.report.findings import Findings, each_row
+from prsladder.report.exhibits import Content, TableExhibit
+from prsladder.report.findings import Findings, ResultRow, each_row, recorded
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import (
     SIGNIFICANCE,
+    ResultColumns,
     adjustment,
-    aligned,
-    counts,
-    estimates,
-    p_values,
+    in_score_order,
     pair_columns,
     sign_note,
     table,
-    words,
+    text_column,
 )
+from prsladder.specification import ModelSpec
 
 _DESIGN_TESTS = {
     "entry_terms": "The hazard does not depend on how and when a person entered",
@@ -30,8 +30,8 @@ _DESIGN_TESTS = {
 _FEW_EVENTS_PER_PARAMETER, _MUCH_SHRINKAGE = 10, 0.9
 
 
-def ladder(f: Findings) -> Iterator[Block]:
-    both = "ladder_competing_coefficients" in f.results
+def ladder(f: Findings) -> Iterator[Content]:
+    both = tables.LADDER_COMPETING_COEFFICIENTS in f.results
     large = len(f.main_models) < len(f.models)
     yield sentences(
         f"The ladder has {len(f.models)} Cox models, one for each subset of the scores. Each also holds "
@@ -44,16 +44,16 @@ def ladder(f: Findings) -> Iterator[Block]:
         f"{f.event('competing')}, so both are shown.",
     )
     yield hazard_ratios(f, f.main_models)
-    if f.shows("ladder_coefficients", "hr", term=f.scores):
+    if f.shows(tables.LADDER_COEFFICIENTS, "hr", term=f.scores):
         frames = [
             f.rows(name, model=f.main_models, term=f.scores)
-            for name in ("ladder_coefficients", "ladder_competing_coefficients")
+            for name in (tables.LADDER_COEFFICIENTS, tables.LADDER_COMPETING_COEFFICIENTS)
         ]
-        yield (
-            f"{see('fig-ladder')} draws them."
-            + " A hazard ratio that moves towards 1 when another score joins the model reflects "
-            "information that "
-            "the two share." * (len(f.scores) > 1)
+        yield sentences(
+            f"{see('fig-ladder')} draws them.",
+            len(f.scores) > 1
+            and "A hazard ratio that moves towards 1 when another score joins the model reflects "
+            "information that the two share.",
         )
         yield f.figure(
             "ladder",
@@ -70,31 +70,26 @@ def ladder(f: Findings) -> Iterator[Block]:
 
 
 def hazard_ratios(f: Findings, models: list[str], suffix: str = "") -> TableExhibit:
-    rows = f.rows("ladder_coefficients", model=models, term=f.scores)
-    rows = rows.sort_values("term", key=lambda terms: terms.map(f.scores.index), kind="stable")
-    event, competing = f.event_labels["event"], f.event_labels["competing"]
-    columns = [
-        Column("Model", f.model_labels(rows["model"])),
-        estimates("HR per SD", rows, "hr", spanner=event),
-        p_values(rows, event),
-    ]
-    if "ladder_competing_coefficients" in f.results:
-        other = aligned(rows, f.rows("ladder_competing_coefficients"), ["model", "term"])
-        columns += [estimates("HR per SD", other, "hr", spanner=competing), p_values(other, competing)]
+    rows = in_score_order(f, f.rows(tables.LADDER_COEFFICIENTS, model=models, term=f.scores))
+    event = ResultColumns(tables.LADDER_COEFFICIENTS, rows)
+    competing = event.beside(f, tables.LADDER_COMPETING_COEFFICIENTS, ["model", "term"])
+    columns: list[Column | None] = [Column("Model", f.model_labels(rows["model"]))]
+    for role, column in {"event": event, "competing": competing}.items():
+        cause = f.event_labels[role]
+        columns += [column("hr", "HR per SD", spanner=cause), column("p_value", spanner=cause)]
     notes = [f"HR: hazard ratio, adjusted for {adjustment(f)}. Wald intervals and p-values.", sign_note(f)]
     groups = [f"Score: {f.label(term)}" for term in rows["term"]]
-    title = "Hazard ratios of the scores" + " in every model" * bool(suffix)
+    title = "Hazard ratios of the scores" + (" in every model" if suffix else "")
     return table(f"hazard-ratios{suffix}", title, columns, groups=groups, notes=notes)
 
 
 def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
     columns = [
         *pair_columns(f, rows),
-        estimates("χ²", rows, "chisq", 1),
-        counts("df", rows, "df"),
-        p_values(rows),
-        estimates("Change in AIC", rows, "delta_aic", 1, signed=True),
-        estimates("Change in C", rows, "delta_concordance", 3, signed=True),
+        *map(
+            ResultColumns(tables.LADDER_TESTS, rows),
+            ("chisq", "df", "p_value", "delta_aic", "delta_concordance"),
+        ),
     ]
     groups = ["Pre-specified" if named else "Descriptive" for named in rows["prespecified"]]
     note = (
@@ -107,22 +102,21 @@ def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
     )
 
 
-def _tests(f: Findings) -> Iterator[Block]:
+def _test_result(f: Findings, test: ResultRow) -> str:
+    def names(model: ModelSpec) -> str:
+        return series(f.score(b.name) if b.is_score else f.label(b.name) for b in model.blocks)
+
+    full, reduced = f.spec.parse(test["full"]), f.spec.parse(test["reduced"])
+    start = f"the model with {names(reduced)}" if reduced.blocks else "the base model"
+    verdict = "improved" if test["p_value"] < SIGNIFICANCE else "did not clearly improve"
+    return f"Adding {names(full.added_to(reduced))} to {start} {verdict} the fit ({test.p()})."
+
+
+def _tests(f: Findings) -> Iterator[Content]:
     yield heading("Tests of added information", "tests")
-    rows = f.main_pairs(f.rows("ladder_tests"))
+    rows = f.main_pairs(f.rows(tables.LADDER_TESTS))
     named = [row for row in each_row(rows) if row["prespecified"]]
-    results = [
-        f"Adding {series(map(f.score, row['added'].split('+')))} to "
-        + (
-            "the base model"
-            if row["reduced"] == "base"
-            else f"the model with {series(map(f.score, row['reduced'].split('+')))}"
-        )
-        + f" {'improved' if row['p_value'] < SIGNIFICANCE else 'did not clearly improve'} the fit "
-        f"({row.p()})."
-        for row in named
-        if row.has("p_value")
-    ]
+    results = [_test_result(f, row) for row in named if row.has("p_value")]
     yield sentences(
         f"{see('tbl-tests')} tests whether added scores improve a model’s fit.",
         f"The plan named {'one comparison' if len(named) == 1 else 'these comparisons'} in advance."
@@ -134,16 +128,18 @@ def _tests(f: Findings) -> Iterator[Block]:
 
 
 def fit(f: Findings, models: list[str], suffix: str = "") -> TableExhibit:
-    rows = f.rows("ladder_table", model=models)
-    shrinkage = aligned(rows, f.rows("calibration_shrinkage"), ["model"])
+    rows = f.rows(tables.LADDER_TABLE, model=models)
+    column = ResultColumns(tables.LADDER_TABLE, rows)
     columns = [
         Column("Model", f.model_labels(rows["model"])),
-        estimates("AIC", rows, "aic", 1),
-        estimates("C", rows, "concordance", 3, note="Harrell’s concordance over all follow-up, apparent."),
-        estimates("Events per coefficient", rows, "events_per_parameter", 0),
-        estimates("Heuristic", rows, "heuristic_shrinkage", spanner="Shrinkage factor"),
-        estimates("Bootstrap", shrinkage, "slope", spanner="Shrinkage factor"),
-        Column("Proportional hazards, p", cells.p_value(rows, "ph_p_value")),
+        column("aic"),
+        column("concordance", note="Harrell’s concordance over all follow-up, apparent."),
+        column("events_per_parameter"),
+        column("heuristic_shrinkage", "Heuristic", spanner="Shrinkage factor"),
+        column.beside(f, tables.CALIBRATION_SHRINKAGE, ["model"])(
+            "slope", "Bootstrap", spanner="Shrinkage factor"
+        ),
+        column("ph_p_value", "Proportional hazards, p"),
     ]
     note = sentences(
         "A shrinkage factor near 1 means little overfitting.",
@@ -153,9 +149,9 @@ def fit(f: Findings, models: list[str], suffix: str = "") -> TableExhibit:
     return table(f"fit{suffix}", f"Fit of {'every model' if suffix else 'the models'}", columns, notes=[note])
 
 
-def doubts(f: Findings) -> list[str]:
+def failed_checks(f: Findings) -> list[str]:
     """A sentence for each check that speaks against the full model."""
-    full, entry = f.row("ladder_table", model=f.full_model), f.row("entry_check")
+    full, entry = f.row(tables.LADDER_TABLE, model=f.full_model), f.row(tables.ENTRY_CHECK)
     found = [
         full["ph_p_value"] < SIGNIFICANCE
         and f"The full model departs from proportional hazards (global {full.p('ph_p_value')}), so its "
@@ -171,9 +167,9 @@ def doubts(f: Findings) -> list[str]:
     return [sentence for sentence in found if sentence]
 
 
-def _fit(f: Findings) -> Iterator[Block]:
+def _fit(f: Findings) -> Iterator[Content]:
     yield heading("Fit, shrinkage and proportional hazards", "fit")
-    full = f.row("ladder_table", model=f.full_model)
+    full = f.row(tables.LADDER_TABLE, model=f.full_model)
     yield sentences(
         f"{see('tbl-fit')} describes each model’s fit.",
         full.has("heuristic_shrinkage")
@@ -186,7 +182,7 @@ def _fit(f: Findings) -> Iterator[Block]:
     yield fit(f, f.main_models)
 
 
-def _entry(f: Findings) -> Iterator[Block]:
+def _entry(f: Findings) -> Iterator[Content]:
     yield heading("Entry and design", "design")
     if f.plan["index"] == "diagnosis":
         yield (
@@ -194,7 +190,7 @@ def _entry(f: Findings) -> Iterator[Block]:
             "check."
         )
         return
-    entry, rows = f.row("entry_check"), f.rows("design_tests")
+    entry, rows = f.row(tables.ENTRY_CHECK), f.rows(tables.DESIGN_TESTS)
     if entry.has("tau", "p_value"):
         yield (
             "Delayed entry is valid only if the time of entry is quasi-independent of the time of exit. The "
@@ -207,22 +203,20 @@ def _entry(f: Findings) -> Iterator[Block]:
         )
     else:
         yield f.omitted("entry_check")
-    design = f.facts["design"]
+    design = recorded(f.facts.design)
     yield sentences(
-        f"Hazard ratios and tests use the design ‘{design['hazard_ratios']}’, and absolute risks "
-        + ("do too" if design["risks"] == design["hazard_ratios"] else f"use ‘{design['risks']}’")
+        f"Hazard ratios and tests use the design ‘{design.hazard_ratios}’, and absolute risks "
+        + ("do too" if design.risks == design.hazard_ratios else f"use ‘{design.risks}’")
         + f" (defined in {see('sec-models')}).",
-        design["reason"],
+        design.reason,
         f.omitted("risk_design"),
         len(rows) > 0 and f"{see('tbl-design')} has the tests.",
     )
     if len(rows):
         columns = [
             Column("Null hypothesis", [_DESIGN_TESTS[test] for test in rows["test"]]),
-            words("Design", rows["null_model"]),
-            estimates("χ²", rows, "statistic", 1),
-            counts("df", rows, "df"),
-            p_values(rows),
+            text_column("Design", rows["null_model"]),
+            *map(ResultColumns(tables.DESIGN_TESTS, rows), ("statistic", "df", "p_value")),
         ]
         note = (
             "The second test alone picks the design: ‘index’ if it rejects at 5%, and otherwise ‘t1_entry’."

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from prsladder.report.exhibits import Block
+from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import bullet, heading, sentences, strong
 from prsladder.report.sections import authors, ladder, transport
 from prsladder.report.sources import cite
 
-_REACH = {
+_GENERALIZABILITY = {
     "study": "The models were not tested in another cohort here. The bootstrap, where it was used, "
     "corrects for overfitting, but not for a change of population, nor for choices made after seeing the "
     "data.",
@@ -19,7 +19,7 @@ _REACH = {
 }
 
 
-def limitations(f: Findings) -> Iterator[Block]:
+def limitations(f: Findings) -> Iterator[Content]:
     yield heading("Limitations", "biases")
     yield bullet(
         f"{strong('Index event bias.')} Everyone here has had a first diagnosis. Among such persons, a "
@@ -28,7 +28,7 @@ def limitations(f: Findings) -> Iterator[Block]:
         f"{cite('dudbridge')}. No correction was made. The estimates describe prediction in diagnosed "
         "persons, and not causes."
     )
-    yield bullet(f"{strong('Other populations.')} {_REACH[f.kind]}")
+    yield bullet(f"{strong('Other populations.')} {_GENERALIZABILITY[f.kind]}")
     yield bullet(
         f"{strong('Overlap of samples.')} A score looks better than it is in persons who contributed to its "
         f"GWAS or its tuning {cite('choi')}. The analysis can neither detect nor correct that."
@@ -38,15 +38,15 @@ def limitations(f: Findings) -> Iterator[Block]:
             strong("Censoring and missing data."),
             "The estimates assume that censoring is unrelated to risk, and that the persons with complete "
             "data are like those without.",
-            f.facts.get("delayed_entry", f.plan["index"] == "recruitment" and f.plan["prevalent"] == "keep")
+            f.facts.delayed_entry
             and "Delayed entry assumes that those who entered late are like the others.",
             not f.competing
             and "No competing event was declared. If one, such as death, was counted as censoring, the "
             "risks are those of a world without it, and overstate what happens to real persons.",
         )
     )
-    if doubts := [*ladder.doubts(f), *transport.adaptations(f)]:
-        yield bullet(sentences(strong("In this study."), *doubts))
+    if failed_checks := [*ladder.failed_checks(f), *transport.adaptations(f)]:
+        yield bullet(sentences(strong("In this study."), *failed_checks))
     yield from authors.supplied(f.reporting, limitations="The authors add")
 
     yield heading("Warnings", "warnings")
@@ -54,7 +54,7 @@ def limitations(f: Findings) -> Iterator[Block]:
     yield "The analysis raised these warnings:" if warnings else "The analysis raised no warnings."
     yield from map(bullet, warnings)
 
-    if omitted := dict.fromkeys((f.facts.get("omitted") or {}).values()):
+    if omitted := dict.fromkeys(f.facts.omitted.values()):
         yield "Parts of the plan were left out, for these reasons:"
         yield from map(bullet, omitted)
 

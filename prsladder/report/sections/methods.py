@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from prsladder.report.exhibits import Block
-from prsladder.report.findings import Findings, percentile
+from prsladder import tables
+from prsladder.report.exhibits import Content
+from prsladder.report.findings import Findings, percentile, recorded
 from prsladder.report.prose import bullet, heading, sentences, series, strong
 from prsladder.report.sections import authors, transport, usefulness
 from prsladder.report.sources import cite
@@ -23,7 +24,7 @@ _INTERVALS = {
 }
 
 
-def methods(f: Findings) -> Iterator[Block]:
+def methods(f: Findings) -> Iterator[Content]:
     yield from authors.aims(f)
     yield from authors.population(f)
     yield entry(f)
@@ -51,11 +52,11 @@ def entry(f: Findings) -> str:
             f"diagnosed earlier (prevalent cases) entered at recruitment, if still free of {f.event()} "
             "(delayed entry)."
         )
-    ends = [f.event(), *[f.event("competing")] * f.competing, "censoring"]
+    ends = [f.event(), f.event("competing"), "censoring"] if f.competing else [f.event(), "censoring"]
     before = "diagnosis" if f.plan["index"] == "diagnosis" else "diagnosis or recruitment"
     return sentences(
         start,
-        lag > 0 and f"Nobody entered earlier than {f.span(lag)} after diagnosis.",
+        lag > 0 and f"Nobody entered earlier than {f.duration(lag)} after diagnosis.",
         f"Follow-up ended at {series(ends, 'or')}, whichever came first.",
         f"Persons with {f.event()} at or before {before}, with no follow-up after entry, or with a "
         "missing value were excluded.",
@@ -63,10 +64,9 @@ def entry(f: Findings) -> str:
 
 
 def _terms(f: Findings) -> str:
-    splines = f.facts.get("spline_df") or f.plan["ladder"]["spline_df"] or {}
     curved = [
         f"{'age at diagnosis' if name == 'age_t1' else f.label(name)} ({df} degrees of freedom)"
-        for name, df in splines.items()
+        for name, df in f.facts.spline_df.items()
         if df > 1
     ]
     return sentences(
@@ -83,15 +83,16 @@ def _design_uses(f: Findings) -> dict[str, str]:
         planned = f.plan["ladder"]["design"]
         ratios, risks = (
             "t1" if planned == "auto" else planned,
-            list(f.rows("pooled_sites")["design"].dropna()),
+            list(f.rows(tables.POOLED_SITES)["design"].dropna()),
         )
     else:
-        ratios, risks = f.facts["design"]["hazard_ratios"], [f.facts["design"]["risks"]]
+        design = recorded(f.facts.design)
+        ratios, risks = design.hazard_ratios, [design.risks]
     uses = {ratios: "hazard ratios and tests"} | dict.fromkeys(filter(None, risks), "absolute risks")
     return uses | {ratios: "hazard ratios, tests and absolute risks"} if ratios in risks else uses
 
 
-def models(f: Findings) -> Iterator[Block]:
+def models(f: Findings) -> Iterator[Content]:
     where = {
         "study": "We fitted",
         "external": "The developers fitted",
@@ -109,7 +110,7 @@ def models(f: Findings) -> Iterator[Block]:
     )
     if f.kind == "external":
         yield sentences(
-            _DESIGNS[f.facts["design"]["risks"]], "Nothing was refitted here.", *transport.adaptations(f)
+            _DESIGNS[recorded(f.facts.design).risks], "Nothing was refitted here.", *transport.adaptations(f)
         )
     else:
         for name, use in _design_uses(f).items():
@@ -117,9 +118,9 @@ def models(f: Findings) -> Iterator[Block]:
     yield from authors.supplied(f.reporting, model_rationale="Choice of terms")
 
 
-def _tests(f: Findings) -> Iterator[Block]:
+def _tests(f: Findings) -> Iterator[Content]:
     if f.kind == "external":
-        if "case_mix_models" in f.results:
+        if tables.CASE_MIX_MODELS in f.results:
             yield f"We compared the cohorts by the mean and SD of each linear predictor {cite('debray')}."
     else:
         yield sentences(
@@ -129,25 +130,25 @@ def _tests(f: Findings) -> Iterator[Block]:
             "The detectable hazard ratio is the one that a test at the 5% level would find with 80% power.",
             f"Proportional hazards were tested with scaled Schoenfeld residuals {cite('grambsch')}, and "
             f"overfitting was gauged by the heuristic shrinkage factor {cite('houwelingen')}.",
-            "entry_check" in f.results
+            tables.ENTRY_CHECK in f.results
             and "Quasi-independence of entry and exit was tested by the conditional Kendall’s tau "
             f"{cite('tsai')}.",
         )
-    if "subgroup_counts" in f.results:
+    if tables.SUBGROUP_COUNTS in f.results:
         yield sentences(
-            "subgroup_coefficients" in f.results
+            tables.SUBGROUP_COEFFICIENTS in f.results
             and "Hazard ratios were estimated within subgroups and compared by a test of interaction.",
-            "subgroup_discrimination" in f.results
+            tables.SUBGROUP_DISCRIMINATION in f.results
             and "Performance in a subgroup is that of the whole cohort’s models, with no refitting and no "
             "correction.",
         )
 
 
-def _risks(f: Findings) -> Iterator[Block]:
-    if not {"cumulative_risk_overall_risks", "discrimination_models"} & set(f.results):
+def _risks(f: Findings) -> Iterator[Content]:
+    if not {tables.CUMULATIVE_RISK_OVERALL_RISKS, tables.DISCRIMINATION_MODELS} & set(f.results):
         return
     yield heading("Absolute risks", "methods-risk")
-    standardized = f.facts.get("standardized") if "standardized_risk_risks" in f.results else None
+    standardized = f.facts.standardized if tables.STANDARDIZED_RISK_RISKS in f.results else None
     yield sentences(
         f"Observed risks are Aalen–Johansen cumulative incidences {cite('aalen')}, and predicted risks "
         f"combine the two cause-specific models {cite('benichou')}."
@@ -156,51 +157,54 @@ def _risks(f: Findings) -> Iterator[Block]:
         "come from each model’s baseline hazard.",
         f"An observed risk is given only while at least {f.plan['guards']['min_at_risk']} persons are at "
         "risk.",
-        "cumulative_risk_test" in f.results
+        tables.CUMULATIVE_RISK_TEST in f.results
         and "Score groups were compared by the score test of a Cox model, a log-rank test that allows "
         "delayed entry.",
-        "cumulative_risk_time_lost" in f.results
+        tables.CUMULATIVE_RISK_TIME_LOST in f.results
         and f"Time lost is the area under the risk curve {cite('andersen')}.",
         standardized
         and f"Standardized risks {cite('gail')} set everyone’s score to its "
-        f"{series(map(percentile, standardized['probs']), 'or')} percentile and average the predictions"
-        + f", with intervals from {standardized['n_boot']} bootstrap samples" * bool(standardized["n_boot"])
+        f"{series(map(percentile, standardized.probs), 'or')} percentile and average the predictions"
+        + (f", with intervals from {standardized.n_boot} bootstrap samples" if standardized.n_boot else "")
         + ".",
     )
 
 
-def _performance(f: Findings) -> Iterator[Block]:
-    if "discrimination_models" not in f.results:
+def _performance(f: Findings) -> Iterator[Content]:
+    if tables.DISCRIMINATION_MODELS not in f.results:
         return
     yield heading("Performance and validation", "methods-performance")
     yield sentences(
-        f"We assessed the predicted risks at {series(map(f.span, f.horizons))} after entry.",
+        f"We assessed the predicted risks at {series(map(f.duration, f.horizons))} after entry.",
         f"The time-dependent AUC {cite('blanche')} and the Brier score {cite('gerds')} weight each person "
         "by the inverse of the Kaplan–Meier probability of not being censored"
-        + ", estimated separately for incident and prevalent cases" * bool(f.facts["censoring_strata"])
+        + (", estimated separately for incident and prevalent cases" if f.facts.censoring_strata else "")
         + ".",
         f.competing and f"A person whose follow-up ended in {f.event('competing')} counts as a non-case.",
-        "concordance_models" in f.results
+        tables.CONCORDANCE_MODELS in f.results
         and f"Harrell’s C {cite('harrell')} uses the follow-up to each horizon.",
         "Calibration was assessed by observed against expected events and the calibration slope "
         f"{cite('crowson')}"
-        + f", and in up to {f.facts['calibration_groups']} groups of predicted risk"
-        * ("calibration_groups" in f.results)
+        + (
+            f", and in up to {f.facts.calibration_groups} groups of predicted risk"
+            if tables.CALIBRATION_GROUPS in f.results
+            else ""
+        )
         + ".",
-        "calibration_curve" in f.results
+        tables.CALIBRATION_CURVE in f.results
         and f"The smooth calibration curve is a Cox model on a spline of the predicted risk {cite('austin')}"
-        + ", fitted for each cause and combined" * f.competing
+        + (", fitted for each cause and combined" if f.competing else "")
         + ".",
     )
     yield sentences(
-        "thresholds_pairs" in f.results
+        tables.THRESHOLDS_PAIRS in f.results
         and f"Net reclassification is categorical, and given apart for events and non-events {cite('kerr')}.",
-        "net_benefit_models" in f.results and f"Decision curves show net benefit {cite('vickers')}.",
-        "predictiveness_models" in f.results
+        tables.NET_BENEFIT_MODELS in f.results and f"Decision curves show net benefit {cite('vickers')}.",
+        tables.PREDICTIVENESS_MODELS in f.results
         and f"Total gain, explained variation and their partial forms {cite('sachs')}, for "
         f"{usefulness.tails(f)}, were computed after a logistic recalibration, so that an overconfident "
         "model gains nothing.",
-        f.shows("predictiveness_pairs", "delta_ptg_p_value")
+        f.shows(tables.PREDICTIVENESS_PAIRS, "delta_ptg_p_value")
         and "Pre-specified pairs were compared by a permutation test that swaps the two models’ "
         "percentiles of risk.",
     )
@@ -209,26 +213,26 @@ def _performance(f: Findings) -> Iterator[Block]:
 
 
 def _validation(f: Findings) -> str:
-    plan = f.facts["validation"]
+    plan = f.facts.validation
     if f.kind == "external":
         return "Standard errors treat the models as fixed, as they are for new persons."
     if not plan:
         return "No internal validation was run: all estimates of performance are apparent."
     return sentences(
-        f"For internal validation, every model was refitted on each of {plan['n_boot']} bootstrap samples. "
+        f"For internal validation, every model was refitted on each of {plan.n_boot} bootstrap samples. "
         "The mean excess of its performance in the sample over that in the whole cohort (the optimism) was "
         f"subtracted from the apparent estimate {cite('harrell')}.",
-        _INTERVALS.get(plan["interval"])
-        or f"Intervals are percentiles of a two-stage bootstrap with {plan['n_inner']} inner samples "
+        _INTERVALS.get(plan.interval)
+        or f"Intervals are percentiles of a two-stage bootstrap with {plan.n_inner} inner samples "
         f"{cite('noma')}.",
-        "stability_models" in f.results
+        tables.STABILITY_MODELS in f.results
         and f"The same refits measure the stability of the risks {cite('riley')}.",
     )
 
 
-def disclosure(f: Findings) -> Iterator[Block]:
+def disclosure(f: Findings) -> Iterator[Content]:
     yield heading("Disclosure control and software", "disclosure")
-    audit = f.facts.get("audit") or {}
+    audit = f.facts.audit
     if f.kind == "pooled":
         yield (
             "Each site applied its own disclosure policy before its results left it, and only those "
@@ -240,10 +244,11 @@ def disclosure(f: Findings) -> Iterator[Block]:
             f.policy.enabled
             and "Every table, figure and sentence here is drawn from the protected results alone.",
             f.policy.enabled
-            and audit.get("passed")
+            and audit
+            and audit.passed
             and "An audit by linear programming found that no hidden count can be worked out from the "
             "released numbers.",
-            *(f.facts.get("coarsened") or []),
+            *f.facts.coarsened,
         )
     yield (
         f"The analysis used the Python package prsladder {f.manifest['versions']['prsladder']}, whose "

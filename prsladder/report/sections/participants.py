@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.cohort_table import cohort_table
 from prsladder.display.table import Cell, Column
-from prsladder.report.exhibits import Block, TableExhibit
+from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections.common import aligned, counts, estimates, sign_note, table
+from prsladder.report.sections.common import ResultColumns, aligned, sign_note, table
 
 _GROUPS = {
     "all": "All persons",
@@ -26,7 +27,7 @@ _VARIABLES = {
 }
 
 
-def participants(f: Findings) -> Iterator[Block]:
+def participants(f: Findings) -> Iterator[Content]:
     yield from _flow(f)
     yield from _characteristics(f)
     yield from _follow_up(f)
@@ -35,7 +36,7 @@ def participants(f: Findings) -> Iterator[Block]:
 
 def _flow_chart(f: Findings) -> tuple[list[draw.FlowStep], list[tuple[str, Cell]]]:
     """Who was in the data, who was eligible where the two differ, who was analysed, and how each ended."""
-    flow, total = f.rows("participants_flow"), f.rows("cohort_counts", group="all")
+    flow, total = f.rows(tables.PARTICIPANTS_FLOW), f.rows(tables.COHORT_COUNTS, group="all")
     eligibility = {"filters": "Outside the plan’s filters", "no_diagnosis": "No first diagnosis"}
     exclusions = {
         "missing": "A missing value",
@@ -63,10 +64,10 @@ def _flow_chart(f: Findings) -> tuple[list[draw.FlowStep], list[tuple[str, Cell]
     return steps, [(name, cells.count(total, column)[0]) for column, name in ends.items() if column in total]
 
 
-def _flow(f: Findings) -> Iterator[Block]:
+def _flow(f: Findings) -> Iterator[Content]:
     yield heading("Flow and missing data", "flow")
-    read, total = f.row("participants_flow", step="read"), f.row("cohort_counts", group="all")
-    missing = f.rows("participants_missing")
+    read, total = f.row(tables.PARTICIPANTS_FLOW, step="read"), f.row(tables.COHORT_COUNTS, group="all")
+    missing = f.rows(tables.PARTICIPANTS_MISSING)
     complete = missing.empty or bool((cells.values(missing, "n_missing") == 0).all())
     yield sentences(
         f"The data held {read.count('n')} persons, and {total.count('n')} were analysed ({see('fig-flow')})."
@@ -77,7 +78,8 @@ def _flow(f: Findings) -> Iterator[Block]:
         else "Persons who lacked a value that any model needs were excluded, so all models rest on the same "
         "persons. Nothing was imputed.",
         not complete and f"{see('tbl-missing')} counts the missing values.",
-        "participants_files" in f.results and f"{see('tbl-files')} shows how well the input files matched.",
+        tables.PARTICIPANTS_FILES in f.results
+        and f"{see('tbl-files')} shows how well the input files matched.",
     )
     steps, ends = _flow_chart(f)
     caption = sentences(
@@ -90,36 +92,35 @@ def _flow(f: Findings) -> Iterator[Block]:
         none = cells.values(missing, "n_missing") == 0
         shown = missing[~none]
         names = [_VARIABLES.get(name, f.label(name)) for name in shown["variable"]]
-        note = "A person can lack several values." + " The other variables had none missing." * bool(
-            none.any()
+        note = sentences(
+            "A person can lack several values.", none.any() and "The other variables had none missing."
         )
-        columns = [Column("Variable", names), counts("Persons with no value", shown, "n_missing")]
+        columns = [Column("Variable", names), ResultColumns(tables.PARTICIPANTS_MISSING, shown)("n_missing")]
         yield table("missing", "Missing values before exclusions", columns, notes=[note])
-    if len(files := f.rows("participants_files")):
+    if len(files := f.rows(tables.PARTICIPANTS_FILES)):
         columns = [
             Column("Input", [name.capitalize() for name in files["file"]]),
-            counts("Rows", files, "n_rows"),
-            counts("Eligible persons found in it", files, "n_matched"),
+            *map(ResultColumns(tables.PARTICIPANTS_FILES, files), ("n_rows", "n_matched")),
         ]
         yield table("files", "Match of the input files, in the order of the parameters file", columns)
 
 
-def _characteristics(f: Findings) -> Iterator[Block]:
+def _characteristics(f: Findings) -> Iterator[Content]:
     yield heading("Characteristics", "characteristics")
-    age = f.row("cohort_table", variable="age_t1", column="all")
+    age = f.row(tables.COHORT_TABLE, variable="age_t1", column="all")
     yield sentences(
         f"{see('tbl-cohort')} describes the persons by how their follow-up ended.",
         age.has("mean", "sd")
         and f"The mean age at diagnosis was {age.number('mean', 1)} {f.unit} (SD {age.number('sd', 1)}).",
     )
     yield TableExhibit(
-        "cohort", cohort_table(f.rows("cohort_table"), wording=replace(f.wording, stamp=False))
+        "cohort", cohort_table(f.rows(tables.COHORT_TABLE), wording=replace(f.wording, stamp=False))
     )
 
 
-def _follow_up(f: Findings) -> Iterator[Block]:
+def _follow_up(f: Findings) -> Iterator[Content]:
     yield heading("Follow-up", "follow-up")
-    groups, support = f.rows("cohort_counts"), f.rows("horizon_support")
+    groups, support = f.rows(tables.COHORT_COUNTS), f.rows(tables.HORIZON_SUPPORT)
     # With no model of absolute risk, no horizon was assessed, whatever the follow-up.
     modelled = not (f.omitted("competing_coefficients") or f.omitted("risk_design"))
     unsupported = [
@@ -131,25 +132,26 @@ def _follow_up(f: Findings) -> Iterator[Block]:
         f"{see('tbl-follow-up')} gives the events and the length of follow-up.",
         len(support) > 0 and f"{see('tbl-horizons')} shows whether the follow-up supports each horizon.",
         bool(unsupported)
-        and f"It does not at {series(map(f.span, unsupported))}, where predictions were not assessed.",
+        and f"It does not at {series(map(f.duration, unsupported))}, where predictions were not assessed.",
     )
+    column = ResultColumns(tables.COHORT_COUNTS, groups)
     columns = [
         Column("Group", [_GROUPS[group] for group in groups["group"]]),
-        counts("Persons", groups, "n"),
-        counts(f.event_labels["event"], groups, "n_events", "End of follow-up"),
-        counts(f.event_labels["competing"], groups, "n_competing", "End of follow-up"),
-        counts("Censored", groups, "n_censored", "End of follow-up"),
-        estimates(f"Median follow-up, {f.unit}", groups, "median_followup", 1),
+        column("n"),
+        column("n_events", f.event_labels["event"], spanner="End of follow-up"),
+        column("n_competing", f.event_labels["competing"], spanner="End of follow-up"),
+        column("n_censored", spanner="End of follow-up"),
+        column("median_followup", f"Median follow-up, {f.unit}"),
     ]
     note = "Follow-up runs from entry; its median is the reverse Kaplan–Meier estimate."
     yield table("follow-up", "Events and follow-up", columns, notes=[note])
     if len(support):
-        guards = f.plan["guards"]
+        guards, column = f.plan["guards"], ResultColumns(tables.HORIZON_SUPPORT, support)
         columns = [
-            Column("Horizon", f.spans(support["horizon"])),
-            counts(f"{f.event_labels['event']} by then", support, "n_events"),
-            counts("Still followed", support, "n_at_risk"),
-            estimates("Chance of not being censored, %", support, "censoring_survival", 1, percent=True),
+            Column("Horizon", f.times_after(support["horizon"])),
+            column("n_events", f"{f.event_labels['event']} by then"),
+            column("n_at_risk", "Still followed"),
+            column("censoring_survival"),
             Column(
                 "Supported", ["No" if horizon in unsupported else "Yes" for horizon in support["horizon"]]
             ),
@@ -164,28 +166,28 @@ def _follow_up(f: Findings) -> Iterator[Block]:
 
 def _correlations(f: Findings, score: str) -> list[Cell | str]:
     """A score's column in the lower triangle of the correlation matrix."""
-    pairs = f.rows("cohort_score_correlations")
+    pairs = f.rows(tables.COHORT_SCORE_CORRELATIONS)
     both = pd.concat([pairs, pairs.rename(columns={"score": "other", "other": "score"})])
     column = aligned(pd.DataFrame({"score": f.scores, "other": score}), both, ["score", "other"])
     first = f.scores.index(score)
     return [*[""] * first, "1", *cells.number(column, "correlation")[first + 1 :]]
 
 
-def _scores(f: Findings) -> Iterator[Block]:
+def _scores(f: Findings) -> Iterator[Content]:
     yield heading("Scores", "scores")
-    scores = f.rows("cohort_scores")
+    scores = f.rows(tables.COHORT_SCORES)
     if scores.empty:
         yield "Too few persons were analysed to describe the scores."
         return
-    pairs = [row for row in each_row(f.rows("cohort_score_correlations")) if row.has("correlation")]
+    pairs = [row for row in each_row(f.rows(tables.COHORT_SCORE_CORRELATIONS)) if row.has("correlation")]
     closest = max(pairs, key=lambda row: abs(row["correlation"]), default=None)
-    drawn = f.shows("cohort_score_histogram", "density")
+    drawn = f.shows(tables.COHORT_SCORE_HISTOGRAM, "density")
     yield sentences(
         f"{see('tbl-scores')} summarizes the raw values"
-        + f", and {see('fig-scores')} shows them after standardization" * drawn
+        + (f", and {see('fig-scores')} shows them after standardization" if drawn else "")
         + ".",
         closest is not None
-        and f"The {'strongest ' * (len(pairs) > 1)}correlation is {closest.number('correlation')}, between "
+        and f"The {'strongest ' if len(pairs) > 1 else ''}correlation is {closest.number('correlation')}, between "
         f"{f.score(closest['score'])} and {f.score(closest['other'])}.",
         sign_note(f),
     )
@@ -201,11 +203,11 @@ def _scores(f: Findings) -> Iterator[Block]:
         columns += [Column(f.label(s), _correlations(f, s), "Correlation with") for s in f.scores[:-1]]
     notes = [
         "Q1 and Q3: the quartiles.",
-        "Correlations use the reversed signs." * bool(pairs and sign_note(f)),
+        "Correlations use the reversed signs." if pairs and sign_note(f) else "",
     ]
     yield table("scores", "Distribution of the scores", columns, notes=notes)
     if drawn:
-        histogram = f.rows("cohort_score_histogram")
+        histogram = f.rows(tables.COHORT_SCORE_HISTOGRAM)
         caption = "Distribution of the standardized scores."
         yield f.figure("scores", caption, draw.draw_score_distributions, histogram)
 

@@ -1,42 +1,31 @@
 """The sections that only the report of a meta-analysis has."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Block, TableExhibit
-from prsladder.report.findings import Findings, Row, each_row
-from prsladder.report.prose import bullet, heading, see, sentences, series, strong
+from prsladder.report.exhibits import Content, TableExhibit
+from prsladder.report.findings import Findings, ResultRow, each_row
+from prsladder.report.prose import bullet, heading, plural, see, sentences, series, strong
 from prsladder.report.sections import authors, methods, summary
 from prsladder.report.sections.common import (
     MOST_MODELS_LISTED,
+    POOLED_MEASURES,
+    ResultColumns,
     adjustment,
-    counts,
-    estimates,
     hazard_change,
-    p_values,
+    in_score_order,
     sign_note,
     table,
-    words,
+    text_column,
 )
 from prsladder.report.sources import cite
+from prsladder.tables import ResultColumn
 
-# name, decimals
-_MEASURES = {
-    "auc": ("AUC", 3),
-    "concordance": ("Harrell’s C", 3),
-    "oe_ratio": ("Observed/expected events", 2),
-    "slope": ("Calibration slope", 2),
-}
-_IN_WORDS = {
-    "auc": "the AUC",
-    "concordance": "Harrell’s C",
-    "oe_ratio": "the ratio of observed to expected events",
-    "slope": "the calibration slope",
-}
-_TOPICS = {"discrimination": ["auc", "concordance"], "calibration": ["oe_ratio", "slope"]}
 _NOTE = (
     "Random effects: REML, with a Hartung–Knapp interval. The prediction interval, for a new site, needs "
     "three sites. I²: the share of the variation that is between sites. A row of one site repeats that "
@@ -44,19 +33,19 @@ _NOTE = (
 )
 
 
-def _main_models(f: Findings) -> list[str]:
-    return ["base", *f.scores, f.full_model, *(model for pair in f.plan["pairs"] or [] for model in pair)]
-
-
-def _setting(f: Findings, row: Row) -> str:
-    """How an estimate of performance was got: unlike ones are never pooled."""
-    alike = f.rows("pooled_performance", evaluation=row["evaluation"])
+def _setting(f: Findings, row: ResultRow) -> str:
+    """An estimate's kind of evaluation. Only estimates of one kind are pooled."""
+    alike = f.rows(tables.POOLED_PERFORMANCE, evaluation=row["evaluation"])
     source = f", model of {row['source']}" if row.has("source") and row["source"] else ""
-    return row["evaluation"] + source + f", design ‘{row['design']}’" * (alike["design"].nunique() > 1)
+    design = f", design ‘{row['design']}’" if alike["design"].nunique() > 1 else ""
+    return row["evaluation"] + source + design
 
 
 def _verdict(f: Findings, score: str) -> str:
-    name, row = f.score(score, opening=True), f.row("pooled_coefficients", model=f.full_model, term=score)
+    name, row = (
+        f.score(score, opening=True),
+        f.row(tables.POOLED_COEFFICIENTS, model=f.full_model, term=score),
+    )
     if not row.has("hr"):
         return f"{strong(name + ':')} no site released a hazard ratio."
     source = (
@@ -83,36 +72,36 @@ def _verdict(f: Findings, score: str) -> str:
 
 def _role(f: Findings, kind: str, did: str) -> str:
     """The sites of one kind. A biobank can be of both kinds, so there is no total over the two."""
-    rows = f.rows("pooled_sites", kind=kind)
+    rows = f.rows(tables.POOLED_SITES, kind=kind)
     if rows.empty:
         return ""
-    total = Row({column: cells.values(rows, column).sum() for column in ("n", "n_events")})
+    total = ResultRow({column: cells.values(rows, column).sum() for column in ("n", "n_events")})
     size = (
         f", on {total.count('n')} persons with a first diagnosis, {total.count('n_events')} of them with "
         f"{f.event()}"
     )
-    return f"{did} at {series(rows['site'])}{size * total.has('n', 'n_events')}."
+    return f"{did} at {series(rows['site'])}{size if total.has('n', 'n_events') else ''}."
 
 
 def _at_last_horizon(f: Findings, measure: str, model: str) -> pd.DataFrame:
-    rows = f.rows("pooled_performance", measure=measure, model=model)
+    rows = f.rows(tables.POOLED_PERFORMANCE, measure=measure, model=model)
     return rows[rows["horizon"] == rows["horizon"].max()] if len(rows) else rows
 
 
 def _prediction(f: Findings) -> Iterator[str]:
-    bases = {_setting(f, row): row for row in each_row(_at_last_horizon(f, "auc", "base"))}
+    bases = {_setting(f, row): row for row in each_row(_at_last_horizon(f, "auc", f.base_model))}
     for row in each_row(_at_last_horizon(f, "auc", f.full_model)):
-        base = bases.get(_setting(f, row), Row({}))
+        base = bases.get(_setting(f, row), ResultRow({}))
         if row.has("value"):
             yield (
-                f"At {f.span(row['horizon'])}, the full model’s AUC ({_setting(f, row)}) is "
+                f"At {f.duration(row['horizon'])}, the full model’s AUC ({_setting(f, row)}) is "
                 f"{row.estimate('value', 3)}"
-                + f", against {base.number('value', 3)} with no score" * base.has("value")
+                + (f", against {base.number('value', 3)} with no score" if base.has("value") else "")
                 + "."
             )
     for row in each_row(_at_last_horizon(f, "oe_ratio", f.full_model)):
         where = {key: row[key] for key in ("measure", "model", "horizon", "evaluation", "design")}
-        sites = each_row(f.rows("pooled_site_performance", **where))
+        sites = each_row(f.rows(tables.POOLED_SITE_PERFORMANCE, **where))
         own = [
             f"{s.number('value')} at {s['site']}"
             for s in sites
@@ -125,16 +114,15 @@ def _prediction(f: Findings) -> Iterator[str]:
             )
 
 
-def pooled_summary(f: Findings) -> Iterator[Block]:
-    developed = len(f.rows("pooled_sites", kind="study")) > 0
+def pooled_summary(f: Findings) -> Iterator[Content]:
+    developed = len(f.rows(tables.POOLED_SITES, kind="study")) > 0
     yield sentences(
         f"The sites ran the same plan, and shared only protected results ({see('tbl-sites')}).",
         _role(f, "study", "Models were fitted"),
         _role(f, "external", "Existing models were validated"),
         developed
         and f"Each score is adjusted for {adjustment(f)}"
-        + ", and for the other score" * (len(f.scores) > 1)
-        + "s" * (len(f.scores) > 2)
+        + (f", and for the other {plural('score', len(f.scores) - 1)}" if len(f.scores) > 1 else "")
         + ".",
         sign_note(f),
     )
@@ -145,8 +133,8 @@ def pooled_summary(f: Findings) -> Iterator[Block]:
     yield summary.caveats(f, "With few sites, the intervals of a meta-analysis are wide.")
 
 
-def sites(f: Findings) -> Iterator[Block]:
-    rows = f.rows("pooled_sites")
+def sites(f: Findings) -> Iterator[Content]:
+    rows = f.rows(tables.POOLED_SITES)
     yield (
         f"{see('tbl-sites')} lists the sites. Each site’s own report describes its participants, its scores "
         "and its subgroups."
@@ -155,30 +143,31 @@ def sites(f: Findings) -> Iterator[Block]:
         "Development" if row["kind"] == "study" else f"Validation of {row['source']}"
         for row in each_row(rows)
     ]
+    column = ResultColumns(tables.POOLED_SITES, rows)
     columns = [
         Column("Site", rows["site"]),
-        words("Role", roles),
-        words("Design of risks", rows["design"]),
-        words("Disclosure policy", rows["policy"]),
-        counts("Persons", rows, "n"),
-        counts(f.event_labels["event"], rows, "n_events"),
+        text_column("Role", roles),
+        text_column("Design of risks", rows["design"]),
+        text_column("Disclosure policy", rows["policy"]),
+        column("n"),
+        column("n_events", f.event_labels["event"]),
     ]
     yield table("sites", "The sites", columns)
     yield from map(bullet, f.manifest.get("notes") or [])
 
 
-def _pooled_columns(rows: pd.DataFrame, value: str, digits: int) -> list[Column | None]:
-    limits = (cells.number(rows, f"{value}_prediction_{end}", digits) for end in ("lower", "upper"))
+def _pooled_columns(column: ResultColumns, value: str, digits: int) -> list[Column | None]:
+    limits = (cells.number(column.frame, f"{value}_prediction_{end}", digits) for end in ("lower", "upper"))
     prediction = [
         low if low.text == cells.MISSING else f"{low.text} to {high.text}"
         for low, high in zip(*limits, strict=True)
     ]
     return [
-        counts("Sites", rows, "n_sites"),
-        estimates("Random effects", rows, value, digits),
+        column("n_sites"),
+        column(value, decimals=digits),
         Column("Prediction interval", prediction),
-        estimates("Fixed effect", rows, f"{value}_fixed", digits),
-        estimates("I², %", rows, "i_squared", 0),
+        column(f"{value}_fixed", decimals=digits),
+        column("i_squared"),
     ]
 
 
@@ -194,20 +183,21 @@ def _model_cells(f: Findings, rows: pd.DataFrame) -> Column:
 
 
 def _hazard_ratios(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
-    rows = rows.sort_values("term", key=lambda terms: terms.map(f.scores.index), kind="stable")
-    sites, random, *others = _pooled_columns(rows, "hr", 2)
-    columns = [_model_cells(f, rows), sites, random, p_values(rows), *others]
-    title = f"Pooled hazard ratios of {f.event()} per SD" + " in every model" * bool(suffix)
+    rows = in_score_order(f, rows)
+    column = ResultColumns(tables.POOLED_COEFFICIENTS, rows)
+    sites, random, *others = _pooled_columns(column, "hr", 2)
+    columns = [_model_cells(f, rows), sites, random, column("p_value"), *others]
+    title = f"Pooled hazard ratios of {f.event()} per SD" + (" in every model" if suffix else "")
     groups = [f"Score: {f.label(term)}" for term in rows["term"]]
     return table(f"pooled-hazard-ratios{suffix}", title, columns, groups=groups, notes=[_NOTE])
 
 
-def ladder(f: Findings) -> Iterator[Block]:
-    rows = f.rows("pooled_coefficients", model=_main_models(f))
+def ladder(f: Findings) -> Iterator[Content]:
+    rows = f.rows(tables.POOLED_COEFFICIENTS, model=f.main_models)
     if rows.empty:
         yield "No site fitted models of its own, so there are no hazard ratios to pool."
         return
-    drawn = f.shows("pooled_coefficients", "hr", model=f.full_model)
+    drawn = f.shows(tables.POOLED_COEFFICIENTS, "hr", model=f.full_model)
     yield sentences(
         f"{see('tbl-pooled-hazard-ratios')} pools each score’s hazard ratio.",
         drawn and f"{see('fig-pooled-hazard-ratios')} shows the sites’ own estimates in the full model.",
@@ -215,54 +205,64 @@ def ladder(f: Findings) -> Iterator[Block]:
     yield _hazard_ratios(f, rows)
     if drawn:
         frames = [
-            f.rows(f"pooled_{name}", model=f.full_model) for name in ("coefficients", "site_coefficients")
+            f.rows(name, model=f.full_model)
+            for name in (tables.POOLED_COEFFICIENTS, tables.POOLED_SITE_COEFFICIENTS)
         ]
         caption = f"Hazard ratios of {f.event()} per SD in the full model, by site and pooled."
         yield f.figure("pooled-hazard-ratios", caption, draw.draw_pooled, *frames)
 
 
-def _measure(f: Findings, measure: str, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
-    name, digits = _MEASURES[measure]
-    groups = [f"{f.span(row['horizon'])} after entry, {_setting(f, row)}" for row in each_row(rows)]
-    columns = [_model_cells(f, rows), *_pooled_columns(rows, "value", digits)]
-    title = f"{name}, pooled" + " for every model" * bool(suffix)
-    return table(f"pooled-{measure.replace('_', '-')}{suffix}", title, columns, groups=groups, notes=[_NOTE])
+def _measure(f: Findings, measure: ResultColumn, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
+    groups = [f"{f.duration(row['horizon'])} after entry, {_setting(f, row)}" for row in each_row(rows)]
+    columns = [
+        _model_cells(f, rows),
+        *_pooled_columns(ResultColumns(tables.POOLED_PERFORMANCE, rows), "value", measure.decimals),
+    ]
+    title = f"{measure.label}, pooled" + (" for every model" if suffix else "")
+    return table(
+        f"pooled-{measure.name.replace('_', '-')}{suffix}", title, columns, groups=groups, notes=[_NOTE]
+    )
 
 
-def performance(f: Findings) -> Iterator[Block]:
+def performance(f: Findings) -> Iterator[Content]:
     yield (
         "Apparent, optimism-corrected and external estimates answer different questions, so they are "
         "pooled apart, as are risks from different designs."
     )
-    for topic, measures in _TOPICS.items():
+    for topic, measures in POOLED_MEASURES.items():
         yield heading(topic.capitalize(), topic)
-        shown = [measure for measure in measures if f.shows("pooled_performance", "value", measure=measure)]
+        shown = [
+            measure
+            for measure in measures
+            if f.shows(tables.POOLED_PERFORMANCE, "value", measure=measure.name)
+        ]
         if not shown:
             yield f"No site released an estimate of {topic} with a standard error."
         for measure in shown:
             exhibit = _measure(
-                f, measure, f.rows("pooled_performance", measure=measure, model=_main_models(f))
+                f, measure, f.rows(tables.POOLED_PERFORMANCE, measure=measure.name, model=f.main_models)
             )
-            horizon = f.rows("pooled_performance", measure=measure)["horizon"].max()
-            where = {"measure": measure, "model": f.full_model, "horizon": horizon}
-            frames = [f.rows(name, **where) for name in ("pooled_performance", "pooled_site_performance")]
-            drawn = f.shows("pooled_performance", "value", **where)
-            name = _MEASURES[measure][0]
+            horizon = f.rows(tables.POOLED_PERFORMANCE, measure=measure.name)["horizon"].max()
+            where = {"measure": measure.name, "model": f.full_model, "horizon": horizon}
+            frames = [
+                f.rows(name, **where) for name in (tables.POOLED_PERFORMANCE, tables.POOLED_SITE_PERFORMANCE)
+            ]
+            drawn = f.shows(tables.POOLED_PERFORMANCE, "value", **where)
             yield sentences(
-                f"{see(f'tbl-{exhibit.id}')} pools {_IN_WORDS[measure]}.",
+                f"{see(f'tbl-{exhibit.id}')} pools {measure.in_words}.",
                 drawn and f"{see(f'fig-{exhibit.id}')} shows the full model at each site.",
             )
             yield exhibit
             if drawn:
                 yield f.figure(
                     exhibit.id,
-                    f"{name} of the full model at {f.span(horizon)}, by site and pooled.",
+                    f"{measure.label} of the full model at {f.duration(horizon)}, by site and pooled.",
                     draw.draw_pooled,
                     *frames,
                 )
 
 
-def pooled_methods(f: Findings) -> Iterator[Block]:
+def pooled_methods(f: Findings) -> Iterator[Content]:
     yield from authors.aims(f)
     yield from authors.population(f)
     yield methods.entry(f)
@@ -285,20 +285,24 @@ def pooled_methods(f: Findings) -> Iterator[Block]:
     yield from methods.disclosure(f)
 
 
-def appendix(f: Findings) -> Iterator[Block]:
-    if 2 ** len(f.scores) == len(set(_main_models(f))):
+def appendix(f: Findings) -> Iterator[Content]:
+    if f.main_models == f.models:
         yield "The main text holds every model. The folder results/ has each site’s estimates and weights."
         return
-    if 2 ** len(f.scores) > MOST_MODELS_LISTED:
+    if len(f.models) > MOST_MODELS_LISTED:
         yield "The models are too many to list. The folder results/ has them all."
         return
-    rows = f.rows("pooled_coefficients")
-    tables = [_hazard_ratios(f, rows, "-all")] if len(rows) else []
-    for measure in _MEASURES:
-        if f.shows("pooled_performance", "value", measure=measure):
-            tables.append(_measure(f, measure, f.rows("pooled_performance", measure=measure), "-all"))
-    places = series(see(f"tbl-{exhibit.id}") for exhibit in tables)
+    rows = f.rows(tables.POOLED_COEFFICIENTS)
+    exhibits = [_hazard_ratios(f, rows, "-all")] if len(rows) else []
+    for measure in chain(*POOLED_MEASURES.values()):
+        if f.shows(tables.POOLED_PERFORMANCE, "value", measure=measure.name):
+            exhibits.append(
+                _measure(f, measure, f.rows(tables.POOLED_PERFORMANCE, measure=measure.name), "-all")
+            )
+    places = series(see(f"tbl-{exhibit.id}") for exhibit in exhibits)
     yield (
-        f"The main tables are repeated for every model in {places}." if tables else "Nothing could be pooled."
+        f"The main tables are repeated for every model in {places}."
+        if exhibits
+        else "Nothing could be pooled."
     )
-    yield from tables
+    yield from exhibits

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Block
+from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, markup, see, sentences
 from prsladder.report.sections import authors
-from prsladder.report.sections.common import table, words
+from prsladder.report.sections.common import table, text_column
 from prsladder.report.sources import cite
 
 AGREEMENT = 1e-3  # lifelines stops its iterations sooner, so smaller differences are its own
@@ -40,20 +40,22 @@ def _power_of_ten(value: float) -> str:
 
 
 def _independent_check(f: Findings) -> str:
-    check = f.facts.get("independent_check")
+    check = f.facts.independent_check
     if not check:
         return f.omitted("independent_check")
-    difference = check["max_difference"]
+    difference = check.max_difference
     return sentences(
-        f"As an independent check, the full model was fitted again with {check['library']} "
-        f"{check['version']} "
-        f"{cite('davidson')}" + ", both fits using the same seeded subsample" * check["subsample"] + ".",
+        f"As an independent check, the full model was fitted again with {check.library} "
+        f"{check.version} "
+        f"{cite('davidson')}"
+        + (", both fits using the same seeded subsample" if check.subsample else "")
+        + ".",
         f"The largest difference between the two fits’ coefficients was about {_power_of_ten(difference)}.",
         difference > AGREEMENT and "That is more than rounding explains, and should be looked into.",
     )
 
 
-def reproducibility(f: Findings) -> Iterator[Block]:
+def reproducibility(f: Findings) -> Iterator[Content]:
     manifest = f.manifest
     yield heading("Plan, seed and versions", "plan")
     yield sentences(
@@ -62,7 +64,7 @@ def reproducibility(f: Findings) -> Iterator[Block]:
         "manifest.json, and ‘prsladder render’ rebuilds this report from the release folder alone.",
     )
     yield _independent_check(f)
-    columns = [Column("Setting", f.plan), words("Value", map(_setting, f.plan.values()))]
+    columns = [Column("Setting", f.plan), text_column("Value", map(_setting, f.plan.values()))]
     yield table("plan", "The analysis plan, in the words of the parameters file", columns)
 
     model = (manifest.get("adaptations") or {}).get("model") or {}
@@ -81,18 +83,17 @@ def reproducibility(f: Findings) -> Iterator[Block]:
     yield table(
         "versions",
         "Seed, software and hashes",
-        [Column("Item", names), words("Value", values)],
+        [Column("Item", names), text_column("Value", values)],
         groups=groups,
     )
 
     yield heading("Availability", "availability")
-    if f.kind == "study":
-        export = f.facts["export"]
+    if export := f.facts.export:
         yield (
             "The file model.json holds every model’s coefficients and baseline hazards, and no person’s "
             "data. Another biobank can validate the models from it."
-            if export["released"]
-            else sentences("The models were not exported as model.json.", export["reason"])
+            if export.released
+            else sentences("The models were not exported as model.json.", export.reason)
         )
     yield from authors.supplied(
         f.reporting, data_availability="Data", code_availability="Code"

@@ -5,21 +5,22 @@ from typing import Any
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.table import Cell, Column
-from prsladder.report.exhibits import Block
-from prsladder.report.findings import Findings, each_row, percentile, share
+from prsladder.report.exhibits import Content
+from prsladder.report.findings import Findings, each_row, percentile, recorded, share
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections.common import aligned, counts, estimates, sign_note, table
+from prsladder.report.sections.common import ResultColumns, aligned, sign_note, table
 
 _MOST_CURVES = 5  # more are hard to tell apart, so the gradient is drawn as well
 
 
-def risk(f: Findings) -> Iterator[Block]:
+def risk(f: Findings) -> Iterator[Content]:
     yield from _overall(f)
-    if "cumulative_risk_overall_risks" not in f.results:
+    if tables.CUMULATIVE_RISK_OVERALL_RISKS not in f.results:
         return
-    if "cumulative_risk_risks" in f.results:
+    if tables.CUMULATIVE_RISK_RISKS in f.results:
         yield heading("By score group", "risk-groups")
         yield (
             "Persons were divided by each score into groups of equal size, as far as ties allow. These "
@@ -36,20 +37,23 @@ def risk(f: Findings) -> Iterator[Block]:
         yield from _standardized(f)
 
 
-def _overall(f: Findings) -> Iterator[Block]:
-    rows = f.rows("cumulative_risk_overall_risks")
+def _overall(f: Findings) -> Iterator[Content]:
+    rows = f.rows(tables.CUMULATIVE_RISK_OVERALL_RISKS)
     if rows.empty:
         yield f.omitted("cumulative_risk") or "The follow-up does not support observed risks."
         return
     shown = [
-        f"{r.estimate('risk', 1, percent=True)} at {f.span(r['time'])}"
+        f"{r.estimate('risk', 1, percent=True)} at {f.duration(r['time'])}"
         for r in each_row(rows)
         if r.has("risk")
     ]
     yield sentences(
         "Risks in this section run from diagnosis"
-        + f", for persons still free of events {f.span(f.facts['entry_lag'])} later"
-        * bool(f.facts["entry_lag"])
+        + (
+            f", for persons still free of events {f.duration(f.facts.entry_lag)} later"
+            if f.facts.entry_lag
+            else ""
+        )
         + ".",
         f.competing
         and f"They are cumulative incidences: the chance of {f.event()} before {f.event('competing')}.",
@@ -58,20 +62,21 @@ def _overall(f: Findings) -> Iterator[Block]:
         else f"No risk of the whole cohort can be shown ({see('tbl-risk-overall')}).",
         f.omitted("risk_times"),
     )
+    column = ResultColumns(tables.CUMULATIVE_RISK_OVERALL_RISKS, rows)
     columns = [
-        Column("Time", f.spans(rows["time"], "diagnosis")),
-        counts("At risk", rows, "n_at_risk"),
-        counts("Events", rows, "n_events", f.event_labels["event"]),
-        estimates("Risk, %", rows, "risk", 1, percent=True, spanner=f.event_labels["event"]),
-        counts("Events", rows, "n_competing", f.event_labels["competing"]),
-        estimates("Risk, %", rows, "competing_risk", 1, percent=True, spanner=f.event_labels["competing"]),
+        Column("Time", f.times_after(rows["time"], "diagnosis")),
+        column("n_at_risk"),
+        column("n_events", spanner=f.event_labels["event"]),
+        column("risk", spanner=f.event_labels["event"]),
+        column("n_competing", "Events", spanner=f.event_labels["competing"]),
+        column("competing_risk", "Risk, %", spanner=f.event_labels["competing"]),
     ]
     yield table("risk-overall", "Observed risk among all persons", columns, notes=[_support_note(f, rows)])
 
 
 def _support_note(f: Findings, rows: pd.DataFrame) -> str:
     note = f"A risk is given only while at least {f.plan['guards']['min_at_risk']} persons are at risk."
-    return note * bool((rows["risk"].isna() & ~cells.hidden(rows, "risk")).any())
+    return note if (rows["risk"].isna() & ~cells.hidden(rows, "risk")).any() else ""
 
 
 def _contrast(column: Column | None, is_reference: pd.Series) -> Column | None:
@@ -84,69 +89,66 @@ def _contrast(column: Column | None, is_reference: pd.Series) -> Column | None:
     return Column(column.label, marked, column.spanner)
 
 
-def _contrasts(rows: pd.DataFrame, is_reference: pd.Series) -> list[Column | None]:
+def _contrasts(column: ResultColumns, is_reference: pd.Series) -> list[Column | None]:
     return [
-        _contrast(estimates("Difference, points", rows, "difference", 1, percent=True), is_reference),
-        _contrast(estimates("Ratio", rows, "ratio"), is_reference),
+        _contrast(column("difference", "Difference, points"), is_reference),
+        _contrast(column("ratio"), is_reference),
     ]
 
 
 def _has_curves(f: Findings, score: str) -> bool:
     """Whether any of a score's curves has a step to draw."""
-    return bool((cells.values(f.rows("cumulative_risk_curves", score=score), "risk") > 0).any())
+    return bool((cells.values(f.rows(tables.CUMULATIVE_RISK_CURVES, score=score), "risk") > 0).any())
 
 
-def drawn_from(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+def curve_inputs(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """The risks, curves and settings that the figures of one score take."""
-    settings = {"score": score, "sign": f.facts["signs"][score], "delayed_entry": f.facts["delayed_entry"]}
+    settings = {"score": score, "sign": f.facts.signs[score], "delayed_entry": f.facts.delayed_entry}
     return (
-        f.rows("cumulative_risk_risks", score=score),
-        f.rows("cumulative_risk_curves", score=score),
+        f.rows(tables.CUMULATIVE_RISK_RISKS, score=score),
+        f.rows(tables.CUMULATIVE_RISK_CURVES, score=score),
         settings,
     )
 
 
-def _by_group(f: Findings, score: str) -> Iterator[Block]:
-    rows, name, id = f.rows("cumulative_risk_risks", score=score), f.score(score), f.score_id(score)
+def _by_group(f: Findings, score: str) -> Iterator[Content]:
+    rows, name, id = f.rows(tables.CUMULATIVE_RISK_RISKS, score=score), f.score(score), f.score_id(score)
     if rows.empty:
         yield sentences(f"Groups of {name} were not compared.", f.omitted(f"cumulative_risk:{score}"))
         return
     rows = rows.sort_values(["time", "group"])
-    groups, test = int(rows["group"].max()), f.row("cumulative_risk_test", score=score)
+    groups, test = int(rows["group"].max()), f.row(tables.CUMULATIVE_RISK_TEST, score=score)
     ends = [
-        [f.row("cumulative_risk_risks", score=score, time=t, group=g) for g in (1, groups)]
+        [f.row(tables.CUMULATIVE_RISK_RISKS, score=score, time=t, group=g) for g in (1, groups)]
         for t in rows["time"]
     ]
     low, high = next((pair for pair in reversed(ends) if all(end.has("risk") for end in pair)), (None, None))
     drawn, graded = _has_curves(f, score), groups > _MOST_CURVES and low is not None
-    places = series(
-        [*[see(f"fig-risk-{id}")] * drawn, see(f"tbl-risk-{id}"), *[see(f"fig-gradient-{id}")] * graded]
-    )
+    places = see(drawn and f"fig-risk-{id}", f"tbl-risk-{id}", graded and f"fig-gradient-{id}")
     lowest, highest = ("lower", "higher") if groups == 2 else ("lowest", "highest")
     yield sentences(
-        f"For {name}, the risk at {f.span(low['time'])} was {low.percent('risk')} in the {lowest} of {groups} "
+        f"For {name}, the risk at {f.duration(low['time'])} was {low.percent('risk')} in the {lowest} of {groups} "
         f"groups and {high.percent('risk')} in the {highest} ({places})."
         if low and high
         else f"The {groups} groups of {name} are compared in {places}.",
         test.has("p_value") and f"Over all follow-up, the test of equal hazards gives {test.p()}.",
     )
-    risks, curves, settings = drawn_from(f, score)
+    risks, curves, settings = curve_inputs(f, score)
     if drawn:
         caption = f"Observed risk of {f.event()} by group of {name}."
         yield f.figure(f"risk-{id}", caption, draw.draw_risk, risks, curves, settings, conf_int=not graded)
+    column = ResultColumns(tables.CUMULATIVE_RISK_RISKS, rows)
     columns = [
         Column("Group", rows["label"]),
-        counts("Persons", rows, "n"),
-        counts("Events", rows, "n_events"),
-        estimates("Risk, %", rows, "risk", 1, percent=True),
-        *_contrasts(rows, rows["group"] == f.facts["risk"]["reference"][score]),
-        estimates("Share of cases, %", rows, "case_share", 0, percent=True),
+        *map(column, ("n", "n_events", "risk")),
+        *_contrasts(column, rows["group"] == recorded(f.facts.risk).reference[score]),
+        column("case_share", decimals=0),
     ]
     title = f"Observed risk of {f.event()} by group of {name}"
     notes = [_support_note(f, rows)]
-    yield table(f"risk-{id}", title, columns, groups=f.spans(rows["time"], "diagnosis"), notes=notes)
+    yield table(f"risk-{id}", title, columns, groups=f.times_after(rows["time"], "diagnosis"), notes=notes)
     if graded and low:
-        caption = f"Risk of {f.event()} at {f.span(low['time'])} by group of {name}."
+        caption = f"Risk of {f.event()} at {f.duration(low['time'])} by group of {name}."
         yield f.figure(f"gradient-{id}", caption, draw.draw_gradient, risks, settings, low["time"])
 
 
@@ -159,31 +161,32 @@ def _last_shown(f: Findings, name: str, column: str) -> pd.DataFrame:
     return f.rows(name, time=shown[::-1].idxmax())
 
 
-def _time_lost(f: Findings) -> Iterator[Block]:
-    rows = _last_shown(f, "cumulative_risk_time_lost", "rmtl")
+def _time_lost(f: Findings) -> Iterator[Content]:
+    rows = _last_shown(f, tables.CUMULATIVE_RISK_TIME_LOST, "rmtl")
     if rows.empty:
         return
-    within = f"within {f.span(rows['time'][0])} of diagnosis"
+    within = f"within {f.duration(rows['time'][0])} of diagnosis"
     yield heading("Time lost", "time-lost")
     yield (
         f"{see('tbl-time-lost')} turns the risks into time: the mean number of {f.unit} that a person loses "
         f"to {f.event()} {within}, which is the area under the risk curve."
     )
     event = f.event_labels["event"]
-    is_reference = rows["group"] == rows["score"].map(f.facts["risk"]["reference"])
+    is_reference = rows["group"] == rows["score"].map(recorded(f.facts.risk).reference)
+    column = ResultColumns(tables.CUMULATIVE_RISK_TIME_LOST, rows)
     columns = [
         Column("Group", rows["label"]),
-        estimates("Time lost", rows, "rmtl", spanner=event),
-        _contrast(estimates("Difference", rows, "rmtl_difference", spanner=event), is_reference),
-        estimates("Time lost", rows, "competing_rmtl", spanner=f.event_labels["competing"]),
+        column("rmtl", spanner=event),
+        _contrast(column("rmtl_difference", spanner=event), is_reference),
+        column("competing_rmtl", "Time lost", spanner=f.event_labels["competing"]),
     ]
     title = f"Restricted mean time lost {within}, in {f.unit}"
     yield table("time-lost", title, columns, groups=[f"Score: {f.label(score)}" for score in rows["score"]])
 
 
-def _top(f: Findings) -> Iterator[Block]:
+def _top(f: Findings) -> Iterator[Content]:
     yield heading("At the top of each score", "top")
-    rows = _last_shown(f, "cumulative_risk_top", "risk")
+    rows = _last_shown(f, tables.CUMULATIVE_RISK_TOP, "risk")
     if rows.empty:
         yield "The data do not support a comparison of the top percentiles of a score with the rest."
         return
@@ -195,24 +198,21 @@ def _top(f: Findings) -> Iterator[Block]:
         len(top) < len(f.scores) * len(f.plan["risk"]["cut_probs"])
         and "Top groups with too few persons or events are left out.",
     )
+    column = ResultColumns(tables.CUMULATIVE_RISK_TOP, top)
     columns = [
         Column("Group", [f"Top {share(1 - cut)}" for cut in top["cut_prob"]]),
-        counts("Events", top, "n_events"),
-        estimates("Risk, %", top, "risk", 1, percent=True),
-        estimates("Risk of the rest, %", rest.filter(["risk", "suppressed"]), "risk", 1, percent=True),
-        estimates("Difference, points", top, "difference", 1, percent=True),
-        estimates("Ratio", top, "ratio"),
-        estimates("Share of cases, %", top, "case_share", 1, percent=True),
+        *map(column, ("n_events", "risk")),
+        ResultColumns(column.result, rest.filter(["risk", "suppressed"]))("risk", "Risk of the rest, %"),
+        column("difference", "Difference, points"),
+        *map(column, ("ratio", "case_share")),
     ]
-    title = (
-        f"Observed risk of {f.event()} at {f.span(rows['time'][0])} after diagnosis in the top percentiles"
-    )
+    title = f"Observed risk of {f.event()} at {f.duration(rows['time'][0])} after diagnosis in the top percentiles"
     yield table("top", title, columns, groups=[f"Score: {f.label(score)}" for score in top["score"]])
 
 
-def _standardized(f: Findings) -> Iterator[Block]:
+def _standardized(f: Findings) -> Iterator[Content]:
     yield heading("Standardized risks", "standardized")
-    rows = f.rows("standardized_risk_risks")
+    rows = f.rows(tables.STANDARDIZED_RISK_RISKS)
     if rows.empty:
         yield f.omitted("standardized_risk") or "Standardized risks could not be estimated."
         return
@@ -223,14 +223,14 @@ def _standardized(f: Findings) -> Iterator[Block]:
         f"percentile and kept their other characteristics, from {only}. Unlike the observed risks, these "
         "are adjusted. They describe an association, and not the effect of changing a score."
     )
+    column = ResultColumns(tables.STANDARDIZED_RISK_RISKS, rows)
     columns = [
         Column("Percentile", [percentile(prob) for prob in rows["prob"]]),
-        estimates("Score, SD", rows, "score_value"),
-        estimates("Risk, %", rows, "risk", 1, percent=True),
-        *_contrasts(rows, rows["prob"] == f.facts["standardized"]["reference"]),
-        estimates(f"{f.event_labels['competing']}, %", rows, "competing_risk", 1, percent=True),
+        *map(column, ("score_value", "risk")),
+        *_contrasts(column, rows["prob"] == recorded(f.facts.standardized).reference),
+        column("competing_risk", f"{f.event_labels['competing']}, %"),
     ]
-    groups = [f"{f.label(row['score'])}, {f.span(row['time'])} after diagnosis" for row in each_row(rows)]
+    groups = [f"{f.label(row['score'])}, {f.duration(row['time'])} after diagnosis" for row in each_row(rows)]
     yield table(
         "standardized",
         f"Standardized risk of {f.event()} at percentiles of each score",

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from prsladder import tables
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Block
+from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections.common import adjustment, estimates, table
+from prsladder.report.sections.common import ResultColumns, adjustment, table
 
 
 def adaptations(f: Findings) -> list[str]:
@@ -25,7 +26,7 @@ def adaptations(f: Findings) -> list[str]:
     return [sentence for sentence in found if sentence]
 
 
-def transport(f: Findings) -> Iterator[Block]:
+def transport(f: Findings) -> Iterator[Content]:
     made = f.manifest.get("adaptations") or {}
     source = (made.get("model") or {}).get("site")
     yield sentences(
@@ -40,11 +41,11 @@ def transport(f: Findings) -> Iterator[Block]:
     yield from _case_mix(f)
 
 
-def _case_mix(f: Findings) -> Iterator[Block]:
-    rows = f.rows("case_mix_models", model=f.main_models)
+def _case_mix(f: Findings) -> Iterator[Content]:
+    rows = f.rows(tables.CASE_MIX_MODELS, model=f.main_models)
     if rows.empty:
         return
-    full = f.row("case_mix_models", model=f.full_model)
+    full = f.row(tables.CASE_MIX_MODELS, model=f.full_model)
     yield heading("Case mix", "case-mix")
     yield sentences(
         f"{see('tbl-case-mix')} compares each model’s linear predictor in the two cohorts.",
@@ -54,13 +55,11 @@ def _case_mix(f: Findings) -> Iterator[Block]:
         "A wider spread tends to raise the AUC even when the model is no better. The more the cohorts "
         "differ, the more this validation tests transportability and not just reproducibility.",
     )
+    column = ResultColumns(tables.CASE_MIX_MODELS, rows)
     columns = [
         Column("Model", f.model_labels(rows["model"])),
-        estimates("Mean", rows, "lp_mean_development", spanner="Development"),
-        estimates("SD", rows, "lp_sd_development", spanner="Development"),
-        estimates("Mean", rows, "lp_mean_external", spanner="This cohort"),
-        estimates("SD", rows, "lp_sd_external", spanner="This cohort"),
-        estimates("Difference in means", rows, "lp_mean_difference", signed=True),
-        estimates("Ratio of SDs", rows, "lp_sd_ratio"),
+        *(column(f"lp_{moment}_development", spanner="Development") for moment in ("mean", "sd")),
+        *(column(f"lp_{moment}_external", spanner="This cohort") for moment in ("mean", "sd")),
+        *map(column, ("lp_mean_difference", "lp_sd_ratio")),
     ]
     yield table("case-mix", "Linear predictors in the development cohort and in this one", columns)
