@@ -49,7 +49,7 @@ def risk_sets(entry, exit, event, stratum=None):
 
 def cox_data(entry, exit, event, *columns, counts=None, stratum=None):
     sets = risk_sets(entry, exit, event, stratum)
-    return CoxData(sets.whole if counts is None else sets.weighted(counts * 1.0), np.array(columns, float))
+    return CoxData(sets.whole if counts is None else sets.resampled(counts * 1.0), np.array(columns, float))
 
 
 class GivenRisks(Predictions):

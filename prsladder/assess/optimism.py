@@ -18,8 +18,9 @@ from prsladder.models.replicates import DRAWS, Tally
 from prsladder.models.terms import SplineError, Term, names_of
 from prsladder.models.windows import Windows
 from prsladder.survival.compiled import Floats, Integers, dot
+from prsladder.survival.counts import Counts
 from prsladder.survival.risk_sets import Sets
-from prsladder.survival.streams import bootstrap_indices
+from prsladder.survival.streams import resample_counts
 
 # At each horizon a replicate is used, or fails for one of four reasons.
 REPLICATE_STATUS = ("n_boot_used", "failed_refit", "failed_spline", "failed_guard", "failed_risk")
@@ -75,13 +76,10 @@ class OptimismBootstrap:
     def size(self) -> int:
         return len(self.rows) * (1 + self.plan.n_inner if self.is_two_stage else 1)
 
-    def _counts(self, replicate: int, inner: int = 0) -> Floats:
-        n = len(self.rows)
-        drawn = bootstrap_indices(self.plan.seed, n, replicate)
-        drawn = drawn[bootstrap_indices(self.plan.seed, n, replicate, inner)] if inner else drawn
-        return np.bincount(drawn, minlength=n).astype(float)[self.rows]
+    def _counts(self, replicate: int, inner: int = 0) -> Counts:
+        return resample_counts(self.plan.seed, len(self.rows), replicate, inner)[self.rows]
 
-    def _refit(self, counts: Floats) -> LadderPredictions:
+    def _refit(self, counts: Counts) -> LadderPredictions:
         design, models = self.fitter.refit(counts, self.terms, self.models)
         return LadderPredictions(
             models, matrix=design.matrix, terms=names_of(self.terms), windows=self.windows
@@ -95,7 +93,7 @@ class OptimismBootstrap:
         )
 
     def _resample(
-        self, counts: Floats, refit: LadderPredictions, test: Sample | None
+        self, counts: Counts, refit: LadderPredictions, test: Sample | None
     ) -> tuple[int, Sample | None]:
         """The replicate's status at a horizon, and its resample if it is used."""
         if test is None:
@@ -107,7 +105,7 @@ class OptimismBootstrap:
         return (_FAILED_RISK, None) if dot(test.counts, has_risk) < test.n else (_USED, resample)
 
     def _replicate(
-        self, counts: Floats, *, tests: Sequence[Sample | None], test_sets: Sets, with_tally: bool
+        self, counts: Counts, *, tests: Sequence[Sample | None], test_sets: Sets, with_tally: bool
     ) -> _Replicate:
         """Refit on `counts`, and test on `tests` at the horizons and on `test_sets` over all follow-up."""
         try:
@@ -143,7 +141,7 @@ class OptimismBootstrap:
         status = np.eye(len(REPLICATE_STATUS))[outer.status]
         yield {"status": status, "moments": _moments(outer.optimism), **outer.tally}
         if self.is_two_stage and not np.isnan(outer.on_resample).all():
-            moments, test_sets = np.zeros((3, len(outer.optimism))), risk_sets.weighted(counts)
+            moments, test_sets = np.zeros((3, len(outer.optimism))), risk_sets.resampled(counts)
             for inner in range(1, self.plan.n_inner + 1):
                 found = self._replicate(
                     self._counts(replicate, inner),

@@ -35,7 +35,7 @@ class Sample(Weighted, Cache):
     def risk_sets(self, name: str, build: Callable[[HorizonOutcomes], RiskSets]) -> Sets:
         """This sample's risk sets. The persons are sorted only once, for all samples of the horizon."""
         whole = self.outcomes.cached(name, lambda: build(self.outcomes))
-        return self.cached(name, lambda: whole.weighted(self.counts))
+        return self.cached(name, lambda: whole.resampled(self.counts))
 
     @property
     def prevalence(self) -> float:

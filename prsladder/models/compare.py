@@ -9,20 +9,13 @@ import pandas as pd
 from prsladder import arguments
 from prsladder.errors import InputError
 from prsladder.models.ladder import Ladder, require_ladder
-from prsladder.specification import BASE, SEPARATOR
 from prsladder.survival.intervals import chi_square_p
 
 Pairs = Iterable[Sequence[str]] | None
 
 
-def is_nested(full: str, reduced: str) -> bool:
-    return set(reduced.split(SEPARATOR)) - {BASE} < set(full.split(SEPARATOR)) - {BASE}
-
-
 def checked_pairs(pairs: Any, models: Sequence[str]) -> list[tuple[str, str]]:
-    """The given (full, reduced) pairs, or every nested pair. One bare pair stands for a list of one."""
-    if pairs is None:
-        return [(full, reduced) for full in models for reduced in models if is_nested(full, reduced)]
+    """The given (full, reduced) pairs. One bare pair stands for a list of one."""
     if isinstance(pairs, Mapping):
         pairs = list(pairs.values())
     given = arguments.listed(np.asarray(pairs).tolist() if getattr(pairs, "ndim", 0) == 2 else pairs)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prsladder import arguments
+from prsladder import arguments, ranges
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.errors import DataError, InputError, warn
 from prsladder.models.contrasts import compare_risks, compare_time_lost
@@ -19,8 +19,6 @@ from prsladder.survival.product_limit import ProductLimit
 from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.risk_sets import Order, RiskSets
 from prsladder.survival.times import TOLERANCE, merge_near_ties
-
-MAX_GROUPS = 100
 
 
 @result
@@ -178,12 +176,12 @@ def _grouping(
         }
     arguments.choice("score", score, cohort.rules.score_names)
     if cut_probs is None:
-        groups = arguments.whole("groups", 5 if groups is None else groups, 2, MAX_GROUPS)
+        groups = ranges.SCORE_GROUPS.check("groups", 5 if groups is None else groups)
     elif groups is not None:
         raise InputError("Give `groups` or `cut_probs`, not both.")
     else:
         cut_probs = arguments.increasing("cut_probs", cut_probs, 0, 1)
-        groups = arguments.whole("the number of groups", len(cut_probs) + 1, 2, MAX_GROUPS)
+        groups = ranges.SCORE_GROUPS.check("the number of groups", len(cut_probs) + 1)
     reference = arguments.whole("reference", 1 if reference is None else reference, 1, groups)
     group, found = quantile_groups(
         cohort.data[score].to_numpy(copy=True), cut_probs or np.arange(1, groups) / groups
@@ -234,8 +232,8 @@ def cumulative_risk(
         score=score,
         **grouping,
         times=sorted(arguments.distinct("times", times, cohort.entry_lag)),
-        min_events=arguments.whole("min_events", min_events),
-        min_at_risk=arguments.whole("min_at_risk", min_at_risk),
+        min_events=ranges.COUNT.check("min_events", min_events),
+        min_at_risk=ranges.COUNT.check("min_at_risk", min_at_risk),
         competing=cohort.has_competing,
         index=cohort.index,
         origin=cohort.entry_lag,

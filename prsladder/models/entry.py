@@ -7,7 +7,8 @@ from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.errors import DataError
 from prsladder.survival.concordance import concordance
 from prsladder.survival.intervals import chi_square_p
-from prsladder.survival.risk_sets import Order, RiskSets, sum_at_risk
+from prsladder.survival.risk_sets import Order, RiskSets
+from prsladder.survival.sums import sum_at_risk
 from prsladder.survival.times import merge_near_ties
 
 

@@ -107,7 +107,7 @@ def _hold(model: RiskModel, held: list[str]) -> tuple[RiskModel, float]:
 
 def _require_common_values(ladder: Ladder, least: int) -> None:
     data, entry_terms = ladder.cohort.data, ladder.design != "t1"
-    for name in [*ladder.cohort.covariates, *["t1_status"] * entry_terms]:
+    for name in [*ladder.cohort.covariates, *(["t1_status"] if entry_terms else [])]:
         counts = data[name].value_counts()
         if counts.min() < least and (len(counts) == 2 or isinstance(data[name].dtype, pd.CategoricalDtype)):
             cause = f"has fewer than {least} persons, whose outcomes its coefficient would show"

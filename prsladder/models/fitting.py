@@ -12,6 +12,7 @@ from prsladder.errors import DataError, FitError, InputError
 from prsladder.models.model import LIMIT_PERSONS, Baseline, RiskModel, on_time_scale
 from prsladder.models.terms import Term, all_terms, design_matrix, names_of, read_variables, variables_of
 from prsladder.survival.compiled import Floats
+from prsladder.survival.counts import Counts
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
 from prsladder.survival.quantiles import order_statistics
 from prsladder.survival.risk_sets import Order, RiskSets
@@ -103,7 +104,7 @@ class Fitter:
         self.order = Order.of(self.intervals, self.stratum)
         self.risk_sets = [RiskSets(self.order, self.state == cause) for cause in causes]
 
-    def limits(self, counts: Floats, outside: int = LIMIT_PERSONS) -> list[tuple[float, float]]:
+    def limits(self, counts: Counts, outside: int = LIMIT_PERSONS) -> list[tuple[float, float]]:
         """Per stratum, the midpoints that leave `outside` entries before and `outside` exits after."""
         limits, ranks = [], [outside, outside + 1]
         for by_entry, by_exit in self.order.earliest_and_latest:
@@ -116,7 +117,7 @@ class Fitter:
             )
         return limits
 
-    def design_for(self, counts: Floats, terms: Sequence[Term] | None = None) -> Design:
+    def design_for(self, counts: Counts, terms: Sequence[Term] | None = None) -> Design:
         placed = [
             term if order is None else term.with_knots(term.values(self.variables), order, counts)
             for term, order in zip(terms or self.terms, self._spline_orders, strict=True)
@@ -129,7 +130,7 @@ class Fitter:
     def fits(
         self,
         design: Design,
-        counts: Floats,
+        counts: Counts,
         cause: int,
         rungs: Mapping[str, Sequence[Term]],
         starts: Sequence[Floats] | None = None,
@@ -141,7 +142,7 @@ class Fitter:
         """
         risk_sets = self.risk_sets[cause - 1]
         data, moved, near = (
-            CoxData(risk_sets.weighted(counts), design.matrix),
+            CoxData(risk_sets.resampled(counts), design.matrix),
             np.zeros(len(self.names)),
             None,
         )
@@ -169,7 +170,7 @@ class Fitter:
             yield RiskModel(name, self.design, predictors, fit.coefficients, means, means, strata, None), fit
 
     def refit(
-        self, counts: Floats, terms: Sequence[Term], like: Sequence[RiskModel]
+        self, counts: Counts, terms: Sequence[Term], like: Sequence[RiskModel]
     ) -> tuple[Design, list[RiskModel]]:
         """The models `like` on a resample, with its own knots and limits. Raises `FitError` if one fails."""
         design, rungs = self.design_for(counts, terms), {model.name: model.predictors for model in like}

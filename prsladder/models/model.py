@@ -95,7 +95,7 @@ class RiskModel(Result):
 
     @property
     def formula(self) -> str:
-        labels = [term.label for term in self.predictors] + ["strata(t1_status)"] * (self.design == "index")
+        labels = [term.label for term in self.predictors] + (["strata(t1_status)"] if self.parts else [])
         return " + ".join(labels)
 
     def design_matrix(self, data: pd.DataFrame) -> pd.DataFrame:

@@ -23,17 +23,16 @@ from typing import Any, Protocol, TypedDict
 import numpy as np
 from tqdm import tqdm
 
-from prsladder import __version__, arguments
+from prsladder import __version__, arguments, ranges
 from prsladder.errors import InputError
 from prsladder.memory import release_freed_memory
 
-MAX_REPLICATES = 10_000
 DRAWS = "draws"  # the one entry of a tally that grows by a row per replicate; the others are sums
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
 _PERSONS_PER_CHUNK = 100_000
-_LARGE_TALLY = 2**26  # bytes; as such tallies pass between threads, they leave gaps in the memory of each
+_LARGE_TALLY = 2**26  # bytes; the allocator keeps what threads free of such arrays, unless told to release it
 
-Tally = dict[str, np.ndarray]
+Tally = dict[str, np.ndarray]  # what replicates contribute to the result, by name
 
 
 class Job(Protocol):
@@ -49,7 +48,7 @@ def checked_seed(seed: Any) -> int:
     """A seed in R's range. None draws a fresh one."""
     if seed is None:
         return int(np.random.default_rng().integers(1, 2**31))
-    return arguments.whole("seed", seed, -(2**31) + 1, 2**31 - 1)
+    return ranges.SEED.check("seed", seed)
 
 
 def _sum_of(total: Tally, tally: Tally) -> Tally:

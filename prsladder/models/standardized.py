@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from prsladder import arguments
+from prsladder import arguments, ranges
 from prsladder.errors import DataError, FitError, InputError, warn
 from prsladder.models.contrasts import of_reference
 from prsladder.models.cumulative import is_supported, support_counts
@@ -15,7 +15,6 @@ from prsladder.models.ladder import Ladder, require_ladder
 from prsladder.models.model import RiskModel
 from prsladder.models.replicates import (
     DRAWS,
-    MAX_REPLICATES,
     Execution,
     ExecutionOptions,
     Tally,
@@ -25,6 +24,7 @@ from prsladder.models.terms import design_matrix, read_variables
 from prsladder.models.windows import Windows, causes_of, relative_hazard
 from prsladder.results import Record, Result, result
 from prsladder.survival.compiled import Flags, Floats, dot
+from prsladder.survival.counts import Counts
 from prsladder.survival.intervals import with_limits
 from prsladder.survival.product_limit import ProductLimit
 from prsladder.survival.quantiles import quantiles
@@ -60,7 +60,7 @@ class StandardizedRisk(Result):
         settings = self.settings
         yield f"Standardized risk by percentile of {settings.score} (model {settings.model}, design {settings.design})"
         yield f"Reference: {settings.reference:g}. Replicates: {settings.n_boot_used} of {settings.n_boot}."
-        limits = ["risk_lower", "risk_upper"] * bool(settings.n_boot)
+        limits = ["risk_lower", "risk_upper"] if settings.n_boot else []
         yield self.risks.filter(["prob", "time", "risk", *limits, *_ESTIMATES[1:]])
 
 
@@ -84,10 +84,10 @@ class _Standardizer:
     def shape(self) -> tuple[int, int, int]:
         return len(_ESTIMATES), len(self.probs), len(self.windows.horizons)
 
-    def score_values(self, counts: Floats) -> Floats:
+    def score_values(self, counts: Counts) -> Floats:
         return quantiles(self.variables[self.score], self.probs, counts, self.order)
 
-    def estimates(self, model: RiskModel, counts: Floats) -> Floats:
+    def estimates(self, model: RiskModel, counts: Counts) -> Floats:
         """The four `_ESTIMATES`, each as probabilities by times."""
         causes, place = causes_of(model), model.terms.index(self.score)
         matrix = design_matrix(model.predictors, self.variables | {self.score: np.zeros(self.size)})
@@ -119,7 +119,7 @@ class _Bootstrap:
         self.fitter = Fitter(ladder.cohort, ladder.spline_df, ladder.design)
         self.terms = ladder.full_model.predictors
 
-    def _refits(self, counts: Floats, like: list[RiskModel]) -> Sequence[RiskModel | None]:
+    def _refits(self, counts: Counts, like: list[RiskModel]) -> Sequence[RiskModel | None]:
         try:
             distinct = list({model.name: model for model in like}.values())  # scores may share a model
             refits = {model.name: model for model in self.fitter.refit(counts, self.terms, distinct)[1]}
@@ -204,10 +204,8 @@ def standardized_risks(
     )
     if distance.min() > TOLERANCE:
         raise InputError(f"`reference` must be one of `probs`, {probs}. Add {reference} to them.")
-    n_boot, min_at_risk = (
-        arguments.whole("n_boot", n_boot, 0, MAX_REPLICATES),
-        arguments.whole("min_at_risk", min_at_risk),
-    )
+    n_boot = ranges.OPTIONAL_REPLICATES.check("n_boot", n_boot)
+    min_at_risk = ranges.COUNT.check("min_at_risk", min_at_risk)
     seed, runner = checked_seed(seed), Execution.of(execution)
 
     place = int(distance.argmin())

@@ -88,4 +88,4 @@ def compare_subgroups(ladder: Ladder, groups: Any, model: str | None = None) -> 
     }
     tests = {"model": model, "term": scores, "chisq": chisq, "df": n_groups - 1}
     tests["p_value"] = chi_square_p(chisq, n_groups - 1)
-    return SubgroupEffects(pd.DataFrame(coefficients), pd.DataFrame(tests)[: len(scores) * (n_groups > 1)])
+    return SubgroupEffects(pd.DataFrame(coefficients), pd.DataFrame(tests).query("df > 0"))

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prsladder import arguments
+from prsladder import arguments, ranges
 from prsladder.cohort import columns as read
 from prsladder.cohort.rules import T1_STATUSES, Rules
 from prsladder.errors import FitError
 from prsladder.specification import LadderSpec
 from prsladder.survival.compiled import Floats, Integers
+from prsladder.survival.counts import Counts
 from prsladder.survival.splines import Spline, place_knots
 
 DESIGNS = ("t1", "t1_entry", "index")
@@ -62,7 +63,7 @@ class Term:
             ) + 0 * values  # a missing level stays so
         return values[None] if self.spline is None else self.spline.basis(values)
 
-    def with_knots(self, values: Floats, order: Integers, counts: Floats) -> "Term":
+    def with_knots(self, values: Floats, order: Integers, counts: Counts) -> "Term":
         """This term with the knots of a sample. A refit keeps the mixing, which leaves its span unchanged."""
         if self.variable == "t1_duration":  # every incident person has the smallest value
             counts = counts * (values > values[counts > 0].min())
@@ -92,7 +93,7 @@ def _has_distinct(ordered: Floats, least: int) -> bool:
 def checked_spline_df(spline_df: Any, rules: Rules) -> dict[str, int]:
     numeric = [name for name, levels in rules.levels.items() if levels is None]
     given = arguments.mapping("spline_df", spline_df, ["age_t1", *numeric])
-    return {name: arguments.whole(f"spline_df['{name}']", df, 1, 8) for name, df in given.items()}
+    return {name: ranges.SPLINE_DF.check(f"spline_df['{name}']", df) for name, df in given.items()}
 
 
 def all_terms(rules: Rules, spline_df: dict[str, int], design: str) -> list[Term]:

@@ -15,7 +15,7 @@ from prsladder.survival.times import TOLERANCE, count_up_to
 class Windows:
     """Windows from `start` to each of the increasing `horizons`, on the time scale of `models` (one per cause).
 
-    They serve any model with the same event times, or a part of them: the other rungs and every refit. With
+    They serve any model with the same event times, or a part of them: the other models and every refit. With
     `stop`, they also give expected events up to each person's exit.
     """
 
@@ -39,7 +39,7 @@ class Windows:
             members, linear = np.flatnonzero(stratum == value), baselines[0].is_linear
             points = np.unique(
                 np.concatenate(
-                    [baseline.time for baseline in baselines] + [ends[:, members].ravel()] * linear
+                    [baseline.time for baseline in baselines] + ([ends[:, members].ravel()] if linear else [])
                 )
             )
             # A step at a time that all but equals an end of the window counts as being at that end.

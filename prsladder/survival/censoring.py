@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from prsladder.survival.compiled import Floats, Integers, dot, kernel, reducing_kernel
+from prsladder.survival.counts import Counts, require_counts
 from prsladder.survival.times import TOLERANCE
 
 CENSORED, EVENT, COMPETING, EVENT_FREE = 0, 1, 2, 3
 
 
 @kernel
-def _product_limit(slot: Integers, state: Integers, counts: Floats, bounds: Integers) -> tuple[Floats, ...]:
+def _product_limit(slot: Integers, state: Integers, counts: Counts, bounds: Integers) -> tuple[Floats, ...]:
     """Per slot: the persons censored, the persons who stay past it, and G just before it."""
     censored, staying, before = np.zeros(bounds[-1]), np.zeros(bounds[-1]), np.empty(bounds[-1])
     for i in range(len(slot)):
@@ -60,7 +61,7 @@ def _influence(
 
 
 @reducing_kernel
-def _squares(first: Floats, second: Floats, times: float, counts: Floats, n: float) -> float:
+def _squares(first: Floats, second: Floats, times: float, counts: Counts, n: float) -> float:
     mean, squares = 0.0, 0.0
     for i in range(len(first)):
         mean += counts[i] * (first[i] - times * second[i])
@@ -98,8 +99,8 @@ class Outcomes:
 class Weighted:
     """The outcomes of a sample in which person i stands `counts[i]` times."""
 
-    def __init__(self, outcomes: Outcomes, counts: Floats) -> None:
-        self.outcomes, self.counts = outcomes, counts
+    def __init__(self, outcomes: Outcomes, counts: Counts) -> None:
+        self.outcomes, self.counts = outcomes, require_counts(counts)
         self._censored, self._staying, self._before, self.censoring_weights = _product_limit(
             outcomes.slot, outcomes.state, counts, outcomes.bounds
         )

@@ -2,7 +2,8 @@
 
 Kernels release the GIL and are cached on disk. They spell out their loops, because array expressions
 multiply numba's compile time. numba's cache does not see a change to a kernel in another file: after editing
-this one, delete the ``__pycache__`` folders.
+this one, delete the ``__pycache__`` folders. A kernel writes only to the arrays named `out` and `state`, or to
+those that its docstring says it fills.
 """
 
 from collections.abc import Callable
@@ -56,7 +57,11 @@ def _low_bits_as_exponent(typing_context: Any, value: Any) -> Any:
 
 @inlined
 def exp(x: float) -> float:
-    """exp to the last digit or two, for x within +-700. A call of libm's would keep its loop scalar."""
+    """exp to the last digit or two, for x within +-700.
+
+    A loop that calls the C library's exp cannot use vector instructions. This one writes x as k ln 2 + r, and
+    multiplies the Taylor series of exp(r) by 2^k.
+    """
     x = -700.0 if x < -700.0 else x
     x = 700.0 if x > 700.0 else x
     rounder = 1.5 * 2.0**52 + 1023  # adding it leaves the biased exponent in the low bits
@@ -119,22 +124,23 @@ def gram(matrix: Floats, columns: Integers, weights: Floats) -> Floats:
 
 
 @kernel
-def factorize(matrix: Floats, scale: Floats) -> int:
-    """LDL' in place. Gives the first column whose pivot vanishes beside the diagonal of `scale`, or -1."""
-    for j in range(len(matrix)):
-        if not matrix[j, j] > _ALIASED * scale[j, j]:
-            return j
-        for i in range(j + 1, len(matrix)):
-            ratio = matrix[j, i] / matrix[j, j]
-            for k in range(i, len(matrix)):
-                matrix[i, k] -= ratio * matrix[j, k]
-            matrix[i, j] = ratio
-    return -1
+def factorize(matrix: Floats, scale: Floats) -> tuple[Floats, int]:
+    """The factors LDL', and the first column whose pivot vanishes beside the diagonal of `scale`, or -1."""
+    factor = matrix.copy()
+    for j in range(len(factor)):
+        if not factor[j, j] > _ALIASED * scale[j, j]:
+            return factor, j
+        for i in range(j + 1, len(factor)):
+            ratio = factor[j, i] / factor[j, j]
+            for k in range(i, len(factor)):
+                factor[i, k] -= ratio * factor[j, k]
+            factor[i, j] = ratio
+    return factor, -1
 
 
 @kernel
 def solve(factor: Floats, right: Floats, out: Floats) -> None:
-    """Solve the system that `factorize` left."""
+    """Solve a system from the factors of `factorize`."""
     for i in range(len(right)):
         out[i] = right[i]
         for j in range(i):

@@ -1,11 +1,19 @@
-"""The Cox model with Efron ties, delayed entry, strata and frequency weights, and its score tests."""
+"""The Cox model with Efron ties, delayed entry, strata, resample counts and sampling weights, and its score tests."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from prsladder.survival.compiled import Floats, Integers, dot, factorize, gram, kernel, solve
-from prsladder.survival.likelihood import State, evaluate, expect, new_state, risk_set_means
+from prsladder.survival.likelihood import (
+    State,
+    efron_moments,
+    evaluate,
+    expect,
+    new_state,
+    risk_set_means,
+    sum_term,
+)
 from prsladder.survival.risk_sets import Sets
 
 _CONVERGED, _ALIASED, _INFINITE, _UNFINISHED = range(4)
@@ -48,21 +56,18 @@ def _information(sets: Sets, matrix: Floats, columns: Integers, state: State) ->
 
 @kernel
 def _newton(
-    sets: Sets,
-    matrix: Floats,
-    columns: Integers,
-    coefficients: Floats,
-    state: State,
-    step: Floats,
-    factor: Floats,
-) -> tuple[int, int, float]:
-    """Newton's method with step halving.
+    sets: Sets, matrix: Floats, columns: Integers, start: Floats, guess: Floats, state: State
+) -> tuple[int, int, float, Floats, Floats]:
+    """Newton's method with step halving: the status, any aliased term, the likelihood, the estimates and last step.
 
-    An information matrix is kept for as long as it gives fast progress. `factor` holds a guess at it, or zeros.
+    An information matrix is kept for as long as it gives fast progress. `guess` is a first one, or zeros.
     """
-    p, score = len(columns), np.empty(len(columns))
-    tolerance = _PRECISION**2 * dot(sets.deaths, np.ones(len(sets.deaths)))
-    guessed, best, decrement = factorize(factor, factor.copy()) < 0, -np.inf, 0.0
+    p, coefficients = len(columns), start.copy()
+    score, step = np.empty(p), np.zeros(p)
+    n_events, weight = dot(sets.deaths, np.ones(len(sets.deaths))), dot(sets.deaths, sets.event_weight)
+    tolerance, negligible = _PRECISION**2 * weight, 1e-8 * (weight / n_events)
+    factor, aliased = factorize(guess, guess)
+    guessed, best, decrement = aliased < 0, -np.inf, 0.0
     for iteration in range(_MAX_ITERATIONS):
         loglik = evaluate(sets, matrix, columns, coefficients, state, score)
         if iteration and not best - 1e-10 * abs(best) <= loglik < np.inf:
@@ -75,20 +80,20 @@ def _newton(
             solve(factor, score, step)
             decrement = dot(step, score)
         if (decrement > 1e-4 * p * previous and decrement > tolerance) if iteration else not guessed:
-            factor, moments = _information(sets, matrix, columns, state)
-            aliased = factorize(factor, moments)
+            information, moments = _information(sets, matrix, columns, state)
+            factor, aliased = factorize(information, moments)
             if aliased >= 0:
-                return (_INFINITE if iteration else _ALIASED), aliased, loglik
+                return (_INFINITE if iteration else _ALIASED), aliased, loglik, coefficients, step
             solve(factor, score, step)
             decrement = dot(step, score)
             # On the way to an infinite estimate the gain dies away, but each step is as long as the last.
-            if iteration and 0.1 * previous < decrement < 1e-8 and decrement > 1e4 * tolerance:
-                return _INFINITE, -1, loglik
+            if iteration and 0.1 * previous < decrement < negligible and decrement > 1e4 * tolerance:
+                return _INFINITE, -1, loglik, coefficients, step
         if decrement <= tolerance:
-            return _CONVERGED, -1, loglik
+            return _CONVERGED, -1, loglik, coefficients, step
         for j in range(p):
             coefficients[j] += step[j]
-    return _UNFINISHED, -1, best
+    return _UNFINISHED, -1, best, coefficients, step
 
 
 class CoxData:
@@ -106,10 +111,11 @@ class CoxData:
     ) -> "CoxFit":
         """Maximize the partial likelihood, or raise `CoxFailure`. `near`, with every term, lends its information."""
         columns = self._columns(columns)
-        coefficients = np.zeros(len(columns)) if start is None else start.copy()
-        state, step = new_state(self.sets), np.zeros(len(columns))
+        first, state = np.zeros(len(columns)) if start is None else start, new_state(self.sets)
         guess = np.zeros((len(columns),) * 2) if near is None else near.information[np.ix_(columns, columns)]
-        status, term, loglik = _newton(self.sets, self.matrix, columns, coefficients, state, step, guess)
+        status, term, loglik, coefficients, step = _newton(
+            self.sets, self.matrix, columns, first, guess, state
+        )
         if status == _CONVERGED:
             return CoxFit(self, columns, coefficients, loglik, state)
         if start is not None or near is not None:
@@ -143,7 +149,7 @@ class CoxFit:
 
     @property
     def breslow_steps(self) -> Floats:
-        return self.data.sets.deaths / self.state.at_risk
+        return self.data.sets.deaths * self.data.sets.event_weight / self.state.at_risk
 
     def _expected(self, time_weights: Floats) -> Floats:
         state, expected = self.state, np.empty(len(self.state.risk))
@@ -155,8 +161,26 @@ class CoxFit:
         sets = self.data.sets
         time_weights = np.ones(len(sets.deaths)) if time_weights is None else time_weights
         residual = -self._expected(time_weights)
-        residual[sets.events] += sets.counts[sets.events] * time_weights[sets.hi[sets.events] - 1]
+        residual[sets.events] += sets.weights[sets.events] * time_weights[sets.hi[sets.events] - 1]
         return np.array([dot(self.data.matrix[column], residual) for column in self.columns])
+
+    def score_residuals(self, time_weights: Floats | None = None) -> Floats:
+        """Terms by rows: each row's share of `score`, with its weight (Therneau and Grambsch 2000, section 4.5)."""
+        sets, state = self.data.sets, self.state
+        time_weights = np.ones(len(sets.deaths)) if time_weights is None else time_weights
+        plain, mixed, squared = efron_moments(sets, state) * time_weights
+        expected, events, time = self._expected(time_weights), sets.events, sets.hi[sets.events] - 1
+        observed = sets.weights[events] * time_weights[time]
+        residuals, (at_risk, dying) = np.empty((len(self.columns), len(expected))), np.empty((2, len(plain)))
+        for residual, column in zip(residuals, self.columns, strict=True):
+            term = self.data.matrix[column]
+            sum_term(sets, term, state, at_risk, dying)
+            # The expected events under steps that are multiplied by the term's mean in the risk set.
+            expect(sets, state, at_risk * plain - dying * mixed, at_risk * mixed - dying * squared, residual)
+            residual -= term * expected
+            mean = (at_risk * state.hazard - dying * state.spared) / (sets.deaths * sets.event_weight)
+            residual[events] += observed * (term[events] - mean[time])
+        return residuals
 
     def weighted_information(self, time_weights: Floats) -> Floats:
         means, time = self._means = self._means or risk_set_means(

@@ -65,9 +65,10 @@ def _iterate(matrix: Floats, outcome: Floats, weights: Floats, coefficients: Flo
                 coefficients[j] -= step[j]
             continue
         information = gram(matrix, columns, variance)
-        if factorize(information, information.copy()) >= 0:
+        factor, aliased = factorize(information, information)
+        if aliased >= 0:
             return 0 if iteration else -1
-        solve(information, score, step)
+        solve(factor, score, step)
         for j in range(p):
             coefficients[j] += step[j]
         gain = dot(step, score) * on_model

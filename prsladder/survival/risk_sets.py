@@ -1,4 +1,4 @@
-"""Who is at risk at each event time, worked out once and then reweighted for each resample.
+"""Who is at risk at each event time, worked out once and then thinned for each resample.
 
 A person is at risk at t when entry < t <= exit. Strata lie one after another on a single axis of event times,
 so no kernel needs to know about them.
@@ -12,14 +12,26 @@ from typing import NamedTuple
 import numpy as np
 
 from prsladder.survival.compiled import Flags, Floats, Integers, kernel
+from prsladder.survival.counts import Counts, require_counts
 from prsladder.survival.times import count_up_to
+
+
+class Retained(NamedTuple):
+    """The rows that stay at risk after their exit, with a weight that changes over time (Fine and Gray 1999)."""
+
+    rows: Integers  # in order of exit
+    first_weights: Floats  # of each, at the first event time after its exit
+    change: Floats  # per time, the factor by which all weights changed since the time before
+
+
+_NONE_RETAINED = Retained(np.empty(0, np.uint32), np.empty(0), np.empty(0))
 
 
 class Sets(NamedTuple):
     """The risk sets of one sample. Row i is at risk at the event times lo[i] <= k < hi[i]."""
 
     persons: Integers  # per row, the person; rows are in order of exit
-    counts: Floats
+    counts: Counts
     lo: Integers
     hi: Integers
     events: Integers  # the rows with an event, which is at time hi - 1
@@ -28,13 +40,26 @@ class Sets(NamedTuple):
     late_from: Integers  # per time, the first of `late` that enters at or after it
     deaths: Floats  # per time, the events, counting a person drawn k times as k tied events
     kept: Integers  # per time, its place among the times of the whole cohort
+    weights: Floats  # per row, the count times any sampling weight
+    event_weight: Floats  # per time, the mean sampling weight of the events
+    retained: Retained = _NONE_RETAINED
+
+
+def with_weights(sets: Sets, weights: Floats) -> Sets:
+    """The same risk sets with a positive sampling weight per person, as in R's ``coxph(weights=)``."""
+    by_row = sets.counts * weights[sets.persons]
+    of_events = np.bincount(sets.hi[sets.events] - 1, by_row[sets.events], len(sets.deaths))
+    return sets._replace(weights=by_row, event_weight=of_events / sets.deaths)
 
 
 @kernel
-def _reweigh(
-    persons: Integers, lo: Integers, hi: Integers, event: Flags, late: Integers, counts: Floats, n_times: int
+def _resample(
+    persons: Integers, lo: Integers, hi: Integers, event: Flags, late: Integers, counts: Counts, n_times: int
 ) -> tuple[np.ndarray, ...]:
-    """Drop the rows and the event times that the sample lacks. Each loop writes first and then advances."""
+    """Drop the rows and the event times that the sample lacks.
+
+    Each loop writes every item, and moves on only if the item stays: a branch would often be mispredicted.
+    """
     n = len(persons)
     deaths, kept, renumbered = (
         np.zeros(n_times + 1),
@@ -130,15 +155,15 @@ class RiskSets:
         self.n_times = sum(map(len, self.times))
         self.late = order.by_entry[self.lo[order.by_entry] > 0].astype(np.uint32)
 
-    def weighted(self, counts: Floats) -> Sets:
+    def resampled(self, counts: Counts) -> Sets:
         """The risk sets when person i stands `counts[i]` times."""
-        return Sets(
-            *_reweigh(self.order.persons, self.lo, self.hi, self.event, self.late, counts, self.n_times)
-        )
+        require_counts(counts)
+        found = _resample(self.order.persons, self.lo, self.hi, self.event, self.late, counts, self.n_times)
+        return Sets(*found, weights=found[1], event_weight=np.ones(len(found[-1])))
 
     @cached_property
     def whole(self) -> Sets:
-        return self.weighted(np.ones(len(self.event)))
+        return self.resampled(np.ones(len(self.event)))
 
     def accumulate(self, sets: Sets, steps: Floats) -> list[Floats]:
         """Per stratum, the running total of a sample's steps: 0, and then one value per time of the cohort."""
@@ -155,67 +180,3 @@ def _running_total(kept: Integers, steps: Floats, first: int, last: int) -> Floa
     for k in range(len(totals)):
         totals[k] = total = total + totals[k]
     return totals
-
-
-@kernel
-def _sum_from_each(values: Floats, out: Floats) -> None:
-    """out[i] = the sum of values[i:]. Adding four at a time shortens the chain of sums that wait for each other."""
-    total = out[len(values)] = 0.0
-    for i in range(len(values) - 4, -1, -4):
-        d, c, b, a = np.uint64(i), np.uint64(i + 1), np.uint64(i + 2), np.uint64(i + 3)
-        one = values[a]
-        two = one + values[b]
-        three = two + values[c]
-        four = three + values[d]
-        out[a], out[b], out[c] = total + one, total + two, total + three
-        total = out[d] = total + four
-    for i in range(len(values) % 4 - 1, -1, -1):
-        total = out[i] = total + values[i]
-
-
-@kernel
-def sum_at_risk(sets: Sets, values: Floats, out: Floats) -> bool:
-    """Sum the rows' values over each risk set: all who exit later, less all who enter later.
-
-    Gives whether that subtraction cost positive values more than 7 digits.
-    """
-    later = np.empty(len(values) + 1)
-    _sum_from_each(values, later)
-    for k in range(len(out)):
-        out[k] = later[sets.exit_from[k]]
-    for i in range(len(sets.late)):
-        later[i] = values[sets.late[i]]
-    _sum_from_each(later[: len(sets.late)], later)
-    lossy = False
-    for k in range(len(out)):
-        out[k] -= later[sets.late_from[k]]
-        lossy |= later[sets.late_from[k]] > 1e7 * out[k]
-    return lossy
-
-
-@kernel
-def exchange_exactly(sets: Sets, by_row: Floats, by_time: Floats, to_times: bool) -> None:
-    """Sum rows over risk sets, or times over spans, with no subtraction: a segment tree of the times."""
-    size = len(by_time)
-    tree = np.zeros(2 * size)
-    if not to_times:
-        for node in range(2 * size - 1, 0, -1):
-            tree[node] = by_time[node - size] if node >= size else tree[2 * node] + tree[2 * node + 1]
-    for i in range(len(by_row)):
-        left, right, total = size + sets.lo[i], size + sets.hi[i], 0.0
-        added = by_row[i] if to_times else 0.0
-        while left < right:
-            if left & 1:
-                tree[left] += added
-                total += tree[left]
-            if right & 1:
-                tree[right - 1] += added
-                total += tree[right - 1]
-            left, right = (left + 1) >> 1, right >> 1
-        if not to_times:
-            by_row[i] = total
-    if to_times:
-        for node in range(2, 2 * size):
-            tree[node] += tree[node >> 1]
-        for k in range(size):
-            by_time[k] = tree[size + k]

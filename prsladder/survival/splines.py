@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prsladder.survival.compiled import Floats, Integers, combine, kernel
+from prsladder.survival.counts import Counts
 from prsladder.survival.quantiles import quantiles
 
 
@@ -52,7 +53,7 @@ class Spline:
         return basis
 
 
-def place_knots(values: Floats, order: Integers, counts: Floats, df: int) -> Floats:
+def place_knots(values: Floats, order: Integers, counts: Counts, df: int) -> Floats:
     """Outer knots at the 5th and 95th percentiles, and inner ones at even quantiles of the values between."""
     low, high = quantiles(values, [0.05, 0.95], counts, order)
     inside = counts * ((values >= low) & (values <= high))

@@ -8,7 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from prsladder.survival.compiled import Floats, Integers, kernel
+from prsladder.survival.compiled import Integers, kernel
+from prsladder.survival.counts import Counts
 
 _M1, _M2 = 4294967087, 4294944443
 _STEPS = {
@@ -68,7 +69,7 @@ def bootstrap_indices(seed: int, n: int, replicate: int, inner: int = 0) -> Inte
     return _draw(np.array(state, np.int64), n, (n - 1).bit_length())[:n]
 
 
-def resample_counts(seed: int, n: int, replicate: int, inner: int = 0) -> Floats:
+def resample_counts(seed: int, n: int, replicate: int, inner: int = 0) -> Counts:
     """How often a bootstrap replicate draws each row. With `inner`, that resample of the replicate's resample."""
     drawn = bootstrap_indices(seed, n, replicate)
     if inner:

@@ -5,8 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from prsladder.survival.concordance import concordance
-from prsladder.survival.cox import CoxFailure
-from tests.cohorts import cox_data, risk_sets
+from prsladder.survival.cox import CoxData, CoxFailure
+from prsladder.survival.quantiles import quantiles
+from prsladder.survival.risk_sets import with_weights
+from tests.cohorts import cox_data, risk_sets, sample_of
 
 
 def awkward(seed, n=60):
@@ -62,6 +64,37 @@ def test_counts_equal_the_literal_sums_on_repeated_rows(seed):
     assert_allclose(literal(*repeated, data.fit().coefficients)[1], 0, atol=1e-7)
 
 
+@pytest.mark.parametrize("count", [1.5, -1, np.nan])
+def test_a_weight_is_refused_as_a_count(count):
+    entry, exit, event, x, *_ = awkward(0)
+    counts = np.append(np.ones(len(exit) - 1), count)
+    for use in (
+        lambda: cox_data(entry, exit, event, *x, counts=counts),
+        lambda: quantiles(x[0], [0.5], counts),
+        lambda: sample_of(exit, event * 1, 3, counts),
+    ):
+        with pytest.raises(ValueError, match="whole numbers"):
+            use()
+
+
+@pytest.mark.parametrize("weight", [1e-9, 1.5, 1e9])
+def test_equal_weights_change_no_estimate(weight):
+    entry, exit, event, x, stratum, _ = awkward(4)
+    sets = risk_sets(entry, exit, event, stratum).whole
+    plain, weighted = CoxData(sets, x).fit(), CoxData(with_weights(sets, np.full(len(exit), weight)), x).fit()
+    assert_allclose(weighted.coefficients, plain.coefficients, rtol=1e-8)
+    assert_allclose(
+        weighted.score_residuals(), weight * plain.score_residuals(), rtol=1e-6, atol=1e-9 * weight
+    )
+
+
+def test_a_fit_leaves_its_start_alone():
+    entry, exit, event, x, *_ = awkward(2)
+    start = np.array([0.1, 0.2])
+    cox_data(entry, exit, event, *x).fit(start=start)
+    assert start.tolist() == [0.1, 0.2]
+
+
 def test_late_entrants_with_extreme_hazards_cost_no_digits():
     entry, exit, event, x, stratum, _ = awkward(1)
     x[0] += 40 * (entry >= 3)
@@ -111,7 +144,7 @@ def test_concordance_and_its_influence_equal_all_pairs(seed):
     )
     wins = pair * (np.sign(x[0][i] - x[0][j]) + 1) / 2
     found = concordance(
-        risk_sets(entry, exit, event, stratum).weighted(counts * 1.0), x[0].copy(), influence=True
+        risk_sets(entry, exit, event, stratum).resampled(counts * 1.0), x[0].copy(), influence=True
     )
     assert (found.n_pairs, found.n_concordant) == (counts @ pair @ counts, counts @ wins @ counts)
     excess = wins - found.estimate * pair

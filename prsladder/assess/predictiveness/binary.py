@@ -16,7 +16,7 @@ from prsladder.assess.predictiveness.tails import Cut, Tails
 from prsladder.errors import InputError, warn
 from prsladder.results import Record, Result, result
 from prsladder.survival.intervals import on_logit_scale
-from prsladder.survival.streams import bootstrap_indices
+from prsladder.survival.streams import resample_counts
 
 
 @result
@@ -175,7 +175,7 @@ def _bootstrap(markers: list[Marker], settings: PredictivenessSettings) -> list[
     draws: list[list[np.ndarray]] = [[] for _ in markers]
     n = len(markers[0].values)
     for replicate in range(1, settings.n_boot + 1):
-        counts = np.bincount(bootstrap_indices(settings.seed, n, replicate), minlength=n)
+        counts = resample_counts(settings.seed, n, replicate)
         for marker, found in zip(markers, draws, strict=True):
             found.append(marker.estimates(counts))
     return draws
