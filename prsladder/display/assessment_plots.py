@@ -14,7 +14,7 @@ from prsladder.assess.predictiveness import Predictiveness, PredictivenessAssess
 from prsladder.assess.stability import Stability
 from prsladder.disclosure.single import protect
 from prsladder.display import draw, selection
-from prsladder.display.figures.discrimination import MEASURES
+from prsladder.display.figures.discrimination import CONCORDANCE, DISCRIMINATION
 from prsladder.display.plots import Names
 from prsladder.display.wording import wording_for
 from prsladder.errors import InputError
@@ -68,7 +68,7 @@ def plot_discrimination(
     if not concordance:
         source = "a result of assess_discrimination() or assess_concordance()"
         arguments.instance("discrimination", discrimination, Discrimination, source)
-    measures = [name for name in MEASURES if name.endswith("concordance") == concordance]
+    measures = [column.name for column in (CONCORDANCE if concordance else DISCRIMINATION)]
     measure = measures[0] if measure is None else arguments.choice("measure", measure, measures)
     frame = protect(discrimination, disclosure)["pairs" if measure.startswith("delta_") else "models"]
     return draw.draw_discrimination(frame, measure, wording=wording_for(disclosure))

@@ -17,11 +17,12 @@ class Wording:
     """How a table or figure names variables, models, events and times.
 
     `stamp` marks it as made without disclosure control. `caption` draws a figure's notes inside it; a report
-    prints them in its own caption instead.
+    prints them in its own caption instead. `full_width` widens a figure from a journal's column to the page.
     """
 
     stamp: bool = False
     caption: bool = True
+    full_width: bool = False
     time_unit: str | None = None
     event_labels: Mapping[str, str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)

@@ -129,6 +129,7 @@ class Findings:
         self.wording = _ReportWording(
             stamp=not self.policy.enabled,
             caption=False,
+            full_width=True,
             time_unit=self.unit,
             event_labels=self.event_labels,
             labels=self.labels,

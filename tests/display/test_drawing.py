@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from io import BytesIO
+from pathlib import Path
 
 import matplotlib as mpl
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image
 
 from prsladder import InputError, PrsladderWarning
 from prsladder.display import draw
-from prsladder.display.figures import scales
+from prsladder.display.figures import fonts, scales
 from prsladder.display.table import HIDDEN
 from prsladder.display.wording import STAMP, Wording
 from prsladder.report.manuscript import write_figure
@@ -286,3 +287,37 @@ def test_failed_corrections_are_explained():
     figure = draw.draw_discrimination(pairs, "delta_brier")
     assert "bootstrap replicates failed" in figure.caption
     assert faults(figure) == []
+
+
+@pytest.mark.parametrize("name", ["risk", "calibration", "net_benefit", "flow", "distributions"])
+def test_a_report_gets_figures_as_wide_as_its_page_and_half_as_tall(name):
+    figure = gallery(SCORES, Wording(full_width=True, caption=False))[name]()
+    assert figure.get_figwidth() == 7
+    assert name == "calibration" or figure.get_figheight() < 5
+
+
+def test_a_long_forest_comes_in_blocks_that_fit_a_page_and_share_one_axis():
+    levels = [f"Centre {i}" for i in range(100)]
+    figure = draw.draw_subgroups(*frames.subgroups(["onset"], levels))
+    texts = [text.get_text() for text in figure.texts]
+    assert [text for text in texts if text.startswith("Centre")] == levels
+    assert len(figure.axes) == len(figure.breaks) == 3 and np.diff([0, *figure.breaks]).max() < 8
+    assert len({axes.get_xlim() for axes in figure.axes}) == 1
+
+
+def test_with_many_scores_each_heads_its_own_models():
+    scores = list("abcdef")
+    coefficients = frames.coefficients(scores).query("model == term or model == 'a+b+c+d+e+f'")
+    figure = draw.draw_ladder(coefficients, None, scores)
+    (axes,) = figure.axes
+    assert axes.collections[-1].get_offsets()[:4, 0].tolist() == pytest.approx([1.4, 1.05, 1.3, 0.95])
+
+
+def test_another_script_gets_an_installed_font_or_a_warning(monkeypatch):
+    letter = "\N{SCRIPT SMALL G}"  # of matplotlib's fonts, only STIX has it
+    stix = str(Path(mpl.get_data_path(), "fonts", "ttf", "STIXGeneral.ttf"))
+    monkeypatch.setattr(fonts, "_installed", lambda: [stix])
+    figure = draw.draw_flow([draw.FlowStep(f"Read {letter}", "20")])
+    assert figure.axes[0].texts[0].get_fontfamily()[-1] == "STIXGeneral"
+    with pytest.warns(PrsladderWarning, match="No installed font has the characters 尿病糖"):
+        draw.draw_flow([draw.FlowStep("糖尿病", "20")])

@@ -83,7 +83,7 @@ def draw_calibration(
     top = min(1, scales.round_limits(0, points[["x", "y", "upper"]], curve[["x", "y"]])[1])
 
     width, columns = panel_layout(len(names))
-    layout = FigureLayout(width, evaluation_title(models), wording.stamp)
+    layout = FigureLayout(width, wording, evaluation_title(models), widen=len(names) > 1)
     titles = [_title(models[models["model"] == name], wording) for name in names]
     panels = layout.grid(
         titles, columns, 1, f"Predicted risk at {wording.time(horizon)} (%)", "Observed risk (%)"
@@ -116,4 +116,4 @@ def draw_calibration(
         f"Hidden by disclosure control: {hidden}." if hidden else "",
         f"No smooth curve for {bare}." if bare else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

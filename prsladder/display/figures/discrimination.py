@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from prsladder import arguments
+from prsladder import arguments, tables
 from prsladder.display import selection
 from prsladder.display.figures.captions import HIDDEN_NOTE, evaluation_title, no_estimate
 from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
@@ -13,21 +13,14 @@ from prsladder.display.figures.style import COLUMN_AND_A_HALF, PAGE, styled
 from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
-MEASURES = {
-    "auc": "Time-dependent AUC",
-    "brier": "Brier score",
-    "scaled_brier": "Scaled Brier score",
-    "concordance": "Harrell's C",
-    "delta_auc": "Difference in AUC",
-    "delta_brier": "Difference in Brier score",
-    "delta_concordance": "Difference in Harrell's C",
-}
-_PANELS_IN_A_ROW = 4
+DISCRIMINATION = [*tables.DISCRIMINATION_MODELS.measures, *tables.DISCRIMINATION_PAIRS.measures]
+CONCORDANCE = [*tables.CONCORDANCE_MODELS.measures, *tables.CONCORDANCE_PAIRS.measures]
+_MEASURES = {column.name: column for column in (*DISCRIMINATION, *CONCORDANCE)}
 _TEST = "the likelihood-ratio test of the added scores"
 
 
 def _advice(measure: str, evaluation: str) -> str:
-    if measure in ("delta_auc", "delta_concordance") and evaluation == "apparent":
+    if measure.startswith("delta_") and measure != "delta_brier" and evaluation == "apparent":
         return (
             "On the development persons, the comparison of nested models is conservative when the added "
             "scores have little effect: an interval that includes 0 is weak evidence of no gain. "
@@ -43,7 +36,7 @@ def draw_discrimination(
     frame: pd.DataFrame, measure: str = "auc", model: Any = None, wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """A panel per horizon. `frame` holds the models, or the pairs for a measure that starts with `delta_`."""
-    paired = arguments.choice("measure", measure, MEASURES).startswith("delta_")
+    paired = arguments.choice("measure", measure, _MEASURES).startswith("delta_")
     if frame.empty:
         raise (
             InputError("The result has no pair of models at any horizon.")
@@ -62,21 +55,19 @@ def draw_discrimination(
         for horizon, rows in frame.groupby("horizon", sort=False)
     ]
     with_limits = any(pd.notna(panel.lower + panel.upper).any() for panel in panels)
+    declared = _MEASURES[measure]
+    label = f"Difference in {declared.label}" if paired else declared.label
     scale = Scale(
-        MEASURES[measure] + (" (95% CI)" if with_limits else ""),
+        label + (" (95% CI)" if with_limits else ""),
         reference=0 if paired else None,
-        digits=4 if measure in ("brier", "delta_brier") else 3,
+        digits=declared.decimals + 2 if declared.percent else declared.decimals,
         shared=measure != "brier",  # a Brier score grows with the risk at the horizon
     )
-    layout = FigureLayout(
-        COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, evaluation_title(frame), wording.stamp
-    )
-    for first in range(0, len(panels), _PANELS_IN_A_ROW):
-        limits = scale.limits(panels) if scale.shared else None
-        draw_forest(layout, ForestRows(labels), panels[first : first + _PANELS_IN_A_ROW], scale, limits)
+    layout = FigureLayout(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, wording, evaluation_title(frame))
+    draw_forest(layout, ForestRows(labels), panels, scale)
     notes = [
         no_estimate(frame, measure),
         _advice(measure, frame["evaluation"].iloc[0]),
         HIDDEN_NOTE if any(p.hidden.any() for p in panels) else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

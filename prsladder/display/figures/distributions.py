@@ -34,9 +34,10 @@ def draw_score_distributions(histogram: pd.DataFrame, wording: Wording = DEFAULT
     scores = {wording.name(score): _bars(bins) for score, bins in histogram.groupby("score", sort=False)}
     bars = pd.concat(scores.values())
     reach = np.ceil(np.abs(scales.finite([bars[["lower", "upper"]], 3])).max())
-    layout = FigureLayout(COLUMN if len(scores) == 1 else PAGE, stamp=wording.stamp)
-    aspect = 0.55 if len(scores) < 3 else 0.85
-    panels = layout.grid(list(scores), len(scores), aspect, "Standardized score (SD)", "Density")
+    layout = FigureLayout(COLUMN if len(scores) == 1 else PAGE, wording)
+    columns = min(len(scores), 4)
+    aspect = 0.85 if columns > 2 else 0.55 if columns * COLUMN == layout.width else 0.28
+    panels = layout.grid(list(scores), columns, aspect, "Standardized score (SD)", "Density")
     for axes, own in zip(panels, scores.values(), strict=True):
         shown = own.dropna()
         colours = np.where(shown["open"], SKY, BLUE).tolist()
@@ -56,4 +57,4 @@ def draw_score_distributions(histogram: pd.DataFrame, wording: Wording = DEFAULT
         else "",
         "Grey ranges are hidden by disclosure control." if bars["height"].isna().any() else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

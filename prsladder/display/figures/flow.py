@@ -15,7 +15,7 @@ from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 Counted = tuple[str, str | Cell]
 _PADDING, _ARROW, _LEFT = 0.07, 0.2, 0.2
-_CENTRE, _BOX = 1.355, 2.31  # the centre and the width of the main boxes, in inches
+_BOX_SHARE = 0.462  # of the figure's width, for the main boxes
 _COUNT_COLUMN = 0.55
 
 
@@ -60,8 +60,8 @@ def _arrow(axes: Axes, x: Sequence[float], y: Sequence[float]) -> None:
     )
 
 
-def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float) -> float:
-    left = _CENTRE + 0.55
+def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, centre: float, right: float) -> float:
+    left = centre + 0.55
     axes.text(left + _PADDING, top + _PADDING, "Excluded", va="top")
     y = top + _PADDING + height_of("n") + 0.03
     for reason, count in removed:
@@ -71,7 +71,7 @@ def _exclusions(axes: Axes, removed: Sequence[Counted], top: float, right: float
         axes.text(right - _PADDING, y, _text(count), ha="right", va="top", linespacing=1.25, **shading)
         y += height_of(reason) + 0.025
     _outline(axes, left, top, right - left, y + 0.03 - top)
-    _arrow(axes, [_CENTRE, left], [(top + y + 0.03) / 2] * 2)
+    _arrow(axes, [centre, left], [(top + y + 0.03) / 2] * 2)
     return y + 0.03
 
 
@@ -80,14 +80,15 @@ def draw_flow(
     steps: Sequence[FlowStep], outcomes: Sequence[Counted] = (), wording: Wording = DEFAULT_WORDING
 ) -> StyledFigure:
     """Steps down the left, exclusions to their right, and the outcomes of the last step in a row below."""
-    layout = FigureLayout(COLUMN_AND_A_HALF, stamp=wording.stamp)
+    layout = FigureLayout(COLUMN_AND_A_HALF, wording)
     axes = layout.figure.add_axes((0, 0, 1, 1))
-    centre = _CENTRE if any(step.removed for step in steps) else (_LEFT + layout.width - MARGIN) / 2
+    box = _BOX_SHARE * layout.width
+    centre = _LEFT + box / 2 if any(step.removed for step in steps) else (_LEFT + layout.width - MARGIN) / 2
     y = 0.02
     for i, step in enumerate(steps, 1):
-        y = start = _boxes(axes, [(step.label, step.count)], [centre], _BOX, y)
+        y = start = _boxes(axes, [(step.label, step.count)], [centre], box, y)
         if step.removed:
-            y = _exclusions(axes, step.removed, y + 0.1, layout.width - MARGIN) - 0.08
+            y = _exclusions(axes, step.removed, y + 0.1, centre, layout.width - MARGIN) - 0.08
         if i < len(steps):
             y += _ARROW
             _arrow(axes, [centre] * 2, [start, y])
@@ -105,4 +106,4 @@ def draw_flow(
     counts = [c for step in steps for _, c in [(step.label, step.count), *step.removed]] + [
         c for _, c in outcomes
     ]
-    return layout.finish([HIDDEN_NOTE if HIDDEN.text in map(_text, counts) else ""], wording.caption)
+    return layout.finish([HIDDEN_NOTE if HIDDEN.text in map(_text, counts) else ""])

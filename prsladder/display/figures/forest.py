@@ -1,7 +1,9 @@
 """Forest plots: named rows, and panels of estimates with their intervals."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from prsladder.display.table import HIDDEN, SHADE, plain
 _GAP = 0.14
 _ROW_PADDING = 0.055
 _NARROWEST_PANEL = 1.0
+MOST_PANELS = 4  # side by side
+_TALLEST_BLOCK = 7.0  # inches of rows that fit on a page with their titles and axis
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Panel:
         """From a frame with one row per row of the forest, and the limits in `_lower` and `_upper`."""
         estimate, lower, upper = (cells.values(frame, column + end) for end in ("", "_lower", "_upper"))
         return cls(title, estimate, lower, upper, cells.hidden(frame, column), **options)
+
+    def take(self, rows: Sequence[int]) -> "Panel":
+        arrays = {name: getattr(self, name)[list(rows)] for name in ("estimate", "lower", "upper", "hidden")}
+        remarks = {place: self.remarks[row] for place, row in enumerate(rows) if row in self.remarks}
+        return replace(self, **arrays, remarks=remarks)
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,19 @@ class ForestRows:
     diamonds: Sequence[int] = ()
     ranges: Sequence[int] = ()  # an interval with no estimate of its own
     weights: np.ndarray | None = None  # in percent; they size the markers
+
+    def take(self, rows: Sequence[int]) -> "ForestRows":
+        def places(kind: Sequence[int]) -> list[int]:
+            return [place for place, row in enumerate(rows) if row in kind]
+
+        return ForestRows(
+            [self.labels[row] for row in rows],
+            {name: [texts[row] for row in rows] for name, texts in self.columns.items()},
+            headings=places(self.headings),
+            diamonds=places(self.diamonds),
+            ranges=places(self.ranges),
+            weights=None if self.weights is None else self.weights[list(rows)],
+        )
 
 
 class _RowLabels:
@@ -103,8 +125,39 @@ def draw_forest(
     scale: Scale,
     limits: tuple[float, float] | None = None,
 ) -> list[Axes]:
-    """Draw the panels side by side, each with its numbers as text where the width allows."""
-    names = _RowLabels(rows, room=layout.width - 0.2 - len(panels) * (_NARROWEST_PANEL + _GAP))
+    """Draw the panels side by side, in as many blocks as it takes for each block to fit on a page."""
+    shared = limits or (scale.limits(panels) if scale.shared else None)
+    drawn: list[Axes] = []
+    for across in np.array_split(np.arange(len(panels)), math.ceil(len(panels) / MOST_PANELS)):
+        chosen = [panels[i] for i in across]
+        ends = [shared or scale.limits([panel]) for panel in chosen]
+        room = layout.width - 0.2 - len(chosen) * (_NARROWEST_PANEL + _GAP)
+        for down in _pages(rows, _RowLabels(rows, room).depths):
+            names = _RowLabels(rows.take(down), room)
+            drawn += _draw_block(layout, names, [panel.take(down) for panel in chosen], scale, ends)
+            layout.allow_break()
+    return drawn
+
+
+def _pages(rows: ForestRows, depths: np.ndarray) -> Iterator[list[int]]:
+    """The rows of each page. A page never ends on a heading, and repeats the heading of the rows it continues."""
+    pages = math.ceil(depths[-1] / _TALLEST_BLOCK)
+    cuts = np.searchsorted(depths, depths[-1] * np.arange(1, pages) / pages).tolist()
+    cuts = [cut - 1 if cut - 1 in rows.headings else cut for cut in cuts]
+    for start, end in pairwise([0, *cuts, len(depths)]):
+        continued = [] if start in rows.headings else [row for row in rows.headings if row < start][-1:]
+        yield [*continued, *range(start, end)]
+
+
+def _draw_block(
+    layout: FigureLayout,
+    names: _RowLabels,
+    panels: Sequence[Panel],
+    scale: Scale,
+    limits: Sequence[tuple[float, float]],
+) -> list[Axes]:
+    """Each panel has its numbers as text beside it, where the width allows."""
+    rows = names.rows
     left, depths, heights = names.right + _GAP, names.depths, names.heights
     height = depths[-1] + heights[-1] / 2 + 0.03
     slot = (layout.width - left - MARGIN + _GAP) / len(panels)
@@ -119,8 +172,7 @@ def draw_forest(
     drawn = layout.row([panel.title for panel in panels], left, width, height, slot - width)
     top = layout.y - height
     names.draw(layout, top)
-    for i, (axes, panel) in enumerate(zip(drawn, panels, strict=True)):
-        ends = limits or scale.limits(panels if scale.shared else [panel])
+    for i, (axes, panel, ends) in enumerate(zip(drawn, panels, limits, strict=True)):
         _frame(axes, scale, ends, width, height)
         if not with_numbers and len(panels) > 1:  # lines that lead the eye from a name to its far panels
             axes.hlines(depths, *ends, color=FAINT, linewidth=0.5, zorder=0)

@@ -42,9 +42,7 @@ def draw_gradient(
     ticks = [label.replace(" (", "\n(") for label in labels]
     widths = np.array([width_of(tick) for tick in ticks])
     needed = 0.7 + len(ticks) * ((widths[1:] + widths[:-1]).max(initial=0) / 2 + 0.02)
-    layout = FigureLayout(
-        next((w for w in (COLUMN, COLUMN_AND_A_HALF) if w >= needed), PAGE), stamp=wording.stamp
-    )
+    layout = FigureLayout(next((w for w in (COLUMN, COLUMN_AND_A_HALF) if w >= needed), PAGE), wording)
     by_rank = settings.get("cut_probs") is None
     (axes,) = layout.grid(
         [""],
@@ -85,4 +83,4 @@ def draw_gradient(
         score_groups.sign_note(settings) if not by_rank else "",
         HIDDEN_NOTE if risk.hidden.any() else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from prsladder.display import cells, selection
 from prsladder.display.figures.captions import HIDDEN_NOTE
-from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
+from prsladder.display.figures.forest import MOST_PANELS, ForestRows, Panel, Scale, draw_forest
 from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import BLUE, COLUMN_AND_A_HALF, PAGE, TITLE, VERMILION, styled
 from prsladder.display.table import plain
@@ -30,6 +30,8 @@ def draw_ladder(
     competing = competing_coefficients is not None
     events = selection.events(event, competing)
     models = selection.models(coefficients[coefficients["term"].isin(scores)], model)
+    if len(scores) > MOST_PANELS:
+        return _draw_ladder_by_score(coefficients, competing_coefficients, scores, events, models, wording)
     blocks = {}
     for name in events:
         frame = coefficients if competing_coefficients is None or name == "event" else competing_coefficients
@@ -44,7 +46,7 @@ def draw_ladder(
             for score in scores
         ]
     panels = [panel for block in blocks.values() for panel in block]
-    layout = FigureLayout(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, stamp=wording.stamp)
+    layout = FigureLayout(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, wording)
     for name, block in blocks.items():
         layout.paragraph(
             wording.event(name) + (" (cause-specific hazard ratios)" if competing else ""), TITLE
@@ -60,7 +62,43 @@ def draw_ladder(
         "Each row is a model and each panel a score, with Wald intervals.",
         HIDDEN_NOTE if any(panel.hidden.any() for panel in panels) else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)
+
+
+def _draw_ladder_by_score(
+    coefficients: pd.DataFrame,
+    competing_coefficients: pd.DataFrame | None,
+    scores: Sequence[str],
+    events: Sequence[str],
+    models: Sequence[str],
+    wording: Wording,
+) -> StyledFigure:
+    """With many scores most models lack most of them, so each score heads the rows of its own models."""
+    frames = {"event": coefficients, "competing": competing_coefficients}
+    held = set(zip(coefficients["term"], coefficients["model"], strict=True))
+    keys = [
+        (score, model) for score in scores for model in ["", *models] if not model or (score, model) in held
+    ]
+    panels = [
+        Panel.of(
+            wording.event(name),
+            frame.set_index(["term", "model"]).reindex(keys),
+            "hr",
+            colour=BLUE if name == "event" else VERMILION,
+        )
+        for name in events
+        if (frame := frames[name]) is not None
+    ]
+    labels = [wording.model(model) if model else wording.name(score) for score, model in keys]
+    layout = FigureLayout(PAGE, wording)
+    headings = [row for row, (_, model) in enumerate(keys) if not model]
+    draw_forest(layout, ForestRows(labels, headings=headings), panels, HAZARD_RATIO)
+    notes = [
+        "Under each score are the models that hold it, with Wald intervals.",
+        "Hazard ratios are cause-specific." if competing_coefficients is not None else "",
+        HIDDEN_NOTE if any(panel.hidden.any() for panel in panels) else "",
+    ]
+    return layout.finish(notes)
 
 
 @styled
@@ -94,7 +132,7 @@ def draw_subgroups(
             Panel.of(wording.name(term), selection.aligned(rows, "row", places), "hr", remarks=remarks)
         )
     labels = [wording.name(variable) if subgroup is None else plain(subgroup) for variable, subgroup in keys]
-    layout = FigureLayout(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, stamp=wording.stamp)
+    layout = FigureLayout(COLUMN_AND_A_HALF if len(panels) == 1 else PAGE, wording)
     draw_forest(layout, ForestRows(labels, columns, headings), panels, HAZARD_RATIO)
     blank = (frame["hr"].isna() & ~cells.hidden(frame, "hr")).any()
     notes = [
@@ -104,7 +142,7 @@ def draw_subgroups(
         "A subgroup with no estimate is too small to fit." if blank else "",
         HIDDEN_NOTE if any(cells.hidden(frame, column).any() for column in ("hr", "n", "n_events")) else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)
 
 
 def _interaction(tests: pd.DataFrame | None, variable: str, term: str) -> str:

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from prsladder.display.figures.fonts import fallback_fonts, missing_font_message
 from prsladder.display.figures.style import (
     COLUMN,
     COLUMN_AND_A_HALF,
@@ -31,11 +32,13 @@ from prsladder.display.figures.style import (
     wrap,
 )
 from prsladder.display.table import plain
-from prsladder.display.wording import STAMP
+from prsladder.display.wording import STAMP, Wording
+from prsladder.errors import warn
 
 MARGIN = 0.06
 TICKS = 0.19  # room for the tick labels under a panel
 LEFT_AXIS = 0.55  # room for the tick labels and the title beside a panel
+TALLEST_PANEL = 2.3  # so that a wide figure leaves room on its page
 _HANDLE = 2.4  # length of a legend's sample line, in ems
 
 
@@ -43,6 +46,7 @@ class StyledFigure(Figure):
     """A figure that keeps its style whenever it is drawn, and shows in a notebook without pyplot."""
 
     caption = ""  # the figure's notes, whether or not they are drawn
+    breaks: Sequence[float] = ()  # where a figure too tall for a page can be cut, in inches from the top
 
     @styled
     def draw(self, renderer: Any) -> None:
@@ -61,13 +65,15 @@ class StyledFigure(Figure):
 class FigureLayout:
     """Builds one figure; use it in a `styled` function. `y` is the depth that the content has reached."""
 
-    def __init__(self, width: float, subtitle: str = "", stamp: bool = False) -> None:
-        self.figure = StyledFigure((width, 1), dpi=100, facecolor="white")
-        self.width = width
+    def __init__(self, width: float, wording: Wording, subtitle: str = "", widen: bool = True) -> None:
+        """`width` is the least that the content needs. With `widen`, a report makes it that of the page."""
+        self.width = PAGE if widen and wording.full_width else width
+        self.figure = StyledFigure((self.width, 1), dpi=100, facecolor="white")
+        self._wording = wording
         self.y = MARGIN
         self._panels: list[tuple[Axes, float, float, float, float]] = []
         self._placed: list[tuple[Any, float, float]] = []
-        if stamp:
+        if wording.stamp:
             self.paragraph(STAMP, TITLE, color=VERMILION)
         self.paragraph(subtitle, TITLE)
 
@@ -87,6 +93,9 @@ class FigureLayout:
             text = wrap(plain(text), self.width - left - MARGIN, size)
             self.text(left, self.y, text, size, **options)
             self.y += height_of(text, size) + 0.06
+
+    def allow_break(self) -> None:
+        self.figure.breaks = [*self.figure.breaks, self.y]
 
     def place(self, axes: Axes, left: float, width: float, height: float) -> None:
         """Give a panel its place, with its upper edge at `y`."""
@@ -121,9 +130,12 @@ class FigureLayout:
     ) -> list[Axes]:
         """Rows of panels that fill the width, with one title for each axis. `aspect` is height / width."""
         width = (self.width - left - right - gap * (columns - 1)) / columns
+        height = width if aspect == 1 else min(aspect * width, TALLEST_PANEL)
         panels: list[Axes] = []
         for first in range(0, len(titles), columns):
-            panels += self.row(titles[first : first + columns], left, width, aspect * width, gap)
+            if first:
+                self.allow_break()
+            panels += self.row(titles[first : first + columns], left, width, height, gap)
             self.y += TICKS
         for i, axes in enumerate(panels):
             axes.tick_params(labelleft=i % columns == 0)
@@ -173,10 +185,10 @@ class FigureLayout:
         heights = sorted(height_of(text) + 0.1 * TEXT * LINE for text in texts)
         self.y += sum(heights[-rows:]) + 0.06
 
-    def finish(self, notes: Iterable[str], caption: bool) -> StyledFigure:
+    def finish(self, notes: Iterable[str]) -> StyledFigure:
         """Add the notes, fix the height, and move everything to its place."""
         self.figure.caption = " ".join(dict.fromkeys(filter(None, notes)))
-        if caption:
+        if self._wording.caption:
             self.paragraph(self.figure.caption, SMALL, color=GREY)
         width, height = self.width, math.ceil(100 * self.y) / 100
         self.figure.set_size_inches(width, height)
@@ -184,7 +196,20 @@ class FigureLayout:
             axes.set_position((left / width, 1 - (top + high) / height, wide / width, high / height))
         for move, x, y in self._placed:
             move((x / width, 1 - y / height))
+        self._choose_fonts()
         return self.figure
+
+    def _choose_fonts(self) -> None:
+        """Give users' words in other scripts a font that has them."""
+        texts = [*self.figure.texts, *(text for legend in self.figure.legends for text in legend.get_texts())]
+        for axes in self.figure.axes:
+            titles = [child for child in axes.get_children() if isinstance(child, Text)]
+            texts += [*titles, axes.xaxis.label, axes.yaxis.label]
+        families, missing = fallback_fonts("".join(text.get_text() for text in texts))
+        for text in texts if families else []:
+            text.set_fontfamily([*text.get_fontfamily(), *families])
+        if missing:
+            warn(missing_font_message(missing))
 
 
 def panel_layout(panels: int) -> tuple[float, int]:

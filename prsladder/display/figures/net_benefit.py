@@ -58,9 +58,7 @@ def draw_net_benefit(
     )
     column = "standardized_net_benefit" if standardized else "net_benefit"
 
-    layout = FigureLayout(
-        COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, evaluation_title(models), wording.stamp
-    )
+    layout = FigureLayout(COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, wording, evaluation_title(models))
     xlabel = f"Threshold of the risk by {wording.time(horizon)} since entry (%)"
     (axes,) = layout.grid([""], 1, 0.58, xlabel, column.replace("_", " ").capitalize(), left=0.65)
     references = [
@@ -94,4 +92,4 @@ def draw_net_benefit(
         if any(cells.hidden(f, column).any() for f in (models, treat_all))
         else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells, selection
 from prsladder.display.figures.captions import HIDDEN_NOTE
 from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
@@ -16,12 +17,16 @@ from prsladder.display.wording import DEFAULT_WORDING, Wording
 from prsladder.errors import InputError
 
 _SCALES = {
-    "auc": Scale("Time-dependent AUC (95% CI)", digits=3),
-    "concordance": Scale("Harrell's C (95% CI)", digits=3),
-    "oe_ratio": Scale("Observed / expected events (95% CI)", log=True, reference=1),
-    "slope": Scale("Calibration slope (95% CI)", reference=1),
+    column.name: Scale(
+        f"{column.label} (95% CI)",
+        log=column.scale == "log",
+        reference=1 if table is tables.CALIBRATION_MODELS else None,
+        digits=column.decimals,
+    )
+    for table in (tables.DISCRIMINATION_MODELS, tables.CONCORDANCE_MODELS, tables.CALIBRATION_MODELS)
+    for column in table.pooled
 }
-_KEYS = ("measure", "model", "term", "horizon", "evaluation", "design", "source")
+_KEYS = {*tables.POOLED_COEFFICIENTS.keys, *tables.POOLED_PERFORMANCE.keys}
 
 
 def _heading(row: pd.Series, wording: Wording) -> str:
@@ -88,7 +93,7 @@ def draw_pooled(
     fitted = is_site | frame["label"].eq("Fixed effect").to_numpy()
     core = replace(panel, lower=panel.lower[fitted], upper=panel.upper[fitted])
     limits = scale.limits([_within_reach(panel, *scale.limits([core]), scale.log)])
-    layout = FigureLayout(PAGE, stamp=wording.stamp)
+    layout = FigureLayout(PAGE, wording)
     draw_forest(layout, rows, [panel], scale, limits)
     notes = [
         "Squares are sites, sized by their random-effects weight. Diamonds are pooled estimates; the "
@@ -101,7 +106,7 @@ def draw_pooled(
         else "",
         HIDDEN_NOTE if any(cells.hidden(frame, column).any() for column in (value, "n", "n_events")) else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)
 
 
 def _within_reach(panel: Panel, low: float, high: float, log: bool) -> Panel:

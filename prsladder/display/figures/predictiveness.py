@@ -83,13 +83,13 @@ def draw_predictiveness(
     models, curve = selection.at(models, "horizon", horizon), selection.near(curve, "horizon", horizon)
     names = selection.models(models, model)
     width = COLUMN if len(names) == 1 else COLUMN_AND_A_HALF if len(names) <= 8 else PAGE
-    layout = FigureLayout(width, evaluation_title(curve if len(curve) else models), wording.stamp)
+    layout = FigureLayout(width, wording, evaluation_title(curve if len(curve) else models))
     summary = selection.aligned(models, "model", names)
     curves = {wording.model(name): curve[curve["model"] == name] for name in names}
     notes = _draw(layout, curves, summary, f"Risk at {wording.time(horizon)} (%)")
     flat = ", ".join(map(wording.model, summary.index[cells.values(summary, "flagged") == 1]))
     notes.append(f"Flat, because higher predictions do not go with higher risks: {flat}." if flat else "")
-    return layout.finish(["Risks are recalibrated on the evaluated persons.", *notes], wording.caption)
+    return layout.finish(["Risks are recalibrated on the evaluated persons.", *notes])
 
 
 @styled
@@ -102,6 +102,6 @@ def draw_marker_predictiveness(
         tails = frames["tails"]
         hidden = ";".join(tails.loc[cells.hidden(tails, "estimate"), "measure"])
         rows.append(dict(zip(tails["measure"], tails["estimate"], strict=True)) | {"suppressed": hidden})
-    layout = FigureLayout(COLUMN if len(markers) == 1 else COLUMN_AND_A_HALF, stamp=wording.stamp)
+    layout = FigureLayout(COLUMN if len(markers) == 1 else COLUMN_AND_A_HALF, wording)
     curves = {name: frames["curve"] for name, frames in markers.items()}
-    return layout.finish(_draw(layout, curves, pd.DataFrame(rows), "Risk (%)"), wording.caption)
+    return layout.finish(_draw(layout, curves, pd.DataFrame(rows), "Risk (%)"))

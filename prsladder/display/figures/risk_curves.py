@@ -73,9 +73,7 @@ def draw_risk(
     times = incidence.times_of(risks, curves, settings)
     table = RiskCounts(risks, curves, counts_to_show(risk_table, events, competing), times)
 
-    layout = FigureLayout(
-        PAGE if both else COLUMN_AND_A_HALF if table.blocks else COLUMN, stamp=wording.stamp
-    )
+    layout = FigureLayout(PAGE if both else COLUMN_AND_A_HALF if table.blocks else COLUMN, wording)
     if len(labels) > 1:
         entries = [(Line2D([], [], color=colours[g]), labels[g]) for g in reversed(labels)]
         layout.legend(entries, score_groups.group_title(settings, wording))
@@ -115,7 +113,7 @@ def draw_risk(
         incidence.missing_curves(risks, drawn, wording),
         HIDDEN_NOTE if table.has_hidden else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)
 
 
 def _stack(drawn: incidence.Corners, group: int) -> pd.DataFrame:
@@ -139,7 +137,7 @@ def draw_stacked(
     top = scales.round_limits(0, *(stack.sum(axis=1) for stack in stacks))[1]
     columns = len(labels) if len(labels) <= 5 else 5 if len(labels) > 8 else (len(labels) + 1) // 2
     width = {1: COLUMN, 2: COLUMN_AND_A_HALF}.get(columns, PAGE)
-    layout = FigureLayout(width, score_groups.group_title(settings, wording), wording.stamp)
+    layout = FigureLayout(width, wording, score_groups.group_title(settings, wording))
     aspect = 0.75 if columns < 3 else 0.27 * columns
     panels = layout.grid(
         list(labels.values()), columns, aspect, wording.since_t1(), "Cumulative incidence (%)"
@@ -161,4 +159,4 @@ def draw_stacked(
         score_groups.sign_note(settings),
         incidence.missing_curves(risks, drawn, wording),
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

@@ -27,7 +27,7 @@ def draw_stability(
     values = np.column_stack([cells.values(bins, column) for column in _COLUMNS])
     top = min(1, scales.round_limits(0, values)[1])
     width, columns = panel_layout(len(names))
-    layout = FigureLayout(width, stamp=wording.stamp)
+    layout = FigureLayout(width, wording, widen=len(names) > 1)
     xlabel = f"Original predicted risk at {wording.time(horizon)} (%)"
     panels = layout.grid([wording.model(name) for name in names], columns, 1, xlabel, "Refitted risk (%)")
     for axes, name in zip(panels, names, strict=True):
@@ -49,4 +49,4 @@ def draw_stability(
         if any(cells.hidden(bins, c).any() for c in _COLUMNS)
         else "",
     ]
-    return layout.finish(notes, wording.caption)
+    return layout.finish(notes)

@@ -1,13 +1,15 @@
 """The one style of all figures, and the measuring and wrapping of text in it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
-from matplotlib import font_manager
 from matplotlib.ft2font import LoadFlags
+
+from prsladder.display.figures.fonts import FONT, own_font
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,8 +34,6 @@ _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))
 
 _DRAWING = {"axes", "font", "text", "lines", "markers", "scatter", "patch", "path", "legend", "grid"}
 _DRAWING |= {"xtick", "ytick", "figure", "savefig", "pdf"}
-_FONT = "DejaVu Sans"  # comes with matplotlib, so figures look the same on every machine
-_EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 _SETTINGS = {
     "font.size": TEXT,
     "text.color": INK,
@@ -64,11 +64,9 @@ _TICKS = {"color": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}
 
 @cache
 def _settings() -> dict[Any, Any]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key.split(".")[0] in _DRAWING}
     ticks = {f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()}
-    fonts = [_FONT, *(name for name in _EAST_ASIAN_FONTS if name in installed)]
-    return {**defaults, **_SETTINGS, **ticks, "font.family": fonts}
+    return {**defaults, **_SETTINGS, **ticks, "font.family": [FONT]}
 
 
 def styled(function: Callable[P, T]) -> Callable[P, T]:
@@ -95,10 +93,10 @@ def series_style(i: int) -> dict[str, Any]:
 
 @cache
 def _advance(character: str) -> float:
-    """A character's width in ems; one em for those that come from another font."""
-    font = font_manager.get_font(font_manager.findfont(_FONT))
+    """A character's width in ems; one em for those that come from another font, unless they are marks."""
+    font = own_font()
     if not font.get_char_index(ord(character)):
-        return 1.0
+        return 0.0 if unicodedata.category(character) == "Mn" else 1.0
     font.set_size(100, 72)
     return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
 
@@ -119,7 +117,8 @@ def wrap(text: str, inches: float, size: float = TEXT) -> str:
         lines.append("")
         for word in re.split(r"(?<=[ +_])(?=[^ \d])|(?<= )", paragraph):
             for piece in word if width_of(word.rstrip(), size) > inches else [word]:
-                if lines[-1] and width_of((lines[-1] + piece).rstrip(), size) > inches:
+                is_mark = unicodedata.category(piece[:1] or " ").startswith("M")  # stays with its letter
+                if lines[-1] and not is_mark and width_of((lines[-1] + piece).rstrip(), size) > inches:
                     lines.append("")
                 lines[-1] += piece
     return "\n".join(line.rstrip() for line in lines)
