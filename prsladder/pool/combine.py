@@ -1,94 +1,99 @@
 """Combine the biobanks' protected tables into the pooled tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.errors import InputError
 from prsladder.pool.meta_analysis import meta_analyse, percent_weights
-from prsladder.pool.sites import HIDDEN, PERFORMANCE, Row, Site, coefficient_rows, performance_rows
+from prsladder.pool.sites import COUNTS, HIDDEN, SCALES, Cells, Site, SiteEstimate, site_estimates
 from prsladder.results import Result, result
 from prsladder.survival.intervals import Z, wald
+from prsladder.tables import Pooling, ResultTable
 
-COUNTS = ["n", "n_events"]
-COEFFICIENT_KEYS = ["model", "term"]
-PERFORMANCE_KEYS = ["measure", "model", "horizon", "evaluation", "design", "source"]
-STATISTICS = ["estimate", "se", "se_hk", "tau2", "i_squared", "q", "q_p_value", "p_value"]
-STATISTICS += ["fixed_estimate", "fixed_se"]
-SUFFIXES = ["", "_lower", "_upper", "_prediction_lower", "_prediction_upper"]
-SUFFIXES += ["_fixed", "_fixed_lower", "_fixed_upper"]
+Quantities = dict[tuple, dict[str, SiteEstimate]]  # by the values of a pooled table's keys, then by site
 
 
 @result
 class PooledResults(Result):
-    """The result of `pool_results`. The `site_` tables hold the rows of the forest plots."""
+    """The result of `pool_results`. `tables` has every table by its name in a release folder."""
 
-    coefficients: pd.DataFrame
-    performance: pd.DataFrame
-    site_coefficients: pd.DataFrame
-    site_performance: pd.DataFrame
-    sites: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
     notes: list[str]
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """By their names in a release folder."""
-        return {f"pooled_{name}": table for name, table in vars(self).items() if name != "notes"}
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        return self.tables[tables.POOLED_COEFFICIENTS]
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        return self.tables[tables.POOLED_PERFORMANCE]
+
+    @property
+    def site_coefficients(self) -> pd.DataFrame:
+        return self.tables[tables.POOLED_SITE_COEFFICIENTS]
+
+    @property
+    def site_performance(self) -> pd.DataFrame:
+        return self.tables[tables.POOLED_SITE_PERFORMANCE]
+
+    @property
+    def sites(self) -> pd.DataFrame:
+        return self.tables[tables.POOLED_SITES]
 
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
         yield f"Random-effects estimates over {', '.join(self.sites['site'])}, with Hartung-Knapp intervals."
-        for table, keys, shown in [
-            (self.coefficients, COEFFICIENT_KEYS, "hr"),
-            (self.performance, PERFORMANCE_KEYS[:4], "value"),
-        ]:
-            if len(table):
+        for pooling in tables.POOLINGS:
+            if len(table := self.tables.get(pooling.table, pd.DataFrame())):
+                keys, shown = [k for k in pooling.table.keys if k not in ("design", "source")], pooling.value
                 yield table[[*keys, "n_sites", shown, f"{shown}_lower", f"{shown}_upper", "i_squared"]]
         yield from self.notes
 
 
 def combine_sites(sites: list[Site], scores: list[str], two_stage: bool) -> PooledResults:
-    """Pool the scores' hazard ratios and the models' performance. Like is only pooled with like."""
-    hazard_ratios = _group({site.name: coefficient_rows(site, scores) for site in sites}, COEFFICIENT_KEYS)
-    measures = _group({site.name: performance_rows(site, two_stage) for site in sites}, PERFORMANCE_KEYS)
-    _refuse_copies([*hazard_ratios.values(), *measures.values()])
-
-    fitted = [site.name for site in sites if site.kind == "study"]
-    coefficients = [_pool(key, COEFFICIENT_KEYS, rows, fitted, np.exp) for key, rows in hazard_ratios.items()]
-    performance = []
-    # Development comes before external validation, which has a source. Models keep the ladder's order.
-    for key in sorted(measures, key=lambda key: (list(PERFORMANCE).index(key[0]), key[:1:-1])):
-        scale = PERFORMANCE[key[0]][1]
-        alike = [site.name for site in sites if (site.design, site.source) == key[4:]]
-        pooled, by_site = _pool(key, PERFORMANCE_KEYS, measures[key], alike, scale.back)
-        performance.append((pooled | {"scale": scale.name}, by_site))
-
-    described = ["kind", "policy", "design", "source", *COUNTS]
-    site_rows = [{"site": site.name} | {name: getattr(site, name) for name in described} for site in sites]
+    """Pool every column that is declared with a pooling scale. Like is only pooled with like."""
+    found = [(pooling, _quantities(sites, pooling, scores, two_stage)) for pooling in tables.POOLINGS]
+    _refuse_copies([by_site for _, quantities in found for by_site in quantities.values()])
+    over_sites: dict[str, pd.DataFrame] = {}
+    at_sites: dict[str, pd.DataFrame] = {}
+    every_row = []
+    for pooling, quantities in found:
+        pooled = [_pool(pooling, key, estimates, sites) for key, estimates in quantities.items()]
+        every_row += [row for row, _ in pooled]
+        over_sites[pooling.table] = _table([row for row, _ in pooled], pooling.table, pooling.value)
+        site_rows = [row for _, rows in pooled for row in rows]
+        at_sites[pooling.by_site] = _table(site_rows, pooling.by_site, pooling.value)
+    described = _table([vars(site) | {"site": site.name} for site in sites], tables.POOLED_SITES)
     return PooledResults(
-        coefficients=_pooled_table(coefficients, COEFFICIENT_KEYS, "hr"),
-        performance=_pooled_table(performance, [*PERFORMANCE_KEYS, "scale"], "value"),
-        site_coefficients=_site_table(coefficients, COEFFICIENT_KEYS, "hr"),
-        site_performance=_site_table(performance, PERFORMANCE_KEYS, "value"),
-        sites=_table(site_rows, ["site", *described]),
-        notes=_notes(sites, two_stage, [row for row, _ in coefficients + performance]),
+        over_sites | at_sites | {tables.POOLED_SITES: described}, _notes(sites, two_stage, every_row)
     )
 
 
-def _group(rows: dict[str, Iterator[Row]], keys: list[str]) -> dict[tuple, dict[str, Row]]:
-    groups: dict[tuple, dict[str, Row]] = {}
-    for site, site_rows in rows.items():
-        for row in site_rows:
-            groups.setdefault(tuple(row[key] for key in keys), {})[site] = row
-    return groups
+def _quantities(sites: list[Site], pooling: Pooling, scores: Collection[str], two_stage: bool) -> Quantities:
+    quantities: Quantities = {}
+    for site in sites:
+        for key, estimate in site_estimates(site, pooling, scores, two_stage):
+            quantities.setdefault(key, {})[site.name] = estimate
+    if pooling.of_hazard_ratios:
+        return quantities
+
+    def order(key: tuple) -> tuple:
+        """Development comes before external validation, which has a source. Models keep the ladder's order."""
+        labels = dict(zip(pooling.table.keys, key, strict=True))
+        later = [labels[name] for name in ("source", "design", "evaluation", "horizon") if name in labels]
+        return list(pooling.measures).index(labels["measure"]), *later
+
+    return {key: quantities[key] for key in sorted(quantities, key=order)}
 
 
-def _refuse_copies(groups: list[dict[str, Row]]) -> None:
+def _refuse_copies(quantities: list[dict[str, SiteEstimate]]) -> None:
     """Different persons never agree to six digits in every estimate and error."""
     agree: dict[tuple[str, str], bool] = {}
-    for rows in groups:
-        shown = {site: (row["estimate"], row["se"]) for site, row in rows.items() if not row["left_out"]}
+    for by_site in quantities:
+        shown = {site: (found.estimate, found.se) for site, found in by_site.items() if not found.left_out}
         for one, other in combinations(shown, 2):
             agree[one, other] = agree.get((one, other), True) and shown[one] == shown[other]
     for (one, other), same in agree.items():
@@ -100,67 +105,66 @@ def _refuse_copies(groups: list[dict[str, Row]]) -> None:
 
 
 def _pool(
-    key: tuple, keys: list[str], rows: dict[str, Row], expected: list[str], back: Callable[[Any], Any]
-) -> tuple[Row, list[Row]]:
-    """The pooled row of one quantity, and a row for each site that was `expected` to estimate it."""
-    labels = dict(zip(keys, key, strict=True))
-    absent: Row = {"estimate": np.nan, "se": np.nan, "left_out": "not estimated"}
-    by_site: list[Row] = [labels | rows.get(site, absent) | {"site": site} for site in expected]
-    used = [row for row in by_site if not row["left_out"]]
-    errors = np.array([row["se"] for row in used])
-    meta = meta_analyse(np.array([row["estimate"] for row in used]), errors)
-    for row, weight, fixed in zip(
-        used, percent_weights(errors, meta.tau2), percent_weights(errors, 0), strict=True
-    ):
-        row |= {"weight": weight, "weight_fixed": fixed}
-    for row in by_site:
-        row |= dict(zip(SUFFIXES, back(_wald(row["estimate"], row["se"])), strict=False))
-    random = [meta.estimate, meta.lower, meta.upper, meta.prediction_lower, meta.prediction_upper]
-    pooled = {
-        "n_sites": len(used),
-        "sites": "; ".join(row["site"] for row in used),
-        "left_out": "; ".join(f"{row['site']} ({row['left_out']})" for row in by_site if row["left_out"]),
-        # A hidden count is missing, and so is any total that needs it.
-        **{count: sum(row[count] for row in used) if used else np.nan for count in COUNTS},
-        **dict(zip(SUFFIXES, back(np.r_[random, _wald(meta.fixed_estimate, meta.fixed_se)]), strict=True)),
+    pooling: Pooling, key: tuple, estimates: Mapping[str, SiteEstimate], sites: list[Site]
+) -> tuple[Cells, list[Cells]]:
+    """The pooled row of one quantity, and a row for each site that was expected to estimate it."""
+    labels, value = dict(zip(pooling.table.keys, key, strict=True)), pooling.value
+    if pooling.of_hazard_ratios:
+        scale, expected = "log", [site for site in sites if site.kind == "study"]
+    else:
+        scale = str(pooling.measures[labels["measure"]].scale)
+        expected = [s for s in sites if (s.design, s.source) == (labels["design"], labels["source"])]
+    by_site = {site.name: estimates.get(site.name, SiteEstimate()) for site in expected}
+    used = {name: found for name, found in by_site.items() if not found.left_out}
+    errors = np.array([found.se for found in used.values()])
+    meta = meta_analyse(np.array([found.estimate for found in used.values()]), errors)
+    weights = {
+        column: dict(zip(used, percent_weights(errors, tau2), strict=True))
+        for column, tau2 in (("weight", meta.tau2), ("weight_fixed", 0))
     }
-    return labels | vars(meta) | pooled, by_site
+
+    def shown(name: str, estimate: float, limits: Sequence[float]) -> Cells:
+        """An interval on the reader's scale."""
+        values = SCALES[scale].back(np.array([estimate, *limits]))
+        return dict(zip([name, f"{name}_lower", f"{name}_upper"], values, strict=True))
+
+    site_rows = [
+        {**labels, "site": name, **vars(found), **found.counts}
+        | shown(value, found.estimate, wald(found.estimate, found.se))
+        | {column: by_name.get(name) for column, by_name in weights.items() if name in used}
+        for name, found in by_site.items()
+    ]
+    # A hidden count is missing, and so is any total that needs it.
+    known = [count for count in COUNTS if used and all(count in found.counts for found in used.values())]
+    pooled = {
+        "scale": scale,
+        "n_sites": len(used),
+        "sites": "; ".join(used),
+        "left_out": "; ".join(
+            f"{name} ({found.left_out})" for name, found in by_site.items() if found.left_out
+        ),
+        **{count: sum(found.counts[count] for found in used.values()) for count in known},
+        **shown(value, meta.estimate, (meta.lower, meta.upper)),
+        **shown(f"{value}_prediction", meta.estimate, (meta.prediction_lower, meta.prediction_upper)),
+        **shown(f"{value}_fixed", meta.fixed_estimate, wald(meta.fixed_estimate, meta.fixed_se)),
+    }
+    return labels | vars(meta) | pooled, site_rows
 
 
-def _wald(estimate: float, se: float) -> np.ndarray:
-    return np.array([estimate, *wald(estimate, se)])
-
-
-def _pooled_table(pooled: list[tuple[Row, list[Row]]], keys: list[str], shown: str) -> pd.DataFrame:
-    columns = [*keys, "n_sites", "sites", "left_out", *COUNTS, *STATISTICS, *SUFFIXES]
-    return _table([row for row, _ in pooled], columns, shown)
-
-
-def _site_table(pooled: list[tuple[Row, list[Row]]], keys: list[str], shown: str) -> pd.DataFrame:
-    columns = [*keys, "site", *COUNTS, "estimate", "se", *SUFFIXES[:3], "weight", "weight_fixed", "left_out"]
-    return _table([row for _, rows in pooled for row in rows], columns, shown)
-
-
-def _table(rows: list[Row], columns: list[str], shown: str = "") -> pd.DataFrame:
-    """Values on the reader's scale take the prefix `shown`. Cells emptied by a site's policy are marked."""
-    names = {suffix: shown + suffix for suffix in SUFFIXES}
-    table = pd.DataFrame(rows, columns=columns).rename(columns=names)
+def _table(rows: list[Cells], declaration: ResultTable, value: str = "") -> pd.DataFrame:
+    """The declared columns of the rows. Cells emptied by a site's policy are marked."""
+    table = pd.DataFrame(rows, columns=declaration.column_names)
     table[COUNTS] = table[COUNTS].astype(float).astype("Int64")
     marks = []
     for row in rows:
-        reasons = row.get("left_out", "")
-        hidden = [
-            count for count in COUNTS if count in row and np.isnan(row[count]) and row.get("n_sites") != 0
-        ]
+        reasons, emptied = row.get("left_out", ""), [count for count in COUNTS if count in row]
         if reasons == HIDDEN or (row.get("n_sites") == 0 and f"({HIDDEN})" in reasons):
-            hidden += [
-                names.get(name, name) for name in ["estimate", "se", *SUFFIXES[:3]] if np.isnan(row[name])
-            ]
-        marks.append(";".join(hidden))
+            emptied += ["estimate", "se", value, f"{value}_lower", f"{value}_upper"]
+        marks.append(";".join(name for name in emptied if np.isnan(row[name])))
     return table.assign(suppressed=marks)
 
 
-def _notes(sites: list[Site], two_stage: bool, pooled: list[Row]) -> list[str]:
+def _notes(sites: list[Site], two_stage: bool, pooled: list[Cells]) -> list[str]:
     studies = [site for site in sites if site.kind == "study"]
     external = [site for site in sites if site.kind == "external"]
     notes = []

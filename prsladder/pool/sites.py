@@ -1,7 +1,7 @@
 """What a biobank brings to the pooling, and its estimates on the scales on which they are pooled."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from math import nan
 from typing import Any
 
@@ -9,8 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-Row = dict[str, Any]
-HIDDEN = "hidden"
+from prsladder import tables
+from prsladder.tables import Pooling, ResultColumn, ResultTable
+
+HIDDEN, NOT_ESTIMATED = "hidden", "not estimated"
+COUNTS = ["n", "n_events"]
+Cells = dict[str, Any]  # one row of a table
 
 
 @dataclass(frozen=True)
@@ -26,84 +30,95 @@ class Site:
     n_events: float
     results: Mapping[str, pd.DataFrame]
 
-    def rows(self, table: str) -> list[Row]:
+    def rows(self, table: str) -> list[Cells]:
         return self.results[table].to_dict("records") if table in self.results else []
 
 
 @dataclass(frozen=True)
-class Scale:
-    name: str
+class PoolingScale:
     forward: Callable[[Any], Any]
     derivative: Callable[[Any], Any]
     back: Callable[[Any], Any]
 
 
-LOGIT = Scale("logit", logit, lambda p: 1 / (p * (1 - p)), expit)
-LOG = Scale("log", np.log, np.reciprocal, np.exp)
-IDENTITY = Scale("identity", np.positive, np.ones_like, np.positive)
-# Each measure's table and scale.
-PERFORMANCE = {
-    "auc": ("discrimination_models", LOGIT),
-    "concordance": ("concordance_models", LOGIT),
-    "oe_ratio": ("calibration_models", LOG),
-    "slope": ("calibration_models", IDENTITY),
+SCALES = {
+    "logit": PoolingScale(logit, lambda p: 1 / (p * (1 - p)), expit),
+    "log": PoolingScale(np.log, np.reciprocal, np.exp),
+    "identity": PoolingScale(np.positive, np.ones_like, np.positive),
 }
 
 
-def coefficient_rows(site: Site, scores: list[str]) -> Iterator[Row]:
-    for row in site.rows("ladder_coefficients"):
-        if row["term"] in scores:
-            counts = {"n": site.n, "n_events": site.n_events}
-            yield {
-                "model": row["model"],
-                "term": row["term"],
-                **counts,
-                **_estimate(row, "estimate", "se", IDENTITY),
-            }
+@dataclass(frozen=True)
+class SiteEstimate:
+    """One site's estimate and error on the pooling scale, or the reason that it is left out."""
+
+    estimate: float = nan
+    se: float = nan
+    left_out: str = NOT_ESTIMATED
+    counts: Mapping[str, float] = field(default_factory=dict)  # NaN where hidden
 
 
-def performance_rows(site: Site, two_stage: bool) -> Iterator[Row]:
-    for measure, (table, scale) in PERFORMANCE.items():
+def site_estimates(
+    site: Site, pooling: Pooling, scores: Collection[str], two_stage: bool
+) -> Iterator[tuple[tuple, SiteEstimate]]:
+    """The site's estimates for one pooled table, each with the values of that table's keys."""
+    for table, column in pooling.sources:
+        if table not in site.results or column.name not in site.results[table]:
+            continue  # an earlier release lacks the newer measures
+        about = {"measure": column.name, "design": site.design, "source": site.source}
+        counts_of = _counts(site, table)
         for row in site.rows(table):
-            # Apparent calibration is near 1 by construction. Corrected, only two stages give it an error.
-            has_error = row["evaluation"] == "external" or (two_stage and row["evaluation"] != "apparent")
-            if table == "calibration_models" and not has_error:
-                continue
-            yield {
-                "measure": measure,
-                **{key: row[key] for key in ("model", "horizon", "evaluation")},
-                "design": site.design,
-                "source": site.source,
-                "n": _number(row["n"]),
-                "n_events": _events_by(site, row["horizon"]),
-                **_estimate(row, measure, f"{measure}_se", scale),
-            }
+            if _is_pooled(row, table, scores, two_stage):
+                values = ((row | about)[key] for key in pooling.table.keys)
+                key = tuple(None if pd.isna(value) else value for value in values)
+                yield key, _estimate(row, column, counts_of(row))
 
 
-def _events_by(site: Site, horizon: float) -> float:
-    counts = [row["observed_events"] for row in site.rows("calibration_models") if row["horizon"] == horizon]
-    return _number(counts[0]) if counts else nan
+def _is_pooled(row: Cells, table: ResultTable, scores: Collection[str], two_stage: bool) -> bool:
+    if "term" in table.keys:
+        return row["term"] in scores
+    # Apparent calibration is near 1 by construction. Corrected, only two stages give it an error.
+    if table.rules == tables.CALIBRATION_MODELS.rules and row["evaluation"] != "external":
+        return two_stage and row["evaluation"] != "apparent"
+    return True
+
+
+def _counts(site: Site, table: ResultTable) -> Callable[[Cells], dict[str, float]]:
+    """Gives the persons and events behind a row of `table`, as far as the site's tables state them."""
+    whole_cohort = table.rules == tables.LADDER_COEFFICIENTS.rules
+    totals = {"n": site.n, "n_events": site.n_events} if whole_cohort else {}
+    # A measure's events are those by its horizon, which the table of calibration counts.
+    where = [key for key in ("variable", "subgroup", "horizon") if key in table.keys]
+    counted = tables.SUBGROUP_CALIBRATION if "subgroup" in where else tables.CALIBRATION_MODELS
+    events = {
+        tuple(row[key] for key in where): row["observed_events"]
+        for row in reversed(site.rows(counted) if "horizon" in where else [])
+    }
+
+    def counts_of(row: Cells) -> dict[str, float]:
+        by_horizon = {"n_events": events.get(tuple(row[key] for key in where))} if "horizon" in where else {}
+        given = totals | by_horizon | row
+        return {count: _number(given[count]) for count in COUNTS if count in given}
+
+    return counts_of
 
 
 def _number(value: Any) -> float:
     return nan if pd.isna(value) else float(value)
 
 
-def _estimate(row: Row, column: str, error: str, scale: Scale) -> Row:
-    """An estimate and its error on the pooling scale (delta method), or the reason that it is left out."""
-    value = np.float64(_number(row[column]))
+def _estimate(row: Cells, column: ResultColumn, counts: dict[str, float]) -> SiteEstimate:
+    """The error moves to the pooling scale by the delta method."""
+    scale, error = SCALES[str(column.scale)], "se" if column.name == "estimate" else f"{column.name}_se"
+    value = np.float64(_number(row[column.name]))
     with np.errstate(divide="ignore", invalid="ignore"):
-        estimate, se = scale.forward(value), _number(row[error]) * scale.derivative(value)
-    if {column, error} & set(row["suppressed"].split(";")):
+        estimate, se = scale.forward(value), _number(row.get(error)) * scale.derivative(value)
+    if {column.name, error} & set(row["suppressed"].split(";")):
         reason = HIDDEN
     elif np.isnan(value):
-        reason = "not estimated"
+        reason = NOT_ESTIMATED
     elif not np.isfinite(estimate):
         reason = "at the end of its range"
     else:
         reason = "" if 0 < se < np.inf else "no standard error"
-    return {
-        "estimate": estimate if np.isfinite(estimate) else nan,
-        "se": nan if reason else se,
-        "left_out": reason,
-    }
+    return SiteEstimate(estimate if np.isfinite(estimate) else nan, nan if reason else se, reason, counts)

@@ -103,7 +103,7 @@ def _combine(by_name: dict[str, Release]) -> PooledResults:
                 name=name,
                 kind=release.manifest["kind"],
                 policy=release.policy.label,
-                design=release.facts["design"]["risks"],
+                design=design.risks if (design := release.facts.design) else "",
                 source=sources.get(name, ""),
                 results=release.results,
                 **totals,
@@ -135,5 +135,5 @@ def _write(by_name: dict[str, Release], pooled: PooledResults, out: Path, render
         ],
     }
     with publishing(out, render) as folder:
-        write_release(folder, manifest, pooled.tables())
+        write_release(folder, manifest, pooled.tables)
     return read_release(out)

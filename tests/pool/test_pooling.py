@@ -51,7 +51,7 @@ def site(tmp_path):
             "reporting": {"purpose": "Prognosis", "recruitment": f"At {name}"},
             "warnings": ["Few events."] * i,
             "policy": resolve_policy(policy).to_dict(),
-            "facts": {"design": {"risks": design}},
+            "facts": {"design": {"requested": "auto", "hazard_ratios": "t1", "risks": design, "reason": ""}},
             "adaptations": {"model": {"site": "ukb", "sha256": model}} if model else {},
             **dict.fromkeys(["title", "authors", "time_unit", "labels", "event_labels", "plan_hash", "seed"]),
         }
