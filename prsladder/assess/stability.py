@@ -76,7 +76,8 @@ class StabilityMeasure(Measure):
         self.originals[sample.outcomes.horizon] = originals
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
-        horizon, tally = sample.outcomes.horizon, {}
+        horizon = sample.outcomes.horizon
+        tally: Tally = {}
         for model, (risk, bins) in enumerate(self.originals[horizon]):
             changes, histogram = _compare(risk, refit.risks[model], bins, self.n_bins + 1)
             tally |= {f"changes {horizon} {model}": changes, f"histogram {horizon} {model}": histogram}

@@ -1,4 +1,4 @@
-"""Harrell's concordance over risk sets, by Fenwick trees rather than pairs.
+"""Concordance over risk sets, by Fenwick trees rather than pairs.
 
 An event is compared with everyone at risk at its time, except other events at that time. The pair is
 concordant when the event has the higher marker; markers tie only when exactly equal.
@@ -93,7 +93,9 @@ def _pairs_of_events(sets: Sets, ranks: Integers, size: int) -> tuple[Floats, Fl
 
 
 @kernel
-def _excess_of_survivors(sets: Sets, ranks: Integers, size: int, estimate: float) -> Floats:
+def _excess_of_survivors(
+    sets: Sets, ranks: Integers, size: int, estimate: float, time_weights: Floats
+) -> Floats:
     """Per row, over the events that it outlived: the concordant pairs less `estimate` times all pairs."""
     tree, level, total = np.zeros(size), np.zeros(size), 0.0
     excess, is_event = np.zeros(len(ranks)), np.zeros(len(ranks), np.uint32)
@@ -108,8 +110,8 @@ def _excess_of_survivors(sets: Sets, ranks: Integers, size: int, estimate: float
             )
             last += 1
         for j in range(event, last):
-            _add(tree, level, ranks[sets.events[j]], sets.counts[sets.events[j]])
-        total, event = total + sets.deaths[k], last
+            _add(tree, level, ranks[sets.events[j]], sets.counts[sets.events[j]] * time_weights[k])
+        total, event = total + sets.deaths[k] * time_weights[k], last
         for i in range(sets.exit_from[k], np.int64(sets.exit_from[k + 1]) if k + 1 < n_times else len(ranks)):
             if not is_event[i]:
                 excess[i] += total * (1 - estimate) - _below(tree, level, ranks[i])
@@ -130,20 +132,36 @@ class Concordance:
         return self.n_concordant / self.n_pairs if self.n_pairs else np.nan
 
 
+class ComparablePairs:
+    """Each event's pairs, ranked by `marker` (per person), which `order` sorts."""
+
+    def __init__(self, sets: Sets, marker: Floats, order: Integers | None = None) -> None:
+        self.sets, self.n_persons = sets, len(marker)
+        if len(sets.events):
+            order = np.argsort(marker) if order is None else order
+            self.ranks, self.size = _rank_among_events(sets, marker, order)
+            self.wins, self.pairs = _pairs_of_events(sets, self.ranks, self.size)
+
+    def concordance(self, time_weights: Floats | None = None, *, influence: bool = False) -> Concordance:
+        """A pair has the weight of its event's time, by default 1. The influence holds those weights fixed."""
+        sets = self.sets
+        if not len(sets.events):
+            return Concordance(0.0, 0.0, None)
+        time_weights = np.ones(len(sets.deaths)) if time_weights is None else time_weights
+        of_events = time_weights.take(sets.hi.take(sets.events) - 1)
+        weights = sets.counts.take(sets.events) * of_events
+        found = Concordance(dot(weights, self.pairs), dot(weights, self.wins), None)
+        if not influence or not found.n_pairs:
+            return found
+        excess = _excess_of_survivors(sets, self.ranks, self.size, found.estimate, time_weights)
+        excess[sets.events] += of_events * (self.wins - found.estimate * self.pairs)
+        values = np.zeros(self.n_persons)
+        values[sets.persons] = excess / found.n_pairs
+        return Concordance(found.n_pairs, found.n_concordant, values)
+
+
 def concordance(
     sets: Sets, marker: Floats, order: Integers | None = None, influence: bool = False
 ) -> Concordance:
-    """Harrell's C for `marker` (per person), which `order` sorts; on request with its jackknife influence."""
-    if not len(sets.events):
-        return Concordance(0.0, 0.0, None)
-    ranks, size = _rank_among_events(sets, marker, np.argsort(marker) if order is None else order)
-    wins, pairs = _pairs_of_events(sets, ranks, size)
-    counts = sets.counts[sets.events]
-    found = Concordance(dot(counts, pairs), dot(counts, wins), None)
-    if not influence or not found.n_pairs:
-        return found
-    excess = _excess_of_survivors(sets, ranks, size, found.estimate)
-    excess[sets.events] += wins - found.estimate * pairs
-    values = np.zeros(len(marker))
-    values[sets.persons] = excess / found.n_pairs
-    return Concordance(found.n_pairs, found.n_concordant, values)
+    """Harrell's C; on request with its jackknife influence."""
+    return ComparablePairs(sets, marker, order).concordance(influence=influence)
