@@ -160,7 +160,7 @@ def _for_each_site(
 ) -> None:
     """One site's failure stops only the sites that validate its model."""
     with exit_on_fault():
-        from prsladder.study.plan.parameters_file import output_folder, read_parameters, site_names
+        from prsladder.study.plan.parameters_file import output_folder, read_plan, site_names
 
         names: list[str | None] = [*site_names(params)] if site is None else [site]
     failed: dict[str | None, int] = {}
@@ -169,10 +169,10 @@ def _for_each_site(
             click.echo(f"== {name} ==")
         try:
             with exit_on_fault():
-                model = read_parameters(params, name).model
+                models = read_plan(params, name).models
             with exit_on_fault(output_folder(params, name, out) / "private"):
-                if model and model in failed and models_needed:
-                    raise InputError(f"The site '{model}' failed, so it has no new model to validate.")
+                if models_needed and (lost := sorted(model for model in models if model in failed)):
+                    raise InputError(f"The site '{lost[0]}' failed, so it has no new model to validate.")
                 work(name)
         except SystemExit as stop:
             if stop.code not in (USER_FAULT, OTHER_FAULT):
@@ -191,36 +191,30 @@ def _run(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
+    from prsladder.commands.summary import summary_lines
     from prsladder.study.pipeline import load_study
 
     study = load_study(params, site, out, jobs=jobs, client=scheduler)
-    release = study.write(_renderer(formats, study.parameters.template))
-    click.echo(_totals(release))
-    for reason in dict.fromkeys(release.facts.omitted.values()):
-        click.echo(f"Left out: {reason}")
+    release = study.write(_renderer(formats, study.plan.first.template))
+    for line in summary_lines(release):
+        click.echo(line)
     _list_outputs(release)
     click.echo(f"Exact results, which stay here: {short(study.out / 'private')}")
 
 
 def _check(params: Path, site: str | None, out: Path | None) -> None:
-    from prsladder.commands.check import overview
-    from prsladder.report.checklist import missing_text
-    from prsladder.study.inputs.site import read_inputs
-    from prsladder.study.pipeline import ModelNotMade, load_study
-    from prsladder.study.plan.parameters_file import read_parameters
-    from prsladder.study.plan.shared import plan_of
+    from prsladder.commands.check import check_study
+    from prsladder.study.loading import ModelNotMade
+    from prsladder.study.pipeline import read_study
 
     try:
-        inputs = load_study(params, site, out).inputs
+        study = read_study(params, site, out, {})
     except ModelNotMade:
-        inputs = read_inputs(read_parameters(params, site))
+        study = read_study(params, site, out, {}, with_models=False)
         say("The model to validate is not here yet, so levels and score scales are not compared with it.")
-    parameters = inputs.parameters
-    _require_template(parameters.template)
-    for paragraph in overview(inputs):
+    _require_template(study.plan.first.template)
+    for paragraph in check_study(study):
         click.echo(paragraph + "\n")
-    lacking = missing_text(parameters.reporting.released(), plan_of(parameters))
-    click.echo("\n  ".join(["Missing PRS-RS text, under `reporting`:", *(lacking or ["none"])]))
 
 
 def _renderer(formats: tuple[str, ...], template: Path | None) -> Callable[[Path], object] | None:
@@ -235,18 +229,6 @@ def _renderer(formats: tuple[str, ...], template: Path | None) -> Callable[[Path
 def _require_template(template: Path | None) -> None:
     if template and not template.is_file():
         raise InputError(f"The template '{template}' does not exist. Correct `template`, or remove it.")
-
-
-def _totals(release: "Release") -> str:
-    from prsladder.display import cells
-
-    counts, labels = release.results["cohort_counts"], release.facts.event_labels
-    names = {"n": "Persons", "n_events": labels["event"], "n_competing": labels.get("competing")}
-    return "; ".join(
-        f"{name}: {'hidden' if cells.hidden(counts, column)[0] else cells.format_count(counts[column][0])}"
-        for column, name in names.items()
-        if column in counts
-    )
 
 
 def _list_outputs(release: "Release") -> None:

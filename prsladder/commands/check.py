@@ -1,13 +1,16 @@
 """What `prsladder check` says of a study, without fitting anything. Its counts are protected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError
+from prsladder.report.checklist import missing_text
 from prsladder.study.analysis import describe
 from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.pipeline import Study
+from prsladder.study.plan.shared import plan_of
 from prsladder.study.protection import protect
 
 HEADINGS = {
@@ -32,10 +35,42 @@ TITLES = {
 }
 
 
-def overview(inputs: StudyInputs) -> Iterator[str]:
+def check_study(study: Study) -> Iterator[str]:
     """Paragraphs for the console, then an error if a run could not succeed."""
-    policy = resolve_policy(inputs.parameters.disclosure)
-    tables = dict(protect([describe(inputs)], policy)[0].tables)
+    policy = resolve_policy(study.plan.first.disclosure)
+    read = {each.planned.key: each.inputs for each in study.analyses if isinstance(each.inputs, StudyInputs)}
+    described = protect([describe(inputs) for inputs in read.values()], policy)
+    protected = {key: dict(each.tables) for key, each in zip(read, described, strict=True)}
+    for each in study.analyses:
+        if isinstance(each.inputs, StudyInputs) and each.planned.is_main:
+            if study.plan.has_overview:
+                yield f"== {each.planned.endpoint_label} =="
+            yield from _of_one_analysis(each.inputs, protected[each.planned.key])
+    if study.plan.has_overview:
+        yield from _analyses(study, protected)
+    yield f"Disclosure: {policy.describe()}"
+    if not any(inputs.cohort.data["status"].any() for inputs in read.values()):
+        raise DataError("No person has the event. Check `cohort.status_codes`, or the event's dates.")
+    plans = [each.parameters for each in study.plan.analyses if each.is_main]
+    lacking = {
+        item: None for plan in plans for item in missing_text(plan.reporting.released(), plan_of(plan))
+    }
+    yield "\n  ".join(["Missing PRS-RS text, under `reporting`:", *(lacking or ["none"])])
+
+
+def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.DataFrame]]) -> Iterator[str]:
+    totals = [
+        tables["cohort_counts"].iloc[:1].assign(endpoint=endpoint, analysis=analysis)
+        for (endpoint, analysis), tables in protected.items()
+    ]
+    if totals:
+        yield f"Analyses\n{_text(pd.concat(totals)[['endpoint', 'analysis', 'n', 'n_events', 'suppressed']])}"
+    for each in study.analyses:
+        if isinstance(each.inputs, DataError):
+            yield f"Left out: {each.planned.place}. {each.inputs.public}"
+
+
+def _of_one_analysis(inputs: StudyInputs, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     if "participants_files" in tables:
         tables["participants_files"] = _with_match_rates(tables["participants_files"], inputs, tables)
     for name, title in TITLES.items():
@@ -46,9 +81,6 @@ def overview(inputs: StudyInputs) -> Iterator[str]:
         for name, levels in inputs.cohort.rules.levels.items()
     )
     yield f"Covariates: {', '.join(kinds) or 'none'}"
-    yield f"Disclosure: {policy.describe()}"
-    if not inputs.cohort.data["status"].any():
-        raise DataError("No person has the event. Check `cohort.status_codes`, or the event's dates.")
 
 
 def _with_match_rates(

@@ -1,8 +1,7 @@
 """One site's study, from its parameters file to its output folder."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -10,37 +9,45 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from prsladder.arguments import nearest
+from prsladder import arguments
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.policy import resolve_policy
-from prsladder.errors import InputError, PrsladderWarning
+from prsladder.errors import DataError, InputError, PrsladderWarning, warn
 from prsladder.memory import release_freed_memory
-from prsladder.study.inputs.site import StudyInputs, read_external_inputs, read_inputs
+from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.loading import LoadedAnalysis, load_analyses, recorded_warnings
+from prsladder.study.plan.overrides import MAIN
 from prsladder.study.plan.parameters import Parameters
-from prsladder.study.plan.parameters_file import output_folder, read_parameters, site_names
-from prsladder.study.plan.shared import content_hash, mapping_of, plan_of
+from prsladder.study.plan.parameters_file import SitePlan, output_folder, read_plan
 from prsladder.study.release import writing
-from prsladder.study.release.folder import MODEL, Release, read_release, write_release
+from prsladder.study.release.folder import Release, read_release, write_release
 from prsladder.study.release.publishing import Renderer, publishing, require_outside_release
-from prsladder.study.release.result_files import csv_text
 
 if TYPE_CHECKING:
-    from prsladder.study.analysis import AnalysisResult
-    from prsladder.study.protection import ProtectedAnalysis
+    from prsladder.models.replicates import ExecutionOptions
+    from prsladder.study.running import FinishedAnalysis
 
-AUDIT_NOTE = "disclosure-audit.txt"
+ANALYSES_NAMED_IN_A_WARNING = 3
 
 
 @dataclass(repr=False)
 class Study:
     """A study whose persons are read. Nothing is fitted until `results` or `write` asks for it."""
 
-    inputs: StudyInputs
+    plan: SitePlan
+    analyses: list[LoadedAnalysis]
     out: Path
-    reporting: dict[str, Any]
-    warnings: list[PrsladderWarning] = field(default_factory=list)
-    workers: dict[str, Any] = field(default_factory=dict)
-    _done: "AnalysisResult | None" = None
+    file_warnings: list[PrsladderWarning]
+    execution: "ExecutionOptions"
+    _finished: list["FinishedAnalysis"] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> StudyInputs:
+        if len({each.planned.endpoint for each in self.analyses}) > 1:
+            raise InputError("This study has several endpoints. Choose one with `analysis(endpoint)`.")
+        if isinstance(inputs := self.analyses[0].inputs, DataError):
+            raise inputs
+        return inputs
 
     @property
     def parameters(self) -> Parameters:
@@ -52,74 +59,62 @@ class Study:
 
     @property
     def results(self) -> dict[str, pd.DataFrame]:
-        """The exact tables, which must stay in the biobank."""
-        return dict(self._analysis(None).tables)
+        """The exact tables, which must stay in the biobank. With endpoints or sensitivity analyses, the overview."""
+        from prsladder.study.outputs import exact_tables
+
+        return exact_tables(self.plan, self._run(None))
+
+    def analysis(self, endpoint: str = MAIN, name: str = MAIN) -> "Study":
+        """One analysis of the plan, for its `cohort` and its exact `results`. It cannot be released apart."""
+        arguments.choice("endpoint", endpoint, dict.fromkeys(each.planned.endpoint for each in self.analyses))
+        own = {each.planned.name: each for each in self.analyses if each.planned.endpoint == endpoint}
+        chosen = own[arguments.choice("name", name, own)]
+        plan = SitePlan(chosen.planned.parameters.title, [chosen.planned], has_overview=False)
+        finished = [each for each in self._finished if each.planned is chosen.planned]
+        return _OneAnalysis(plan, [chosen], self.out, self.file_warnings, self.execution, finished)
 
     def __repr__(self) -> str:
-        return f"Study '{self.parameters.title}'\n{self.cohort!r}"
+        if self.plan.has_overview:
+            return f"Study '{self.plan.title}' of {len(self.analyses)} analyses"
+        return f"Study '{self.plan.title}'\n{self.cohort!r}"
 
     def write(self, render: Renderer | None = None) -> Release:
-        """Run the analysis, and write `private` and `release` in the output folder.
+        """Run the analyses, and write `private` and `release` in the output folder.
 
         `render` adds reports to the new release before it replaces an earlier one.
         """
-        from prsladder.study.protection import protect
+        from prsladder.study.outputs import release_content, write_private
 
         private = self.out / "private"
         for folder in (self.out / "release", private):  # before hours of work
             writing.require_writable(folder.resolve())
         with writing.removed_if_empty(private / "cache"), writing.locked(private):
-            analysis = self._analysis(private / "cache")
-            (protected,) = protect([analysis], resolve_policy(self.parameters.disclosure))
+            finished = self._run(private / "cache")
+            content = release_content(self.plan, finished, self.file_warnings)
             with publishing(self.out, render) as folder:
-                self._write_release(folder, protected)
-                self._write_private(private.resolve(), analysis)
+                write_release(folder, content.manifest, content.results, content.files, content.nested)
+                write_private(private.resolve(), self.plan, finished, self.file_warnings)
             return read_release(self.out / "release")
 
-    def _analysis(self, cache: Path | None) -> "AnalysisResult":
-        from prsladder.study.analysis import analyse
+    def _run(self, cache: Path | None) -> list["FinishedAnalysis"]:
+        from prsladder.study.running import run_analyses
 
-        if self._done is None:
-            with _recording(self.warnings):
-                self._done = analyse(self.inputs, cache=cache, **self.workers)
+        if not self._finished:
+            self._finished = run_analyses(self.analyses, self.execution | {"cache": cache})
+            of_loading = (len(each.warnings) for each in self.analyses)
+            _pass_on(
+                self.plan, [each.warnings[n:] for each, n in zip(self._finished, of_loading, strict=True)]
+            )
             release_freed_memory()
-        return self._done
+        errors = [each.result for each in self._finished if isinstance(each.result, DataError)]
+        if len(errors) == len(self._finished):
+            raise errors[0]
+        return self._finished
 
-    def _write_release(self, folder: Path, analysis: "ProtectedAnalysis") -> None:
-        parameters, plan = self.parameters, plan_of(self.parameters)
-        manifest = {
-            "kind": "study" if self.inputs.export is None else "external",
-            **parameters.model_dump(include={"title", "authors", "time_unit", "labels"}),
-            "site": parameters.site,
-            "event_labels": parameters.cohort.event_labels.model_dump(exclude_none=True),
-            "plan": plan,
-            "plan_hash": content_hash(plan),
-            "mapping_hash": content_hash(mapping_of(parameters)),
-            "seed": parameters.seed,
-            "policy": resolve_policy(parameters.disclosure).to_dict(),
-            "reporting": self.reporting,
-            "adaptations": self.inputs.adaptations,
-            "warnings": list(dict.fromkeys(warning.public for warning in self.warnings)),
-            "facts": analysis.facts.to_json(),
-        }
-        files = {AUDIT_NOTE: analysis.audit_note}
-        if analysis.export is not None:
-            files[MODEL] = writing.json_text(analysis.export)
-        write_release(folder, manifest, analysis.tables, files)
 
-    def _write_private(self, folder: Path, analysis: "AnalysisResult") -> None:
-        inputs = self.inputs
-        paths = inputs.files.assign(file=[str(spec.file) for spec in self.parameters.data])
-        tables = (table.to_string(index=False) for table in (paths, inputs.steps, inputs.missing))
-        log = [*tables, repr(self.cohort), *dict.fromkeys(f"Warning: {warning}" for warning in self.warnings)]
-        texts = {f"results/{name}.csv": csv_text(frame) for name, frame in analysis.tables.items()} | {
-            "excluded.csv": csv_text(self.cohort.excluded),
-            "log.txt": "\n\n".join(log) + "\n",
-            ".gitignore": "*\n",
-        }
-        with writing.drafting(folder) as draft:
-            writing.write_texts(draft, texts)
-            writing.write_manifest(draft, {"mapping": mapping_of(self.parameters)})
+class _OneAnalysis(Study):
+    def write(self, render: Renderer | None = None) -> Release:
+        raise InputError("The analyses of a plan are protected together. Call `write()` on the whole study.")
 
 
 def load_study(
@@ -146,61 +141,44 @@ def load_study(
     -------
     Study
         With `parameters`, `cohort`, the exact `results`, and `write()`, which gives the protected release.
+        ``analysis(endpoint, name)`` gives the first three for one analysis of a plan that has several.
     """
-    parameters, folder = read_parameters(path, site), output_folder(path, site, out)
+    return read_study(path, site, out, {"jobs": jobs, "client": client, "progress": progress})
+
+
+def read_study(
+    path: str | PathLike[str],
+    site: str | None,
+    out: str | PathLike[str] | None,
+    execution: "ExecutionOptions",
+    with_models: bool = True,
+) -> Study:
+    plan, folder = read_plan(path, site), output_folder(path, site, out)
     require_outside_release(folder)
-    resolve_policy(parameters.disclosure)  # a fault here should not wait for the data to be read
-    reporting = parameters.reporting.released()
-    model = _model(path, parameters, out)
-    raised: list[PrsladderWarning] = []
-    with _recording(raised):
-        inputs = read_external_inputs(parameters, *model) if model else read_inputs(parameters)
+    # A fault in these should not wait for the data to be read.
+    resolve_policy(plan.first.disclosure)
+    for planned in plan.analyses:
+        planned.parameters.reporting.released()
+    with recorded_warnings() as of_files:
+        analyses = load_analyses(plan, path, out, with_models)
+    for warning in of_files:
+        warn(str(warning), warning.public)
+    _pass_on(plan, [each.warnings for each in analyses])
     release_freed_memory()
-    workers = {"jobs": jobs, "client": client, "progress": progress}
-    return Study(inputs, folder, reporting, raised, workers)
+    return Study(plan, analyses, folder, of_files, execution)
 
 
-class ModelNotMade(InputError):
-    """The site whose model is to be validated has not been run here."""
-
-
-def _model(
-    path: str | PathLike[str], parameters: Parameters, out: str | PathLike[str] | None
-) -> tuple[Path, str | None] | None:
-    """The file of the model to validate, and the name of the site that made it."""
-    if (name := parameters.model) is None:
-        return None
-    sites = site_names(path)
-    if name in sites:
-        model = output_folder(path, name, out) / "release" / MODEL
-        if not model.with_name(writing.MANIFEST).exists():
-            raise ModelNotMade(
-                f"The site '{name}' has no release in '{model.parent}'. Run that site first, "
-                "copy its release folder there, or give `model:` the path of its model.json."
-            )
-    else:
-        model = Path(path).parent / Path(name).expanduser()
-    if name in sites or model.is_dir():
-        release = read_release(model.parent if name in sites else model)
-        if MODEL not in release.manifest["files"]:
-            raise InputError(f"The release of '{name}' has no model to validate. Its report says why.")
-        return release.folder / MODEL, release.manifest.get("site")
-    if not model.is_file():
-        raise InputError(
-            f"`model` is '{name}', which is no site and no file.{nearest(name, sites)} Correct it."
-        )
-    return model, None
-
-
-@contextmanager
-def _recording(raised: list[PrsladderWarning]) -> Iterator[None]:
-    """Note every warning for the report, whatever the caller's filters, and then pass it on."""
-    caught: list[warnings.WarningMessage] = []
-    try:
-        with warnings.catch_warnings(record=True, action="always", category=PrsladderWarning) as caught:
-            yield
-    finally:
-        for each in {str(each.message): each for each in caught}.values():
-            if isinstance(each.message, PrsladderWarning):
-                raised.append(each.message)
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+def _pass_on(plan: SitePlan, by_analysis: Sequence[Sequence[PrsladderWarning]]) -> None:
+    """Raise each warning once, with the analyses that it concerns."""
+    if not plan.has_overview:
+        for warning in by_analysis[0]:
+            warn(str(warning), warning.public)
+        return
+    raised_by = defaultdict(list)
+    for planned, warnings in zip(plan.analyses, by_analysis, strict=True):
+        for public in dict.fromkeys(warning.public for warning in warnings):
+            raised_by[public].append(planned.place)
+    for public, places in raised_by.items():
+        more = len(places) - ANALYSES_NAMED_IN_A_WARNING
+        where = "; ".join(places[:ANALYSES_NAMED_IN_A_WARNING]) + (f"; and {more} more" if more > 0 else "")
+        warn(f"{public} ({where})")

@@ -38,15 +38,13 @@ def protect(results: Sequence[AnalysisResult], policy: Policy) -> list[Protected
 def _completed(result: AnalysisResult, gated: Gated, policy: Policy) -> ProtectedAnalysis:
     """Add what has to be derived from the protected tables, as the exact ones would show through it."""
     facts, export = replace(result.facts, audit=AuditFacts(**audit_facts(gated, policy))), None
-    if "ladder_coefficients" in gated.tables:
+    if "ladder_table" in gated.tables:
+        detectable = _detectable_hazard_ratios(gated.tables["ladder_coefficients"], facts)
+        facts = replace(facts, detectable_hr=detectable or None)
+    if "ladder_table" in gated.tables and not {"risks", "performance"} <= set(facts.parts_not_asked):
         export, reason = _export(result, gated, policy)
-        facts = facts.joined(
-            Facts(
-                export=ExportFacts(released=export is not None, reason=reason),
-                omitted={"export": reason} if reason else {},
-                detectable_hr=_detectable_hazard_ratios(gated.tables["ladder_coefficients"], facts) or None,
-            )
-        )
+        stated = ExportFacts(released=export is not None, reason=reason)
+        facts = facts.joined(Facts(export=stated, omitted={"export": reason} if reason else {}))
     return ProtectedAnalysis(gated.tables, facts, export, audit_note(gated, policy, facts.export))
 
 

@@ -7,6 +7,7 @@ Refer to a table by its declaration, as in ``release.results[tables.LADDER_COEFF
 from prsladder.tables.declaration import DECLARED, ResultColumn, ResultTable, UndeclaredError, declared
 from prsladder.tables.kinds import Kind
 from prsladder.tables.models import *
+from prsladder.tables.overview import *
 from prsladder.tables.participants import *
 from prsladder.tables.performance import *
 from prsladder.tables.pooled import *

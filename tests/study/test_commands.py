@@ -126,7 +126,7 @@ def test_warnings_that_differ_only_in_private_are_printed_once(capsys):
 
 
 def test_a_crash_shows_no_value(tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "read_inputs", lambda parameters: {}["PLANTED".lower()])
+    monkeypatch.setattr(pipeline, "load_analyses", lambda *given: {}["PLANTED".lower()])
     result = run(quick_study(tmp_path))
     assert result.exit_code == 1 and "KeyError" in result.output and "planted" not in result.output
     assert "planted" in (tmp_path / "study/private/errors.txt").read_text()

@@ -84,7 +84,7 @@ def test_a_command_runs_outside_the_main_thread():
 
 @pytest.mark.parametrize("number", SIGNALS)
 def test_a_stop_spares_the_remaining_sites(number, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "read_inputs", lambda parameters: discard(number))
+    monkeypatch.setattr(pipeline, "load_analyses", lambda *given: discard(number))
     result = prsladder("check", quick_study(tmp_path, sites={"first": None, "second": None}))
     assert result.exit_code == SIGNALS[number]
     assert "Stopped" in result.output and "second" not in result.output

@@ -40,7 +40,7 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
         yield rows(risk_tables(by_group, curves), "cumulative_risk_", score=score)
         for cut, result in by_top.items():
             yield rows({"cumulative_risk_top": risk_tables(result)["risks"]}, score=score, cut_prob=cut)
-        name = f"The score ‘{analysis.parameters.labels.get(score, score)}’"
+        name = f"The score ‘{score}’"
         if len(sizes) < plan.groups:
             yield coarsened(
                 f"{name} is cut into {len(sizes)} groups instead of {plan.groups}, so that each holds "

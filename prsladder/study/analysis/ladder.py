@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.exact import ladder_tables
 from prsladder.errors import DataError, PrsladderError
@@ -32,6 +33,19 @@ def hazard_ratios(analysis: Analysis) -> tuple[Ladder, PartResult]:
     return ladder, combined(results)
 
 
+def full_model_ratios(analysis: Analysis) -> PartResult:
+    """The hazard ratios of the scores in the full model, without the work that only other tables need."""
+    cohort, plan = analysis.cohort, analysis.parameters.ladder
+    if cohort.has_competing:
+        cohort = _censoring_the_competing(cohort)
+    found = ladder_tables(fit_ladder(cohort, plan.spline_df, "t1" if plan.design == "auto" else plan.design))
+    ratios = found[tables.LADDER_COEFFICIENTS]
+    of_scores = (ratios["model"] == analysis.spec.full.name) & ratios["term"].isin(analysis.spec.scores)
+    return rows(
+        {tables.LADDER_COEFFICIENTS: ratios[of_scores], tables.LADDER_TERMS: found[tables.LADDER_TERMS]}
+    )
+
+
 def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None, PartResult]:
     """Check entry and design, and return the ladder for absolute risks, if there can be one."""
     cohort, plan, pick = analysis.cohort, analysis.parameters.ladder, None
@@ -42,7 +56,7 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
             results.append(rows({"entry_check": check_entry(cohort)}))
         except PrsladderError as error:
             results.append(failed("entry_check", error))
-    if mixed:
+    if mixed and analysis.needs_risk_models:
         try:
             check = check_design(cohort, plan.spline_df, plan.entry_cuts)
             results.append(rows({"design_tests": check.tests}))
@@ -51,7 +65,9 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
             results.append(failed("design_check", error))
 
     for_risks, models_both_causes = ladder, ladder.cohort is cohort
-    if plan.design != "auto":
+    if not analysis.needs_risk_models:
+        reason = "The analysis plan asks for no absolute risks."
+    elif plan.design != "auto":
         reason = "The analysis plan names the design."
     elif not mixed:
         reason = "The check of the design needs both incident and prevalent persons, so it was not run."
@@ -66,7 +82,8 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
     design = DesignFacts(
         requested=plan.design, hazard_ratios=ladder.design, risks=for_risks.design, reason=reason
     )
-    return for_risks if models_both_causes else None, combined([*results, stated(Facts(design=design))])
+    usable = models_both_causes and analysis.needs_risk_models
+    return for_risks if usable else None, combined([*results, stated(Facts(design=design))])
 
 
 def _censoring_the_competing(cohort: Cohort) -> Cohort:

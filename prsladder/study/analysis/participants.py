@@ -42,6 +42,19 @@ def participants(analysis: Analysis, support: pd.DataFrame) -> PartResult:
     )
 
 
+def totals(analysis: Analysis) -> PartResult:
+    """The persons and events of an analysis that releases no other count. A competing event censors here."""
+    n, n_events = len(analysis.cohort.data), (analysis.cohort.state == 1).sum()
+    counts = {
+        "group": ["all"],
+        "n": n,
+        "n_events": n_events,
+        "n_censored": n - n_events,
+        "n_beyond_median": 0,
+    }
+    return rows({"cohort_counts": pd.DataFrame(counts)})
+
+
 def cohort_description(analysis: Analysis, risks: Mapping[str, pd.DataFrame]) -> Iterator[PartResult]:
     """The cohort table and the scores' distributions, whose bins keep clear of the groups in the tables of `risks`."""
     cohort, summary = analysis.cohort, analysis.summary

@@ -21,7 +21,7 @@ from prsladder.models.compare import checked_pairs
 from prsladder.models.replicates import ExecutionOptions
 from prsladder.specification import LadderSpec, blocks_of
 from prsladder.study.inputs.site import StudyInputs
-from prsladder.study.plan.parameters import Parameters
+from prsladder.study.plan.parameters import Parameters, Part
 from prsladder.study.release.facts import Facts
 from prsladder.survival.times import TOLERANCE
 
@@ -64,6 +64,13 @@ class Analysis:
             for model in self.spec
             if len(model.blocks) <= 1 or model == self.spec.full or model.name in paired
         ]
+
+    def asks_for(self, part: Part) -> bool:
+        return part in self.parameters.parts
+
+    @property
+    def needs_risk_models(self) -> bool:
+        return self.asks_for("risks") or self.asks_for("performance")
 
     @cached_property
     def delayed_entry(self) -> bool:

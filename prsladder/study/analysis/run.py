@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Unpack, get_args
 
 import pandas as pd
 
@@ -14,11 +14,12 @@ from prsladder.models.replicates import ExecutionOptions
 from prsladder.study.analysis.absolute_risk import observed_risks, standardized_risks_by_score
 from prsladder.study.analysis.assessment import performance
 from prsladder.study.analysis.independent import independent_check
-from prsladder.study.analysis.ladder import NO_RISKS, design_for_risks, hazard_ratios
-from prsladder.study.analysis.participants import cohort_description, follow_up_support, participants
+from prsladder.study.analysis.ladder import NO_RISKS, design_for_risks, full_model_ratios, hazard_ratios
+from prsladder.study.analysis.participants import cohort_description, follow_up_support, participants, totals
 from prsladder.study.analysis.parts import Analysis, PartResult, attempt, combined, omitted, rows, stated
 from prsladder.study.analysis.subgroups import subgroups
 from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.plan.parameters import Part
 from prsladder.study.release.facts import DesignFacts, Facts
 
 EVENT_LABELS = {"event": "Second event", "competing": "Competing event"}
@@ -34,20 +35,28 @@ class AnalysisResult:
     ladder: Ladder | None = None
 
 
-def analyse(inputs: StudyInputs, **execution: Unpack[ExecutionOptions]) -> AnalysisResult:
-    """Run every part that the data support."""
+def analyse(
+    inputs: StudyInputs, only_in_overview: bool = False, **execution: Unpack[ExecutionOptions]
+) -> AnalysisResult:
+    """Run each of the plan's `parts` that the data support, or only what a row of the overview shows."""
     analysis = Analysis(inputs, execution)
     if len(inputs.cohort.data) < (least := analysis.policy.min_count):
         raise DataError(f"Fewer than {least} persons are left to analyse, so nothing can be released.")
+    if only_in_overview and inputs.export is None:
+        found = combined([stated(_planned(analysis)), totals(analysis), full_model_ratios(analysis)])
+        return AnalysisResult(inputs, found.tables, found.facts)
     support = follow_up_support(analysis)
-    risks = combined(attempt("cumulative_risk", observed_risks(analysis)))
+    risks = combined(
+        attempt("cumulative_risk", observed_risks(analysis)) if analysis.asks_for("risks") else []
+    )
     described = [participants(analysis, support), risks, *cohort_description(analysis, risks.tables)]
     if inputs.export is None:
         ladder, modelled = _develop(analysis, support, risks.facts)
     else:
         ladder, modelled = None, combined(_validate(analysis, inputs.export, support))
     found = combined([stated(_planned(analysis)), *described, modelled])
-    unsupported = [horizon for horizon in inputs.parameters.horizons if horizon not in found.facts.horizons]
+    asked = inputs.parameters.horizons if analysis.asks_for("performance") else []
+    unsupported = [horizon for horizon in asked if horizon not in found.facts.horizons]
     return AnalysisResult(
         inputs, found.tables, replace(found.facts, unsupported_horizons=unsupported), ladder
     )
@@ -63,17 +72,21 @@ def describe(inputs: StudyInputs) -> AnalysisResult:
 
 def _develop(analysis: Analysis, support: pd.DataFrame, observed: Facts) -> tuple[Ladder | None, PartResult]:
     ladder, ratios = hazard_ratios(analysis)
-    results = [ratios, *attempt("independent_check", independent_check(analysis, ladder))]
+    results = [ratios]
+    if (
+        analysis.needs_risk_models
+    ):  # beside hazard ratios alone, the other program would take most of the time
+        results += attempt("independent_check", independent_check(analysis, ladder))
     for_risks, design = design_for_risks(analysis, ladder)
-    if for_risks is None:
-        risks = combined([omitted("standardized_risk", NO_RISKS), omitted("assessment", NO_RISKS)])
-    else:
-        standardized = attempt(
-            "standardized_risk", standardized_risks_by_score(analysis, for_risks, observed)
-        )
-        risks = combined([*standardized, *attempt("assessment", performance(analysis, for_risks, support))])
-    results += [design, risks, *subgroups(analysis, ladder, for_risks, risks.facts.horizons)]
-    return for_risks, combined(results)
+    results.append(design)
+    if analysis.asks_for("risks"):
+        if for_risks is None:
+            results.append(omitted("standardized_risk", NO_RISKS))
+        else:
+            results += attempt(
+                "standardized_risk", standardized_risks_by_score(analysis, for_risks, observed)
+            )
+    return for_risks, combined([*results, *_evaluate(analysis, ladder, for_risks, support)])
 
 
 def _validate(analysis: Analysis, export: Export, support: pd.DataFrame) -> Iterator[PartResult]:
@@ -81,8 +94,22 @@ def _validate(analysis: Analysis, export: Export, support: pd.DataFrame) -> Iter
     design = DesignFacts(requested=export.design, hazard_ratios=None, risks=export.design, reason=reason)
     yield stated(Facts(design=design))
     yield rows({"case_mix_models": describe_case_mix(export, analysis.cohort)})
-    yield (assessed := combined(attempt("assessment", performance(analysis, export, support))))
-    yield from subgroups(analysis, None, export, assessed.facts.horizons)
+    yield from _evaluate(analysis, None, export, support)
+
+
+def _evaluate(
+    analysis: Analysis, ladder: Ladder | None, models: Ladder | Export | None, support: pd.DataFrame
+) -> Iterator[PartResult]:
+    """The performance of `models`, and the subgroups, whose hazard ratios are those of `ladder`."""
+    assessed = PartResult()
+    if analysis.asks_for("performance"):
+        if models is None:
+            assessed = omitted("assessment", NO_RISKS)
+        else:
+            assessed = combined(attempt("assessment", performance(analysis, models, support)))
+    yield assessed
+    if analysis.asks_for("subgroups"):
+        yield from subgroups(analysis, ladder, models, assessed.facts.horizons)
 
 
 def _planned(analysis: Analysis) -> Facts:
@@ -103,4 +130,5 @@ def _planned(analysis: Analysis) -> Facts:
         event_labels=EVENT_LABELS | (cohort.event_labels or {}),
         spline_df=dict(parameters.ladder.spline_df),
         thresholds=parameters.thresholds,
+        parts_not_asked=[part for part in get_args(Part)[1:] if not analysis.asks_for(part)],
     )

@@ -2,9 +2,17 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
 
 from prsladder import ranges
 from prsladder.arguments import nearest
@@ -21,12 +29,14 @@ from prsladder.study.plan.fields import (
     Section,
     Text,
     also,
+    distinct,
     within,
 )
 from prsladder.study.plan.mapping import CohortKeys, DataFiles, Filters, require_known
 from prsladder.study.plan.reporting import Reporting
 
 FORMAT_VERSION = 1
+Part = Literal["hazard_ratios", "risks", "performance", "subgroups"]
 Count = Annotated[int, within(ranges.COUNT)]
 Replicates = Annotated[int, within(ranges.REPLICATES)]
 
@@ -170,6 +180,8 @@ class Parameters(Section):
     """The bootstrap that corrects for optimism, or `none`."""
     subgroups: Annotated[Columns, Field(max_length=limits.SUBGROUPS)] = {}
     """Columns whose groups are also analysed apart, as a list or as `name: column`."""
+    parts: Annotated[Many[Part], Field(min_length=1), AfterValidator(distinct)] = list(get_args(Part))
+    """What to compute. A sensitivity analysis has only `hazard_ratios` by default, and every analysis has those."""
     guards: GuardKeys = GuardKeys()
     calibration: CalibrationKeys = CalibrationKeys()
     risk: RiskKeys = RiskKeys()
@@ -210,10 +222,11 @@ class Parameters(Section):
         self._site = (context or {}).get("site")
 
     @model_validator(mode="after")
-    def _names_exist(self) -> Self:
+    def _names_exist(self, info: ValidationInfo) -> Self:
         scores, covariates = self.cohort.scores, self.cohort.covariates
         require_known("ladder.spline_df", self.ladder.spline_df, ["age_t1", *covariates], "a covariate")
-        require_known("reporting.scores", self.reporting.scores, scores, "a score")
+        if not (info.context or {}).get("among_others"):  # else it may be a score of another endpoint
+            require_known("reporting.scores", self.reporting.scores, scores, "a score")
         if not self.model:
             self.check_local_covariates(covariates)
         for pair in self.pairs or []:

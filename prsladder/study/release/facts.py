@@ -113,6 +113,7 @@ class Facts(Record):
     detectable_hr: dict[str, float] | None = None
     independent_check: IndependentCheck | None = None
     export: ExportFacts | None = None
+    parts_not_asked: list[str] = field(default_factory=list)  # those that the plan's `parts` leaves out
     coarsened: list[str] = field(default_factory=list)  # where groups and grids are coarser than asked
     omitted: dict[str, str] = field(default_factory=dict)  # the reason for each part that is left out
     unsupported_horizons: list[float] = field(default_factory=list)

@@ -5,7 +5,8 @@ import platform
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
@@ -17,6 +18,7 @@ from prsladder import __version__
 from prsladder.arguments import path
 from prsladder.errors import InputError
 from prsladder.results import Result, result
+from prsladder.study.plan.overrides import MAIN
 from prsladder.study.release.facts import Facts
 from prsladder.study.release.result_files import column_types, csv_text, read_result
 from prsladder.study.release.writing import (
@@ -38,6 +40,28 @@ LIBRARIES = ("numpy", "scipy", "pandas", "numba", "lifelines", "matplotlib", "gr
 REMEDY = "Copy the whole folder again, or run the study again."
 
 
+@dataclass(frozen=True)
+class ListedAnalysis:
+    """An analysis in the manifest of an overview. `left_out` is the reason, if the data could not support it."""
+
+    endpoint: str
+    analysis: str
+    endpoint_label: str
+    label: str
+    folder: str | None
+    left_out: str | None
+    plan: dict[str, Any]
+    filters: list[str] = field(default_factory=list)
+    kind: str = "study"
+    event_labels: dict[str, str] = field(default_factory=dict)
+    adaptations: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_main(self) -> bool:
+        return self.analysis == MAIN
+
+
 @result
 class Release(Result):
     """A release folder as read from disk. `results` has one protected table per file of `results/`."""
@@ -57,12 +81,41 @@ class Release(Result):
         except ValueError as error:
             raise InputError(f"{MANIFEST} in '{self.folder}' has damaged facts. {REMEDY}") from error
 
+    @cached_property
+    def analyses(self) -> list[ListedAnalysis]:
+        """Those of an overview, also the ones that were left out."""
+        try:
+            return [ListedAnalysis(**entry) for entry in self.manifest.get("analyses", [])]
+        except TypeError as error:
+            raise InputError(f"{MANIFEST} in '{self.folder}' has damaged analyses. {REMEDY}") from error
+
+    def nested(self, analysis: ListedAnalysis) -> "Release":
+        """The release of one of an overview's analyses that has a `folder`."""
+        folder = (self.folder / (analysis.folder or "")).resolve()
+        if self.folder not in folder.parents:
+            raise InputError(f"{MANIFEST} in '{self.folder}' names a folder outside the release. {REMEDY}")
+        return read_release(folder)
+
+    def endpoints(self) -> dict[str, "Release"]:
+        """The release of each endpoint's main analysis."""
+        return {each.endpoint: self.nested(each) for each in self.analyses if each.is_main and each.folder}
+
     def unlisted_files(self) -> list[str]:
         """Files in the folder that the manifest does not vouch for."""
         return [name for name in files_in(self.folder) if name not in {MANIFEST, *self.manifest["files"]}]
 
     def _blocks(self) -> Iterator[str]:
         yield f"Release ({self.manifest['kind']}) in {self.folder}, with {len(self.results)} tables"
+
+
+@dataclass(frozen=True)
+class ReleaseContent:
+    """What is to be written. `nested` has the releases of single analyses, by their folders inside an overview's."""
+
+    manifest: Mapping[str, Any]
+    results: Mapping[str, pd.DataFrame]
+    files: Mapping[str, str] = field(default_factory=dict)
+    nested: Mapping[str, "ReleaseContent"] = field(default_factory=dict)
 
 
 class _Manifest(dict[str, Any]):
@@ -123,32 +176,60 @@ def write_release(
     manifest: Mapping[str, Any],
     results: Mapping[str, pd.DataFrame],
     files: Mapping[str, str] | None = None,
+    nested: Mapping[str, ReleaseContent] | None = None,
 ) -> Release:
-    """Replace the release in `folder` with protected `results` and further text `files`."""
+    """Replace the release in `folder` with protected `results`, further text `files` and `nested` releases."""
     folder = Path(folder).resolve()
-    texts = {f"results/{name}.csv": csv_text(frame) for name, frame in results.items()} | dict(files or {})
-    versions = {"prsladder": __version__, "python": platform.python_version()}
-    versions |= {name: metadata.version(name) for name in LIBRARIES}
-    tables = {name: column_types(frame) for name, frame in results.items()}
     with drafting(folder) as draft:
-        write_texts(draft, texts)
-        _seal(
-            draft, {"format_version": FORMAT_VERSION, **manifest, "versions": versions, "tables": tables}, {}
-        )
+        _write(draft, ReleaseContent(manifest, results, files or {}, nested or {}))
     return read_release(folder)
+
+
+def _write(draft: Path, content: ReleaseContent) -> None:
+    for name, inner in content.nested.items():
+        _write(draft / name, inner)
+    write_texts(draft, {f"results/{name}.csv": csv_text(frame) for name, frame in content.results.items()})
+    write_texts(draft, content.files)
+    tables = {name: column_types(frame) for name, frame in content.results.items()}
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        **content.manifest,
+        "versions": _versions(),
+        "tables": tables,
+    }
+    _seal(draft, manifest, {})
+
+
+@cache
+def _versions() -> dict[str, str]:
+    own = {"prsladder": __version__, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in LIBRARIES}
 
 
 @contextmanager
 def extend_release(folder: str | PathLike[str]) -> Iterator[Path]:
-    """An empty folder whose files join the release when the block ends well."""
-    folder = _release_folder(folder)
-    read_manifest(folder)  # nothing is made beside a folder that holds no release
+    """An empty folder whose files join the release when the block ends well.
+
+    The manifest of an overview vouches for all that is added to it, inside its endpoints' folders too.
+    """
+    inner = _release_folder(folder)
+    read_manifest(inner)  # nothing is made beside a folder that holds no release
+    folder = next((outer for outer in inner.parents if kind_of_release(outer) == "overview"), inner)
     with drafting(folder) as draft:
         manifest = read_manifest(folder)
-        yield draft
+        (draft / inner.relative_to(folder)).mkdir(parents=True, exist_ok=True)
+        yield draft / inner.relative_to(folder)
         _seal(
             draft, manifest, {name: h for name, h in manifest["files"].items() if (folder / name).is_file()}
         )
+
+
+def kind_of_release(folder: Path) -> str | None:
+    """None if the folder holds no release."""
+    try:
+        return read_manifest(folder)["kind"]
+    except InputError:
+        return None
 
 
 def copy_release(source: Path, folder: Path) -> None:
@@ -179,7 +260,7 @@ def _seal(draft: Path, manifest: Mapping[str, Any], kept: Mapping[str, str]) -> 
     policy = _policy(manifest)
     for name in files_in(draft):
         # The results and the model are the release itself, whatever else a policy bars.
-        essential = name == MODEL or name.startswith("results/")
+        essential = Path(name).name in (MODEL, MANIFEST) or Path(name).match("results/*.csv")
         if not essential and not policy.allows(name):
             (draft / name).unlink()
     write_manifest(draft, manifest, kept)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prsladder.errors import RESULTS_NOTE, InputError, command
 from prsladder.study.release import writing
-from prsladder.study.release.folder import copy_release, read_manifest
+from prsladder.study.release.folder import copy_release, kind_of_release
 
 Renderer = Callable[[Path], object]
 
@@ -15,15 +15,8 @@ Renderer = Callable[[Path], object]
 def require_outside_release(out: Path) -> None:
     """What is written inside a release folder would leave the biobank with it."""
     for folder in (out, *out.parents):
-        if _kind(folder):
+        if kind_of_release(folder):
             raise InputError(f"'{folder}' is a release folder. Choose an output folder outside it.")
-
-
-def _kind(folder: Path) -> str | None:
-    try:
-        return read_manifest(folder)["kind"]
-    except InputError:
-        return None
 
 
 @contextmanager
@@ -40,7 +33,10 @@ def publishing(out: Path, render: Renderer | None) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
         try:
             yield staging / "release"
-            if _kind(staging / "release") == "pooled" and _kind(release) not in (None, "pooled"):
+            if kind_of_release(staging / "release") == "pooled" and kind_of_release(release) not in (
+                None,
+                "pooled",
+            ):
                 raise InputError(
                     f"'{out}' holds a site's own release. Choose another folder for the pooled one."
                 )

@@ -1,0 +1,47 @@
+"""The overview of a plan: a row for each score in each analysis, copied from that analysis's own tables."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from prsladder import tables
+from prsladder.specification import BASE
+from prsladder.study.release.facts import Facts
+
+Tables = Mapping[str, pd.DataFrame]
+
+
+def overview_table(analyses: Mapping[tuple[str, str], tuple[Tables, Facts]]) -> pd.DataFrame:
+    """From the tables by endpoint and analysis. They are all exact or all protected, and so is the result."""
+    table = pd.DataFrame(
+        {"endpoint": endpoint, "analysis": analysis, **row}
+        for (endpoint, analysis), (results, facts) in analyses.items()
+        for row in _rows(results, facts)
+    )
+    columns = [*tables.OVERVIEW.column_names, "suppressed"]
+    return table[[column for column in columns if column in table]]
+
+
+def _rows(results: Tables, facts: Facts) -> Iterator[dict[str, Any]]:
+    """The gain in AUC is that of the full model over the base, so it is the same in each score's row."""
+    totals = _cells(results, tables.COHORT_COUNTS, group="all")
+    last = max(facts.horizons, default=None)
+    gain = _cells(results, tables.DISCRIMINATION_PAIRS, full=facts.full_model, reduced=BASE, horizon=last)
+    gain = {name: value for name, value in gain.items() if name not in ("n", "n_events")}
+    for score in facts.scores:
+        ratio = _cells(results, tables.LADDER_COEFFICIENTS, model=facts.full_model, term=score)
+        row = {"term": score} | totals | ratio | gain
+        if "suppressed" in row:
+            hidden = [(part, name) for part in (totals, ratio, gain) for name in part.get("suppressed", [])]
+            row["suppressed"] = ";".join(name for part, name in hidden if name in part)
+        yield row
+
+
+def _cells(results: Tables, name: str, **where: Any) -> dict[str, Any]:
+    """The overview's columns in one row of a table, or nothing if the analysis has no such row."""
+    for row in results[name].to_dict("records") if name in results else []:
+        if all(row[key] == value for key, value in where.items()):
+            hidden = {"suppressed": row["suppressed"].split(";")} if "suppressed" in row else {}
+            return {column: row[column] for column in tables.OVERVIEW.column_names if column in row} | hidden
+    return {}
