@@ -18,7 +18,7 @@ MOST_KNOTS = 200
 
 
 @dataclass(frozen=True)
-class Counted:
+class CountedEvents:
     """The events that one count of the tables holds, as a flag per event of the cause."""
 
     events: np.ndarray
@@ -30,7 +30,7 @@ def safe_knots(
     time: np.ndarray,
     strata: Sequence[np.ndarray],
     limits: Sequence[tuple[float, float]],
-    counted: Sequence[Counted],
+    counted: Sequence[CountedEvents],
     horizons: Sequence[float],
     least: int,
     policy: Policy,
@@ -61,7 +61,7 @@ def safe_knots(
     return knots
 
 
-def _meetable(strata: Sequence[np.ndarray], counted: Sequence[Counted], policy: Policy) -> np.ndarray:
+def _meetable(strata: Sequence[np.ndarray], counted: Sequence[CountedEvents], policy: Policy) -> np.ndarray:
     """The counts whose part in each stratum may be known: a knot gives one part, and subtraction the other."""
     pieces = [np.array([count.events[inside] for count in counted]) for inside in strata]
     apart = np.array([[(piece != row).sum(axis=1) for row in piece] for piece in pieces])

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.policy import Policy
-from prsladder.disclosure.rules import RARE, Row
+from prsladder.disclosure.rule import RARE
 from prsladder.models.ladder import Ladder
 from prsladder.survival.times import TOLERANCE
 
@@ -66,7 +67,7 @@ def cohort_tables(cohort: Cohort, variables: Variables, by_status: bool = True) 
     members = {status: cohort.state == code for code, status in enumerate(statuses)}
     columns = {"all": np.ones(len(cohort.data), dtype=bool), **(members if by_status else {})}
     sizes = {column: int(inside.sum()) for column, inside in columns.items()}
-    rows: list[Row] = [
+    rows: list[dict[str, Any]] = [
         {"variable": "persons", "role": "persons", "column": column, "n": size}
         for column, size in sizes.items()
     ]
@@ -87,16 +88,16 @@ def cohort_tables(cohort: Cohort, variables: Variables, by_status: bool = True) 
     }
     table["n_merged"] = table["variable"].map(merged).where(table["level"] == RARE)
     table["percent"] = (100 * table["n"] / table["n_column"]).where(table["role"] != "persons")
-    return {"cohort_table": table, "cohort_nesting": _nesting(variables)}
+    return {tables.COHORT_TABLE: table, tables.COHORT_NESTING: _nesting(variables)}
 
 
-def _level_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[Row]:
+def _level_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[dict[str, Any]]:
     counts = {column: values[inside].value_counts() for column, inside in columns.items()}
     for label in values.cat.categories:
         yield from ({"level": label, "column": column, "n": counts[column][label]} for column in columns)
 
 
-def _summary_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[Row]:
+def _summary_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[dict[str, Any]]:
     parts = {column: values[inside].astype(float) for column, inside in columns.items()}
     # When all but a few persons share one value, or two, a mean counts those few.
     mode = values.mode().iloc[0]
@@ -155,7 +156,7 @@ def count_table(cohort: Cohort, counts: pd.DataFrame) -> pd.DataFrame:
 def term_table(ladder: Ladder) -> pd.DataFrame:
     """The groups of persons on which the coefficient of a term rests."""
     rows, data, state = [], ladder.cohort.data, ladder.cohort.state
-    for term in list(ladder.models.values())[-1].predictors:
+    for term in ladder.full_model.predictors:
         values = data[term.variable]
         if term.levels is None:
             common = (values == values.mode().iloc[0]).to_numpy()

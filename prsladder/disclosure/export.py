@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prsladder.disclosure.baseline import Counted, safe_knots
+from prsladder import tables
+from prsladder.disclosure.baseline import CountedEvents, safe_knots
 from prsladder.disclosure.cohort_tables import has_levels, term_table
-from prsladder.disclosure.gate import DIGITS_BESIDE_ROUNDED_COUNTS, Gated, significant
+from prsladder.disclosure.gate import DIGITS_BESIDE_ROUNDED_COUNTS, ProtectedTables, significant
 from prsladder.disclosure.ledger import COHORT, EXITS
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import DataError
@@ -25,7 +26,7 @@ CLOCKS_SINCE_ENTRY = ("entry", "follow-up")
 
 
 def protected_export(
-    ladder: Ladder, horizons: Sequence[float], gated: Gated, policy: Policy
+    ladder: Ladder, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
 ) -> dict[str, Any]:
     """Raises `DataError` where the ladder cannot be exported under the policy."""
     for decimals in DECIMALS:
@@ -33,22 +34,22 @@ def protected_export(
         if not any(_held_by_few(knots, values, policy) for knots, values in _points(ladder, export)):
             break
     if policy.enabled:
-        _require_shown_terms(ladder, gated, policy)
-        export = _with_safe_baselines(ladder, export, horizons, gated, policy)
+        _require_shown_terms(ladder, protected, policy)
+        export = _with_safe_baselines(ladder, export, horizons, protected, policy)
     if policy.round_to > 1:
         export = _with_rounded_shares(ladder, export)
     stored = export.to_dict()
     stored["settings"]["date"] = None  # so that a rerun gives the same file
-    totals = gated.tables["cohort_counts"].iloc[0]
+    totals = protected.tables[tables.COHORT_COUNTS].iloc[0]
     for row in stored["development"]:
         row |= {count: None if pd.isna(totals[count]) else int(totals[count]) for count in ("n", "n_events")}
     return stored
 
 
-def _require_shown_terms(ladder: Ladder, gated: Gated, policy: Policy) -> None:
+def _require_shown_terms(ladder: Ladder, protected: ProtectedTables, policy: Policy) -> None:
     """The export holds every coefficient and the mean of every term; a level's mean is its share of the persons."""
-    variables = {term.variable for term in list(ladder.models.values())[-1].predictors}
-    described = gated.tables["cohort_table"]
+    variables = {term.variable for term in ladder.full_model.predictors}
+    described = protected.tables[tables.COHORT_TABLE]
     for row in described[described["variable"].isin(variables) & (described["column"] == "all")].itertuples():
         if {"n", "mean"} & set(str(row.suppressed).split(";")):
             raise DataError(
@@ -69,7 +70,7 @@ def _require_shown_terms(ladder: Ladder, gated: Gated, policy: Policy) -> None:
 
 def _points(ladder: Ladder, export: Export) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each set of spline knots or follow-up limits, with the persons' values on the same scale."""
-    data, model = ladder.cohort.data, list(export.models.values())[-1]
+    data, model = ladder.cohort.data, export.full_model
     for term in model.predictors:
         if term.spline is not None:
             yield term.spline.knots, data[term.inputs].sum(axis=1).to_numpy()
@@ -83,27 +84,29 @@ def _held_by_few(knots: np.ndarray, values: np.ndarray, policy: Policy) -> bool:
     return any(map(policy.is_small, holders))
 
 
-def _counted(ladder: Ladder, cause: int, gated: Gated) -> list[Counted]:
+def _counted(ladder: Ladder, cause: int, protected: ProtectedTables) -> list[CountedEvents]:
     """The whole cohort's counts of one cause: those at the horizons first, and the steps of its curve last."""
     start, stop = ladder.cohort.intervals[:, ladder.cohort.state == cause]
     counts = [
-        key for key in gated.shown | gated.hidden if key[0] == COHORT and key[1].kind == EXITS[cause - 1]
+        key
+        for key in protected.shown | protected.hidden
+        if key[0] == COHORT and key[1].kind == EXITS[cause - 1]
     ]
     counts.sort(key=lambda key: (key[1].clock not in CLOCKS_SINCE_ENTRY, key[1].clock == "curve", key[1]))
     return [
-        Counted(
-            (stop - start if what.clock in CLOCKS_SINCE_ENTRY else stop) <= what.time + TOLERANCE,
-            what.time,
-            (who, what) in gated.shown,
+        CountedEvents(
+            (stop - start if outcome.clock in CLOCKS_SINCE_ENTRY else stop) <= outcome.time + TOLERANCE,
+            outcome.time,
+            (population, outcome) in protected.shown,
         )
-        for who, what in counts
+        for population, outcome in counts
     ]
 
 
 def _with_safe_baselines(
-    ladder: Ladder, export: Export, horizons: Sequence[float], gated: Gated, policy: Policy
+    ladder: Ladder, export: Export, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
 ) -> Export:
-    cohort, base = ladder.cohort, export.models["base"]
+    cohort, base = ladder.cohort, export.base_model
     (_, time), stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
     origin = 0 if ladder.design == "index" else cohort.entry_lag
     knots = [
@@ -111,7 +114,7 @@ def _with_safe_baselines(
             time[cohort.state == cause],
             [stratum[cohort.state == cause] == place for place in range(len(base.strata))],
             [(part.lower, part.upper) for part in base.strata],
-            _counted(ladder, cause, gated),
+            _counted(ladder, cause, protected),
             [origin + horizon for horizon in horizons],
             export.settings.min_cell_count,
             policy,
@@ -130,7 +133,7 @@ def _with_safe_baselines(
 
 def _with_rounded_shares(ladder: Ladder, export: Export) -> Export:
     """The exact share of a level would undo the rounding of its count. No prediction changes."""
-    data, full = ladder.cohort.data, list(export.models.values())[-1]
+    data, full = ladder.cohort.data, export.full_model
     with_levels = {term.variable for term in full.predictors if has_levels(data[term.variable])}
 
     def rounded(model: RiskModel) -> RiskModel:

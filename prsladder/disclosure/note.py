@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from prsladder.disclosure.gate import Gated
+from prsladder.disclosure.gate import ProtectedTables
 from prsladder.disclosure.policy import Policy
 
 WIDTH = 100
@@ -16,30 +16,30 @@ def hidden_cells(table: pd.DataFrame) -> int:
     return sum(len(names.split(";")) for names in table["suppressed"] if names)
 
 
-def audit_facts(gated: Gated, policy: Policy) -> dict[str, Any]:
+def audit_facts(protected: ProtectedTables, policy: Policy) -> dict[str, Any]:
     """The gate returns only after an audit that pinned nothing."""
     return {
-        "n_cells": gated.n_cells,
-        "n_hidden_cells": sum(map(hidden_cells, gated.tables.values())),
-        "n_hidden_counts": len(gated.hidden),
+        "n_cells": protected.n_cells,
+        "n_hidden_cells": sum(map(hidden_cells, protected.tables.values())),
+        "n_hidden_counts": len(protected.hidden),
         "n_pinned": 0 if policy.enabled else None,
         "passed": policy.enabled,
     }
 
 
-def audit_note(gated: Gated, policy: Policy, export: Mapping[str, Any] | None) -> str:
+def audit_note(protected: ProtectedTables, policy: Policy, export: Mapping[str, Any] | None) -> str:
     """`export` says whether model.json is released, and if not why; None where a study has no model to export."""
-    facts = audit_facts(gated, policy)
+    facts = audit_facts(protected, policy)
     types = f" Allowed file types: {', '.join(policy.file_types)}." if policy.file_types else ""
     source = f" Source: {policy.source}." if policy.source else ""
     sections = {
         "Policy": f"{policy.label}. {policy.describe()}{types}{source}",
         "Files": (
-            f"results/ holds {len(gated.tables)} tables of aggregates, with no id, minimum or maximum. Any report, "
+            f"results/ holds {len(protected.tables)} tables of aggregates, with no id, minimum or maximum. Any report, "
             "table or figure is drawn from them alone. manifest.json holds the analysis plan, warnings without "
             "counts, and the name and SHA-256 hash of every file. " + _export_sentence(export, policy)
         ),
-        "Hidden": _hidden_sentences(gated.tables, facts),
+        "Hidden": _hidden_sentences(protected.tables, facts),
         "Audit": _audit_sentences(policy, facts["n_hidden_counts"]),
         "Not covered": (
             "Differences between this release and another from the same persons, numbers published elsewhere, "

@@ -1,8 +1,8 @@
 """Choose the counts to hide, in all tables at once.
 
-For each small cell, a linear program finds the cheapest other cohort in which that cell holds `min_count`
-persons, and every count that differs between the two cohorts is hidden. What remains is true of both. So a
-reader can neither work the cell out nor show that it, or any sum that contains it, is small.
+For each small count, a linear program finds the cheapest other cohort in which that count is `min_count`, and
+every count that differs between the two cohorts is hidden. What remains is true of both. So a reader can neither
+work the small count out nor show that it, or any sum that contains it, is small.
 """
 
 import math
@@ -12,64 +12,66 @@ from dataclasses import replace
 import numpy as np
 
 from prsladder.disclosure.audit import pinned_rows
-from prsladder.disclosure.ledger import COHORT, COMPETING, EVENTS, PERSONS, Key, Ledger
+from prsladder.disclosure.ledger import COHORT, COMPETING, EVENTS, PERSONS, CountId, Ledger
 from prsladder.disclosure.policy import Policy
 from prsladder.disclosure.system import TOLERANCE, System, build_system, solve, solve_among
 from prsladder.errors import DataError
 
 HIDDEN_LAST = {(COHORT, PERSONS): 1e7, (COHORT, EVENTS): 5e6, (COHORT, COMPETING): 1e5}
-WORTH_OF_A_LEVEL = 100.0  # model.json holds the shares of levels, and goes when one is hidden
-WORTH_OF_HIDING_A_ZERO = 300.0
-COST_OF_THE_UNSEEN = 1e-4
+COST_OF_A_LEVEL = 100.0  # model.json holds the shares of levels, and goes when one is hidden
+GAIN_OF_HIDING_A_ZERO = 300.0
+COST_IF_NOT_SHOWN = 1e-4
 MAX_REPAIRS = 20
 
 
-def choose_hidden(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> frozenset[Key]:
-    """Hide counts until the audit pins nothing. `worth` is what each published count is worth to a reader."""
-    if not policy.enabled or not worth:
+def choose_hidden(ledger: Ledger, cost: Mapping[CountId, float], policy: Policy) -> frozenset[CountId]:
+    """Hide counts until the audit pins nothing. `cost` is what a reader loses with each published count."""
+    if not policy.enabled or not cost:
         return frozenset()
     try:
-        return _protect(ledger, worth, policy)
+        return _protect(ledger, cost, policy)
     except DataError:
         # Where zeros are shown, four hidden parts of a count under five are all ones. Then zeros must go too.
-        return _protect(ledger, worth, replace(policy, zeros="hide"))
+        return _protect(ledger, cost, replace(policy, zeros="hide"))
 
 
-def _protect(ledger: Ledger, worth: Mapping[Key, float], policy: Policy) -> frozenset[Key]:
-    system = build_system(ledger, worth, policy)
-    search = _Search(system, worth)
-    search.lift_small_cells()
-    search.lift_zeros()
+def _protect(ledger: Ledger, cost: Mapping[CountId, float], policy: Policy) -> frozenset[CountId]:
+    system = build_system(ledger, cost, policy)
+    search = _Search(system, cost)
+    search.protect_small_counts()
+    search.protect_zeros()
     n_counts = len(system.keys)
     for _ in range(MAX_REPAIRS):
         audited = system.small.copy()
         # The size of a quantile group is known to within a person, and is hidden only to protect its total.
-        audited[:n_counts] = (audited[:n_counts] | search.hidden | system.telling) & ~system.shared
+        audited[:n_counts] = (audited[:n_counts] | search.hidden | system.sensitive) & ~system.shared
         pinned = pinned_rows(system, search.hidden, np.flatnonzero(audited))
         if not pinned:
             hidden = frozenset(system.keys[count] for count in np.flatnonzero(search.hidden))
-            return hidden | {key for key in worth if _barred_zero(ledger, key, policy)}
-        search.loosen(pinned)
+            return hidden | {key for key in cost if _barred_zero(ledger, key, policy)}
+        search.unpin(pinned)
     raise _failure()
 
 
 class _Search:
-    def __init__(self, system: System, worth: Mapping[Key, float]) -> None:
+    def __init__(self, system: System, cost: Mapping[CountId, float]) -> None:
         self.system = system
         self.hidden = np.zeros(len(system.keys), dtype=bool)
         places: dict[Hashable, int] = {}
-        self.family = np.array([places.setdefault(who[:2], len(places)) for who, _ in system.keys])
+        self.family = np.array(
+            [places.setdefault(population[:2], len(places)) for population, _ in system.keys]
+        )
         self.of_cohort = self.family == places.get(COHORT, -1)
-        # Between counts of equal worth, the smaller one is hidden.
-        self.worth = np.array(
+        # Between counts of equal cost, the smaller one is hidden.
+        self.cost = np.array(
             [
-                (worth.get(key, 0) + _further_worth(key)) * (1 + math.log1p(value) / 100)
+                (cost.get(key, 0) + _further_cost(key)) * (1 + math.log1p(value) / 100)
                 for key, value in zip(system.keys, system.values, strict=False)
             ]
         )
 
-    def lift_small_cells(self) -> None:
-        """One program lifts one cell of every table; the cells of the whole cohort go first, one by one."""
+    def protect_small_counts(self) -> None:
+        """One program protects one small count of every table. Those of the whole cohort go first, one by one."""
         system = self.system
         families = {row: self._family(row) for row in np.flatnonzero(system.small).tolist()}
         while families:
@@ -77,29 +79,29 @@ class _Search:
             rows = [batch[COHORT]] if COHORT in batch else list(batch.values())
             lower = system.lower.copy()
             lower[rows] = system.min_count - system.values[rows]
-            change = self._lift(rows, lower)
+            change = self._cheapest_change(rows, lower)
             reached = system.values + system.matrix @ self._hide(change) + TOLERANCE >= system.min_count
             families = {
                 row: family for row, family in families.items() if not reached[row] and row not in rows
             }
 
-    def _lift(self, rows: list[int], lower: np.ndarray) -> np.ndarray | None:
-        """Most cells are lifted within their own table. The whole ledger is searched where totals must move."""
+    def _cheapest_change(self, rows: list[int], lower: np.ndarray) -> np.ndarray | None:
+        """Most counts can be protected within their own table. All tables are searched where totals must move."""
         system, cost = self.system, self._cost()
         touched = np.isin(self.family, self.family[system.matrix[rows].indices])
         own = np.flatnonzero(touched & ~self.of_cohort)
         change = solve_among(own, system.matrix, lower, system.upper, cost) if len(own) else None
         return solve(system.matrix, lower, system.upper, cost, cost) if change is None else change
 
-    def lift_zeros(self) -> None:
-        """Hide each telling zero that can be made uncertain at a fair price."""
-        system, zeros = self.system, np.flatnonzero(self.system.telling_zero & ~self.hidden)
+    def protect_zeros(self) -> None:
+        """Hide each sensitive zero that can be made uncertain at a fair price."""
+        system, zeros = self.system, np.flatnonzero(self.system.sensitive_zero & ~self.hidden)
         if len(zeros):
             upper, cost_up = system.upper.copy(), self._cost()
-            upper[zeros], cost_up[zeros] = 1, -WORTH_OF_HIDING_A_ZERO
+            upper[zeros], cost_up[zeros] = 1, -GAIN_OF_HIDING_A_ZERO
             self._hide(solve(system.matrix, system.lower, upper, cost_up, self._cost()))
 
-    def loosen(self, pinned: list[int]) -> None:
+    def unpin(self, pinned: list[int]) -> None:
         """Hide what it takes for each pinned row to be one higher or one lower."""
         system, left = self.system, np.array(pinned)
         while len(left):
@@ -114,7 +116,7 @@ class _Search:
             left = left[1:][np.abs(system.matrix[left[1:]] @ change) < 1 - TOLERANCE]
 
     def _cost(self) -> np.ndarray:
-        return np.where(self.hidden | ~self.system.published, COST_OF_THE_UNSEEN, self.worth)
+        return np.where(self.hidden | ~self.system.published, COST_IF_NOT_SHOWN, self.cost)
 
     def _hide(self, change: np.ndarray | None) -> np.ndarray:
         if change is None:
@@ -123,21 +125,23 @@ class _Search:
         return change
 
     def _family(self, row: int) -> Hashable:
-        """The table that a cell belongs to: the first two words of the name of its persons."""
+        """The table that a count belongs to: the first two words of the name of its population."""
         matrix = self.system.matrix
         columns = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
         return max((self.system.keys[column][0][:2] for column in columns), key=len)
 
 
-def _further_worth(key: Key) -> float:
-    who, what = key
-    return HIDDEN_LAST.get(key, WORTH_OF_A_LEVEL if who[0] == "level" and what == PERSONS else 0)
+def _further_cost(key: CountId) -> float:
+    population, outcome = key
+    return HIDDEN_LAST.get(key, COST_OF_A_LEVEL if population[0] == "level" and outcome == PERSONS else 0)
 
 
-def _barred_zero(ledger: Ledger, key: Key, policy: Policy) -> bool:
+def _barred_zero(ledger: Ledger, key: CountId, policy: Policy) -> bool:
     """A zero that is left empty even where other counts force it."""
-    who, what = key
-    of_few = policy.is_small(ledger.counts[who].get(PERSONS, 0)) and ledger.counts[COHORT].get(what) != 0
+    population, outcome = key
+    of_few = (
+        policy.is_small(ledger.counts[population].get(PERSONS, 0)) and ledger.counts[COHORT].get(outcome) != 0
+    )
     return ledger.value(key) == 0 and (policy.zeros == "hide" or of_few)
 
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from prsladder import tables
+from prsladder.assess.evaluation import MeasureResult
 from prsladder.assess.predictiveness.binary import Predictiveness
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table, described_variables
 from prsladder.disclosure.curves import exact_curves, safe_curves
-from prsladder.disclosure.declared import DECLARATIONS
 from prsladder.disclosure.exact import Tables, assessment_tables, ladder_tables, risk_tables
 from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.policy import Policy, resolve_policy
@@ -20,26 +21,16 @@ from prsladder.errors import InputError
 from prsladder.models.cumulative import CumulativeRisk
 from prsladder.models.ladder import Ladder
 
-TOPIC_OF_COLUMN = {
-    "auc": "discrimination",
-    "concordance": "concordance",
-    "oe_ratio": "calibration",
-    "sensitivity": "thresholds",
-    "net_benefit": "net_benefit",
-    "mape_mean": "stability",
-    "ptg": "predictiveness",
-}
-
 
 def protect(result: Any, disclosure: Any = None) -> Tables:
     """The protected elements of a result, by their names in the result."""
     policy = resolve_policy(disclosure)
     topic, exact = _exact_tables(result, policy)
-    protected = pass_gate(exact, policy).tables
+    protected = pass_gate([exact], policy)[0].tables
     return {
         name.removeprefix(f"{topic}_"): protected.get(name, table.iloc[:0].assign(suppressed=""))
         for name, table in exact.items()
-        if name in DECLARATIONS and name.startswith(f"{topic}_")
+        if tables.declared(name).rules and name.startswith(f"{topic}_")
     }
 
 
@@ -55,7 +46,8 @@ def protect_cohort(
 
     def described(persons: Cohort) -> pd.DataFrame:
         variables = described_variables(persons, policy, None, continuous, categorical)
-        return pass_gate(cohort_tables(persons, variables, newdata is None), policy).tables["cohort_table"]
+        (protected,) = pass_gate([cohort_tables(persons, variables, newdata is None)], policy)
+        return protected.tables[tables.COHORT_TABLE]
 
     if newdata is None:
         return described(cohort)
@@ -68,7 +60,7 @@ def protect_cohort(
 def _exact_tables(result: Any, policy: Policy) -> tuple[str, Tables]:
     if isinstance(result, Ladder):
         counts = count_table(result.cohort, result.cohort.summary().counts)
-        return "ladder", {"cohort_counts": counts, **ladder_tables(result)}
+        return "ladder", {tables.COHORT_COUNTS: counts, **ladder_tables(result)}
     if isinstance(result, CumulativeRisk):
         curves, times = result.curves, result.settings["times"]
         shown = safe_curves(curves, times, policy) if policy.enabled else exact_curves(curves, times)
@@ -76,11 +68,9 @@ def _exact_tables(result: Any, policy: Policy) -> tuple[str, Tables]:
             f"cumulative_risk_{name}": t for name, t in risk_tables(result, shown).items()
         }
     if isinstance(result, Predictiveness):
-        return "marker", _marker_tables(result)
-    models = getattr(result, "models", None)
-    for column, topic in TOPIC_OF_COLUMN.items():
-        if isinstance(models, pd.DataFrame) and column in models:
-            return topic, assessment_tables(topic, result)
+        return result.topic, _marker_tables(result)
+    if isinstance(result, MeasureResult):
+        return result.topic, assessment_tables(result.topic, result)
     raise InputError(f"A {type(result).__name__} is not a result that prsladder can protect.")
 
 
@@ -88,11 +78,12 @@ def _marker_tables(result: Predictiveness) -> Tables:
     """A binary outcome is one model at one horizon, with nobody censored."""
     counts = pd.DataFrame({"n": [result.n], "n_removed": 0, "n_events": result.n_events})
     prevalence = pd.DataFrame({"measure": ["prevalence"], "estimate": result.prevalence})
-    tables = {
-        "assessment_counts": counts,
-        "predictiveness_tail_counts": result.tail_counts.assign(scale=result.settings["scale"]),
-        "marker_measures": result.measures,
-        "marker_tails": pd.concat([result.tails, prevalence], ignore_index=True),
-        "marker_curve": result.curve,
+    exact = {
+        tables.PREDICTIVENESS_TAIL_COUNTS: result.tail_counts.assign(scale=result.settings["scale"]),
+        tables.MARKER_MEASURES: result.measures,
+        tables.MARKER_TAILS: pd.concat([result.tails, prevalence], ignore_index=True),
+        tables.MARKER_CURVE: result.curve,
     }
-    return {name: table.assign(model="marker", horizon=0, n_censored=0) for name, table in tables.items()}
+    exact = {name: table.assign(model="marker") for name, table in exact.items()}
+    exact[tables.ASSESSMENT_COUNTS] = counts
+    return {name: table.assign(horizon=0, n_censored=0) for name, table in exact.items()}

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from prsladder.disclosure.ledger import COHORT, PERSONS, Cell, Key, Ledger, What
+from prsladder.disclosure.ledger import COHORT, PERSONS, CountId, CountSum, Ledger, Outcome
 from prsladder.disclosure.policy import Policy
 
 TOLERANCE = 1e-6
@@ -19,22 +19,22 @@ TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class System:
-    """One row per cell, turned so that its value is not negative. The first rows are the counts themselves.
+    """One row per count or derived count, signed so that its value is not negative. The counts come first.
 
     `lower` and `upper` bound the change of each row by what a reader is assumed to know. That is more than
     any reader does: which cells are empty, and that a hidden count is not zero.
     """
 
-    keys: list[Key]
+    keys: list[CountId]
     matrix: sparse.csr_array
     values: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
     published: np.ndarray  # per count: shown, or given away by an estimate, unless it gets hidden
     small: np.ndarray  # per row
-    telling_zero: np.ndarray  # per count: a zero that the policy bars, or that describes a few persons
+    sensitive_zero: np.ndarray  # per count: a zero that the policy bars, or that describes a few persons
     shared: np.ndarray  # per count: the size of a quantile group, which follows from its total
-    telling: np.ndarray  # per count: not small itself, but it would give small counts away
+    sensitive: np.ndarray  # per count: not small itself, but it would give small counts away
     min_count: int
 
     def upper_knowing_the_small(self) -> np.ndarray:
@@ -46,12 +46,12 @@ class System:
         return upper
 
 
-def build_system(ledger: Ledger, published: Collection[Key], policy: Policy) -> System:
-    keys = [(who, what) for who, counts in ledger.counts.items() for what in counts]
+def build_system(ledger: Ledger, published: Collection[CountId], policy: Policy) -> System:
+    keys = [(population, outcome) for population, counts in ledger.counts.items() for outcome in counts]
     position = {key: index for index, key in enumerate(keys)}
     counts = np.array([ledger.value(key) for key in keys], dtype=float)
-    cells = {frozenset(cell.items()): cell for cell in ledger.cells() if len(cell) > 1}
-    rows: list[Cell] = [*({key: 1.0} for key in keys), *cells.values(), *_shares(ledger)]
+    cells = {frozenset(cell.items()): cell for cell in ledger.derived_counts() if len(cell) > 1}
+    rows: list[CountSum] = [*({key: 1.0} for key in keys), *cells.values(), *_shares(ledger)]
     matrix = sparse.csr_array(
         (
             np.array([weight for row in rows for weight in row.values()], dtype=float),
@@ -66,17 +66,22 @@ def build_system(ledger: Ledger, published: Collection[Key], policy: Policy) -> 
 
     is_published = np.array([key in published for key in keys], dtype=bool)
     zero_hidden = np.array([policy.zeros == "hide" or _among_few(ledger, key, policy) for key in keys], bool)
-    telling_zero = is_published & zero_hidden & (counts == 0)
+    sensitive_zero = is_published & zero_hidden & (counts == 0)
     lower, upper = -values, np.where(values == 0, 0, np.inf)
     lower[np.flatnonzero(is_published & ~zero_hidden & (counts > 0))] += 1
-    upper[np.flatnonzero(telling_zero)] = np.inf
+    upper[np.flatnonzero(sensitive_zero)] = np.inf
     # A difference between sizes of quantile groups is arithmetic on the total, and describes nobody.
     wholes = set(ledger.shares.values())
-    counted = np.array([what != PERSONS or not (who in ledger.shares or who in wholes) for who, what in keys])
-    shared = np.array([what == PERSONS and who in ledger.shares for who, what in keys])
+    counted = np.array(
+        [
+            outcome != PERSONS or not (population in ledger.shares or population in wholes)
+            for population, outcome in keys
+        ]
+    )
+    shared = np.array([outcome == PERSONS and population in ledger.shares for population, outcome in keys])
     arithmetic = (abs(matrix) @ counted == 0) & (abs(matrix) @ shared > 0) & (np.diff(matrix.indptr) > 1)
     small = (values > 0) & (values < policy.min_count) & ~arithmetic
-    telling = np.array([key in ledger.telling for key in keys])
+    sensitive = np.array([key in ledger.sensitive for key in keys])
     return System(
         keys,
         matrix,
@@ -85,9 +90,9 @@ def build_system(ledger: Ledger, published: Collection[Key], policy: Policy) -> 
         upper,
         is_published,
         small,
-        telling_zero,
+        sensitive_zero,
         shared,
-        telling,
+        sensitive,
         policy.min_count,
     )
 
@@ -116,18 +121,25 @@ def solve(
     return solution.x[:n] - solution.x[n:] if solution.success else None
 
 
-def _shares(ledger: Ledger) -> list[Cell]:
+def _shares(ledger: Ledger) -> list[CountSum]:
     return [
-        {(who, PERSONS): 1, (whole, PERSONS): -ledger.value((who, PERSONS)) / ledger.value((whole, PERSONS))}
-        for who, whole in ledger.shares.items()
+        {
+            (population, PERSONS): 1,
+            (whole, PERSONS): -ledger.value((population, PERSONS)) / ledger.value((whole, PERSONS)),
+        }
+        for population, whole in ledger.shares.items()
     ]
 
 
-def _among_few(ledger: Ledger, key: Key, policy: Policy) -> bool:
+def _among_few(ledger: Ledger, key: CountId, policy: Policy) -> bool:
     """Whether a count is part of a small one, so that even a zero describes a few persons."""
-    who, what = key
-    if what == PERSONS:
+    population, outcome = key
+    if outcome == PERSONS:
         return False
-    whole = ledger.counts.get(COHORT, {}) if who != COHORT else {}
-    around = [ledger.counts[who].get(PERSONS, 0), whole.get(what, 0), whole.get(What(what.kind), 0)]
+    whole = ledger.counts.get(COHORT, {}) if population != COHORT else {}
+    around = [
+        ledger.counts[population].get(PERSONS, 0),
+        whole.get(outcome, 0),
+        whole.get(Outcome(outcome.kind), 0),
+    ]
     return any(policy.is_small(count) for count in around)

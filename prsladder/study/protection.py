@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from prsladder.disclosure.export import protected_export
-from prsladder.disclosure.gate import Gated, pass_gate
+from prsladder.disclosure.gate import ProtectedTables, pass_gate
 from prsladder.disclosure.note import audit_facts, audit_note
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
@@ -31,11 +31,11 @@ class ProtectedAnalysis:
 
 
 def protect(results: Sequence[AnalysisResult], policy: Policy) -> list[ProtectedAnalysis]:
-    gated = [pass_gate(result.tables, policy) for result in results]
+    gated = pass_gate([result.tables for result in results], policy)
     return [_completed(result, passed, policy) for result, passed in zip(results, gated, strict=True)]
 
 
-def _completed(result: AnalysisResult, gated: Gated, policy: Policy) -> ProtectedAnalysis:
+def _completed(result: AnalysisResult, gated: ProtectedTables, policy: Policy) -> ProtectedAnalysis:
     """Add what has to be derived from the protected tables, as the exact ones would show through it."""
     facts, export = replace(result.facts, audit=AuditFacts(**audit_facts(gated, policy))), None
     if "ladder_table" in gated.tables:
@@ -48,7 +48,9 @@ def _completed(result: AnalysisResult, gated: Gated, policy: Policy) -> Protecte
     return ProtectedAnalysis(gated.tables, facts, export, audit_note(gated, policy, facts.export))
 
 
-def _export(result: AnalysisResult, gated: Gated, policy: Policy) -> tuple[dict[str, Any] | None, str | None]:
+def _export(
+    result: AnalysisResult, gated: ProtectedTables, policy: Policy
+) -> tuple[dict[str, Any] | None, str | None]:
     """The content of model.json, or the reason why there is none."""
     if result.ladder is None:
         return None, NO_RISKS

@@ -105,3 +105,4 @@ SUBGROUP_COUNTS = ResultTable(
     [N, N_EVENTS, N_COMPETING, *key_columns("analysed")],
     rules="subgroup_counts",
 )
+OMITTED_PARTS = private_table("omitted_parts", ["part"], ["message"])

@@ -41,7 +41,7 @@ _TIME_LOST = [
 
 CUMULATIVE_RISK_RISKS = ResultTable("cumulative_risk_risks", ["score", *_GROUP], _AT_TIMES, rules="risks")
 CUMULATIVE_RISK_TOP = ResultTable(
-    "cumulative_risk_top", ["score", "cut_prob", *_GROUP], _AT_TIMES, rules="top_risks"
+    "cumulative_risk_top", ["score", "cut_prob", *_GROUP], _AT_TIMES, rules="risks"
 )
 CUMULATIVE_RISK_CURVES = ResultTable("cumulative_risk_curves", ["score", *_GROUP], _CURVES, rules="curves")
 CUMULATIVE_RISK_TIME_LOST = ResultTable(
@@ -53,9 +53,7 @@ CUMULATIVE_RISK_TEST = ResultTable(
     [ResultColumn("statistic", "χ²", decimals=1), *key_columns("df"), P_VALUE],
     rules="risk_test",
 )
-CUMULATIVE_RISK_OVERALL_RISKS = ResultTable(
-    "cumulative_risk_overall_risks", _GROUP, _AT_TIMES, rules="overall_risks"
-)
+CUMULATIVE_RISK_OVERALL_RISKS = ResultTable("cumulative_risk_overall_risks", _GROUP, _AT_TIMES, rules="risks")
 CUMULATIVE_RISK_OVERALL_CURVES = ResultTable(
     "cumulative_risk_overall_curves", _GROUP, _CURVES, rules="overall_curves"
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder import prs_cohort, simulate_prs_data
+from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.study.analysis import analyse, describe
 from prsladder.study.inputs.site import StudyInputs
@@ -46,6 +47,10 @@ def analysed(data, plan, export=None):
 
 def protected_overview(data, plan):
     return through_the_gate(describe(inputs_for(data, plan))).protected
+
+
+def gated_alone(exact, policy):
+    return pass_gate([exact], policy)[0]
 
 
 def through_the_gate(result):

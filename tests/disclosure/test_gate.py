@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from prsladder import tables
 from prsladder.disclosure.coarsen import event_cells, most_groups, round_grid, spaced
-from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.note import audit_note
 from prsladder.disclosure.policy import resolve_policy
+from prsladder.disclosure.rules import RULES
+from tests.disclosure.cohorts import gated_alone
 
 POLICY = resolve_policy()
 TOTALS = pd.DataFrame(
@@ -24,16 +26,28 @@ TOTALS = pd.DataFrame(
 RELEASED = TOTALS.drop(columns="n_beyond_median")
 
 
-def test_what_is_not_declared_does_not_pass():
-    exact = {"cohort_counts": TOTALS.assign(oldest=103.7), "residuals": pd.DataFrame({"id": ["P1"], "n": 50})}
-    for policy in (POLICY, resolve_policy("off")):
-        tables = pass_gate(exact, policy).tables
-        assert list(tables) == ["cohort_counts"]
-        assert list(tables["cohort_counts"]) == [*RELEASED, "suppressed"]
+@pytest.mark.parametrize("policy", ["default", "off"])
+def test_what_is_not_declared_is_an_error(policy):
+    policy = resolve_policy(policy)
+    with pytest.raises(tables.UndeclaredError, match="'oldest' of 'cohort_counts'"):
+        gated_alone({"cohort_counts": TOTALS.assign(oldest=103.7)}, policy)
+    with pytest.raises(tables.UndeclaredError, match="table 'residuals'"):
+        gated_alone({"cohort_counts": TOTALS, "residuals": pd.DataFrame({"id": ["P1"]})}, policy)
+
+
+def test_private_tables_and_columns_do_not_pass():
+    counts = pd.DataFrame({"horizon": [5], "n": 1000})
+    released = gated_alone({"cohort_counts": TOTALS, "assessment_counts": counts}, POLICY).tables
+    assert list(released) == ["cohort_counts"]
+    assert list(released["cohort_counts"]) == [*RELEASED, "suppressed"]
+
+
+def test_the_rules_are_those_that_the_tables_name():
+    assert {table.rules for table in tables.DECLARED.values()} - {None} <= set(RULES)
 
 
 def test_four_competing_events_cost_the_censored_and_not_the_totals():
-    row = pass_gate({"cohort_counts": TOTALS}, POLICY).tables["cohort_counts"].iloc[0]
+    row = gated_alone({"cohort_counts": TOTALS}, POLICY).tables["cohort_counts"].iloc[0]
     assert (row["n"], row["n_events"], row["median_followup"]) == (1000, 200, 8.12)
     assert row["suppressed"] == "n_competing;n_censored"
     assert row[["n_competing", "n_censored"]].isna().all()
@@ -41,7 +55,7 @@ def test_four_competing_events_cost_the_censored_and_not_the_totals():
 
 def test_off_changes_nothing_and_says_so():
     off = resolve_policy("off")
-    gated = pass_gate({"cohort_counts": TOTALS}, off)
+    gated = gated_alone({"cohort_counts": TOTALS}, off)
     pd.testing.assert_frame_equal(gated.tables["cohort_counts"], RELEASED.assign(suppressed=""))
     assert audit_note(gated, off, None).startswith("DISCLOSURE CONTROL IS OFF")
 
@@ -53,11 +67,11 @@ def flow(*excluded):
 
 
 def test_three_exclusions_do_not_show_as_a_gap_in_the_flow():
-    shown = pass_gate({"participants_flow": flow(3, 0, 0), "cohort_counts": TOTALS}, POLICY).tables[
+    shown = gated_alone({"participants_flow": flow(3, 0, 0), "cohort_counts": TOTALS}, POLICY).tables[
         "participants_flow"
     ]
     assert shown["suppressed"].tolist() == ["n", "n_excluded", "", ""]
-    shown = pass_gate({"participants_flow": flow(40, 3, 60), "cohort_counts": TOTALS}, POLICY).tables[
+    shown = gated_alone({"participants_flow": flow(40, 3, 60), "cohort_counts": TOTALS}, POLICY).tables[
         "participants_flow"
     ]
     assert shown["suppressed"].tolist() == ["", "n_excluded;n", "n_excluded", ""]
@@ -75,14 +89,15 @@ def test_missing_values_by_variable_do_not_give_a_small_remainder(excluded, n_mi
         "cohort_counts": TOTALS,
     }
     assert (
-        len(pass_gate(exact, POLICY).hidden - pass_gate({"cohort_counts": TOTALS}, POLICY).hidden) == hidden
+        len(gated_alone(exact, POLICY).hidden - gated_alone({"cohort_counts": TOTALS}, POLICY).hidden)
+        == hidden
     )
 
 
 def test_the_note_fits_a_page_and_names_policy_hidden_cells_and_result():
     policy = resolve_policy("all-of-us")
     note = audit_note(
-        pass_gate({"cohort_counts": TOTALS}, policy), policy, {"released": False, "reason": "Too few."}
+        gated_alone({"cohort_counts": TOTALS}, policy), policy, {"released": False, "reason": "Too few."}
     )
     text = " ".join(note.split())
     for phrase in (

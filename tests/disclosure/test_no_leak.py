@@ -5,9 +5,8 @@ import functools
 import numpy as np
 import pytest
 
-from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.policy import resolve_policy
-from tests.disclosure.cohorts import analysed, awkward_study
+from tests.disclosure.cohorts import analysed, awkward_study, gated_alone
 from tests.disclosure.inference import INFERENCES, from_average_predictions, from_reclassification, inferred
 from tests.disclosure.reconstruction import Reader, masked_naively
 
@@ -75,7 +74,7 @@ def test_the_same_reader_breaks_tables_that_are_protected_apart():
     analysis = study(1)
     others = {name: table for name, table in analysis.exact.items() if name != "cumulative_risk_top"}
     alone = {"cumulative_risk_top": analysis.exact["cumulative_risk_top"]}
-    released = pass_gate(others, analysis.policy).tables | pass_gate(alone, analysis.policy).tables
+    released = gated_alone(others, analysis.policy).tables | gated_alone(alone, analysis.policy).tables
     assert leaks(1, released)
 
 
@@ -133,7 +132,7 @@ def count_columns(tables):
 
 @pytest.mark.parametrize("seed", [1, 7])
 def test_rounding_reaches_every_count_and_what_is_computed_from_counts(seed):
-    tables = pass_gate(study(seed).exact, resolve_policy("opensafely")).tables
+    tables = gated_alone(study(seed).exact, resolve_policy("opensafely")).tables
     assert all(((counts % 5 == 0) & (counts != 5)).all() for counts in count_columns(tables))
     calibration = tables["calibration_models"].dropna(subset="observed_events")
     exact = study(seed).exact["calibration_models"].loc[calibration.index]
@@ -151,7 +150,7 @@ def test_rounding_reaches_every_count_and_what_is_computed_from_counts(seed):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_zeros_can_be_hidden(seed):
-    tables = pass_gate(study(seed).exact, resolve_policy({"zeros": "hide"})).tables
+    tables = gated_alone(study(seed).exact, resolve_policy({"zeros": "hide"})).tables
     assert all((counts >= 10).all() for counts in count_columns(tables))
     assert tables["cohort_counts"][["n", "n_events"]].notna().all(axis=None)
     shares = tables["thresholds_models"][["above", "sensitivity", "false_positive_rate"]]

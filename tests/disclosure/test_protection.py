@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prsladder.disclosure.audit import pinned_rows
-from prsladder.disclosure.ledger import COHORT, EVENTS, PERSONS, Ledger, What
+from prsladder.disclosure.ledger import COHORT, EVENTS, PERSONS, Ledger, Outcome
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.disclosure.protection import choose_hidden
 from prsladder.disclosure.system import build_system
@@ -14,16 +14,16 @@ POLICY = resolve_policy()
 
 def by_level(sizes, events=None):
     ledger = Ledger()
-    for what, counts in [(PERSONS, sizes), (EVENTS, events or [])]:
+    for outcome, counts in [(PERSONS, sizes), (EVENTS, events or [])]:
         for label, count in zip("abcdefgh", counts, strict=False):
-            ledger.count(("level", "x", label), what, count)
-            ledger.count(COHORT, what, sum(counts))
+            ledger.count(("level", "x", label), outcome, count)
+            ledger.count(COHORT, outcome, sum(counts))
             ledger.part(COHORT, "x", ("level", "x", label))
     return ledger
 
 
 def everything(ledger):
-    return {(who, what): 1 for who, counts in ledger.counts.items() for what in counts}
+    return {(population, outcome): 1 for population, counts in ledger.counts.items() for outcome in counts}
 
 
 def hidden_values(ledger, policy=POLICY):
@@ -54,13 +54,13 @@ def test_a_small_complement_hides_a_large_count():
 
 def test_successive_times_are_compared():
     ledger = Ledger()
-    for what, count in [
+    for outcome, count in [
         (PERSONS, 900),
         (EVENTS, 200),
-        (What("event", "t1", 5), 100),
-        (What("event", "t1", 10), 104),
+        (Outcome("event", "t1", 5), 100),
+        (Outcome("event", "t1", 10), 104),
     ]:
-        ledger.count(COHORT, what, count)
+        ledger.count(COHORT, outcome, count)
     assert hidden_values(ledger) == [100]
 
 
@@ -81,11 +81,11 @@ def test_a_tops_early_events_are_compared_with_the_later_events_of_a_larger_top(
         ledger = Ledger()
         ledger.count(COHORT, PERSONS, 1000)
         for time, total, size, events in [(5, 150, 100, 40), (10, 300, 120, later)]:
-            who, what = ("risk", "m", size), What("event", "entry", time)
-            ledger.count(COHORT, what, total)
-            ledger.count(who, PERSONS, size)
-            ledger.count(who, what, events)
-            ledger.top(COHORT, "m", {who: 1}, size)
+            population, outcome = ("risk", "m", size), Outcome("event", "entry", time)
+            ledger.count(COHORT, outcome, total)
+            ledger.count(population, PERSONS, size)
+            ledger.count(population, outcome, events)
+            ledger.top(COHORT, "m", {population: 1}, size)
         return hidden_values(ledger)
 
     assert hidden(later=43) == [40]
@@ -109,10 +109,10 @@ def test_late_entries_offset_the_censored_so_their_balance_is_no_count():
     def hidden(late):
         ledger = Ledger()
         ledger.count(COHORT, PERSONS, 1000)
-        ledger.count(COHORT, What("at_risk", "t1", 0), 1000 - late)
-        ledger.count(COHORT, What("at_risk", "t1", 5), 897 - late)
-        ledger.count(COHORT, What("censored", "t1", 5), 3 + late)
-        ledger.count(COHORT, What("event", "t1", 5), 100)
+        ledger.count(COHORT, Outcome("at_risk", "t1", 0), 1000 - late)
+        ledger.count(COHORT, Outcome("at_risk", "t1", 5), 897 - late)
+        ledger.count(COHORT, Outcome("censored", "t1", 5), 3 + late)
+        ledger.count(COHORT, Outcome("event", "t1", 5), 100)
         return hidden_values(ledger)
 
     assert hidden(late=0) == [3, 100]
@@ -130,7 +130,7 @@ def test_zeros_are_protected_when_the_policy_hides_them():
 def test_the_audit_finds_what_is_pinned(sizes, hide, pinned):
     ledger = by_level(sizes)
     system = build_system(ledger, everything(ledger), POLICY)
-    hidden = np.array([who != COHORT and who[-1] in hide for who, _ in system.keys])
+    hidden = np.array([population != COHORT and population[-1] in hide for population, _ in system.keys])
     rows = pinned_rows(system, hidden, np.flatnonzero(hidden))
     assert "".join(system.keys[row][0][-1] for row in rows) == pinned
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import prsladder as prs
-from prsladder.disclosure.rules import QUANTILE_DIGITS
+from prsladder.tables.declaration import QUANTILE_DIGITS
 from tests.display.reading import released, sound, squares, words
 
 PAIR = ["onset+progression", "onset"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder.assess.everything import assess_all
-from prsladder.disclosure.rules import RARE
+from prsladder.disclosure.rule import RARE
 from prsladder.errors import DataError, PrsladderWarning
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder

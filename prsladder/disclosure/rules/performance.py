@@ -1,0 +1,147 @@
+"""Discrimination, calibration and stability, and the optimism of any measure."""
+
+import math
+from dataclasses import replace
+from statistics import NormalDist
+
+from prsladder import tables
+from prsladder.disclosure.coarsen import untied
+from prsladder.disclosure.context import DisclosureContext, ExactRow, RowRules
+from prsladder.disclosure.rule import Rule, Rules
+from prsladder.disclosure.rules.populations import band, evaluated
+from prsladder.tables import Kind
+
+Z = NormalDist().inv_cdf(0.975)
+
+
+def discrimination(row: ExactRow, context: DisclosureContext) -> Rules:
+    persons = evaluated(row, context)
+    measure = persons.measure()
+    brier = persons.near_prevalence(persons.part_of_whole(measure, persons.persons))
+    return persons.count_rules | {
+        Kind.CONCORDANCE: measure,
+        Kind.AUC: persons.share_of_pairs(measure),
+        (Kind.AUC, "_se"): measure,
+        Kind.BRIER: brier if persons.barely_censored else measure,
+        Kind.SCALED_BRIER: persons.prevalence() if persons.barely_censored else measure,
+        Kind.ESTIMATE: measure,
+    }
+
+
+def calibration(row: ExactRow, context: DisclosureContext) -> Rules:
+    persons = evaluated(row, context)
+    events, n_events, ratio = persons.events(), row["observed_events"], row["oe_ratio"]
+    on_events = context.estimate(n_events)
+    rules = persons.count_rules | {
+        Kind.EVENTS: context.count(*events, n_events),
+        Kind.EXPECTED_EVENTS: context.estimate(
+            n_events,
+            reveals=[events],
+            formula=lambda shown: row["expected_events"] * shown(events) / n_events,
+        ),
+        Kind.PREDICTED_RISK: persons.near_prevalence(
+            persons.part_of_whole(persons.measure(), persons.persons)
+        ),
+        Kind.RISK: persons.prevalence(),
+        Kind.OE_RATIO: persons.part_of_whole(on_events, events),
+        Kind.SLOPE: on_events,
+        Kind.ESTIMATE: persons.measure(),
+    }
+    if row["evaluation"] != "optimism-corrected":  # the error of log O/E is then 1 / sqrt(events)
+        formulas = {
+            "_se": lambda shown: ratio / shown(events) ** 0.5,
+            "_lower": lambda shown: ratio * math.exp(-Z / shown(events) ** 0.5),
+            "_upper": lambda shown: ratio * math.exp(Z / shown(events) ** 0.5),
+        }
+        for suffix, formula in formulas.items():
+            rules[Kind.OE_RATIO, suffix] = replace(on_events, reveals=(events,), formula=formula)
+    return rules
+
+
+def _risk_group(row: ExactRow, context: DisclosureContext) -> tuple[Rule, Rule]:
+    """Count the persons and the events of a quantile group of predicted risk."""
+    persons = evaluated(row, context)
+    persons.events()
+    sizes = persons.group_sizes(row["model"])
+    group = (*persons.ranking(row["model"]), "group", row["group"])
+    size = band(context, persons.population, "groups", group, row["n"], untied(sizes))
+    return size, context.count(group, persons.event, row["n_events"])
+
+
+def calibration_groups(row: ExactRow, context: DisclosureContext) -> Rules:
+    size, events = _risk_group(row, context)
+    for other in context.rows(row.table, model=row["model"], group=row["group"]):
+        # A group of the same size holds much the same persons, even where the ranking moves.
+        if other["horizon"] < row["horizon"] and abs(other["n"] - row["n"]) <= 1:
+            context.ledger.compare(*events.reveals, *_risk_group(other, context)[1].reveals)
+    observed = context.estimate(
+        row["n_events"],
+        reveals=size.reveals + events.reveals,
+        from_counts=context.barely_censored(row["n"], row["n_censored"]),
+    )
+    # The groups' means and the overall mean would solve for sizes that ties made unequal.
+    unequal = [count for count in size.reveals if count[0] not in context.ledger.shares]
+    return {
+        Kind.PERSONS: size,
+        Kind.EVENTS: events,
+        Kind.PREDICTED_RISK: evaluated(row, context).near_prevalence(
+            context.estimate(row["n"], reveals=unequal)
+        ),
+        Kind.RISK: observed,
+    }
+
+
+def calibration_curve(row: ExactRow, context: DisclosureContext) -> Rules:
+    """The curve spans the 1st to the 99th percentile, which in a small study are all but the extremes."""
+    persons = evaluated(row, context)
+    groups = context.rows(tables.CALIBRATION_GROUPS, model=row["model"], horizon=row["horizon"])
+    inside = groups[0]["expected_risk"] <= row["predicted"] <= groups[-1]["expected_risk"]
+    beyond = min(groups[0]["n"], groups[-1]["n"]) if inside else persons.counts["n"] / 100
+    point = context.estimate(persons.counts["n_events"], beyond, curve_point=True)
+    return {Kind.PREDICTED_RISK: persons.near_prevalence(point)}
+
+
+def shrinkage(row: ExactRow, context: DisclosureContext) -> Rules:
+    n_events = max(counts["n_events"] for counts in context.rows(tables.ASSESSMENT_COUNTS))
+    return {Kind.SLOPE: context.estimate(n_events)}
+
+
+def stability(row: ExactRow, context: DisclosureContext) -> Rules:
+    persons = evaluated(row, context)
+    return persons.count_rules | {Kind.ESTIMATE: persons.measure()}
+
+
+def stability_bins(row: ExactRow, context: DisclosureContext) -> Rules:
+    mean = context.estimate(row["n"])
+    return {Kind.PREDICTED_RISK: evaluated(row, context).near_prevalence(mean), Kind.ESTIMATE: mean}
+
+
+def optimism(row: ExactRow, context: DisclosureContext) -> Rules:
+    """An apparent value is released on the terms of the corrected value.
+
+    Its optimism is a mean over refits to all persons, and gives no count away. That of a predictive value is an
+    exception: it rests on the persons on one side of a threshold.
+    """
+    if row["measure"] == "shrinkage":
+        rule = shrinkage(row, context)[Kind.SLOPE]
+    else:
+        table = row.table.replace("_optimism", "_models" if isinstance(row["model"], str) else "_pairs")
+        keys = [key for key in row.table.keys if key != "measure" and row.get(key) is not None]
+        corrected = context.row(table, **{key: row[key] for key in keys if row[key] == row[key]})
+        rule = context.rules_of(corrected)[corrected.table.column(row["measure"].removeprefix("log_")).kind]
+    apparent = correction = replace(rule, formula=None)
+    if not rule.curve_point and row["measure"] not in ("shrinkage", "ppv", "npv"):
+        correction = evaluated(row, context).measure()
+    return {Kind.APPARENT: apparent, Kind.ESTIMATE: correction}
+
+
+RULES: dict[str, RowRules] = {
+    "discrimination": discrimination,
+    "calibration": calibration,
+    "calibration_groups": calibration_groups,
+    "calibration_curve": calibration_curve,
+    "shrinkage": shrinkage,
+    "stability": stability,
+    "stability_bins": stability_bins,
+    "optimism": optimism,
+}

@@ -1,0 +1,162 @@
+"""The names of the sets of persons that several tables count, and their place in the ledger.
+
+Sets whose names begin with the same two words are tied together by one partition or ranking.
+"""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from prsladder import tables
+from prsladder.disclosure.context import DisclosureContext, ExactRow
+from prsladder.disclosure.ledger import COHORT, PERSONS, CountId, Outcome, Population
+from prsladder.disclosure.rule import Rule, Rules
+from prsladder.tables import Kind
+from prsladder.tables.declaration import POOLED_DIGITS
+
+EXIT_COLUMNS = {"n_events": "event", "n_competing": "competing", "n_censored": "censored"}
+
+
+def totals(context: DisclosureContext) -> ExactRow:
+    return context.row(tables.COHORT_COUNTS)
+
+
+def level(context: DisclosureContext, variable: str, label: str) -> Population:
+    """The persons with one level of a covariate or of a subgroup variable."""
+    population = ("level", variable, label)
+    context.ledger.part(COHORT, variable, population)
+    for outer in context.rows(tables.COHORT_NESTING, variable=variable, level=label):
+        context.ledger.part(("level", outer["outer_variable"], outer["outer_level"]), variable, population)
+    return population
+
+
+def band(
+    context: DisclosureContext,
+    whole: Population,
+    partition: Hashable,
+    population: Population,
+    n: int,
+    follows_from_total: bool = False,
+) -> Rule:
+    """Count one band of the ranking that the first two words of its name stand for."""
+    ranking = population[:2]
+    context.ledger.part(whole, (ranking, partition), population, order=ranking)
+    if follows_from_total:
+        context.ledger.share(whole, population)
+    return context.count(population, PERSONS, n)
+
+
+def outcome_counts(context: DisclosureContext, population: Population, row: ExactRow) -> Rules:
+    """The columns that count persons, and exits over all follow-up."""
+    exits: Rules = {
+        row.table.column(column).kind: context.count(population, Outcome(exit), row[column])
+        for column, exit in EXIT_COLUMNS.items()
+        if column in row
+    }
+    return exits | {Kind.PERSONS: context.count(population, PERSONS, row["n"])}
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """The persons who have a prediction at a horizon: all of them, or those of one subgroup."""
+
+    context: DisclosureContext
+    whole: Population
+    population: Population
+    removed: Population
+    counts: ExactRow
+    count_rules: Rules  # of n and n_removed
+
+    @property
+    def event(self) -> Outcome:
+        return Outcome("event", "entry", self.counts["horizon"])
+
+    @property
+    def barely_censored(self) -> bool:
+        return self.context.barely_censored(self.counts["n"], self.counts["n_censored"])
+
+    @property
+    def persons(self) -> CountId:
+        return self.population, PERSONS
+
+    @property
+    def n_controls(self) -> int:
+        return self.counts["n"] - self.counts["n_events"] - self.counts["n_censored"]
+
+    def events(self) -> CountId:
+        # They are events of the whole too, and so are compared with its events at other times.
+        self.context.ledger.count(self.whole, self.event, self.counts["n_events"])
+        return self.context.ledger.count(self.population, self.event, self.counts["n_events"])
+
+    def ranking(self, model: str) -> Population:
+        """The name of a model's order of these persons by risk.
+
+        The order is often the same at every horizon, so it is taken to be, unless the groups' sizes differ.
+        """
+        return "risk", (model, self.population, *self.group_sizes(model))
+
+    def group_sizes(self, model: str) -> list[int]:
+        groups = self.context.rows(tables.CALIBRATION_GROUPS, model=model, horizon=self.counts["horizon"])
+        return [group["n"] for group in groups]
+
+    def measure(self) -> Rule:
+        """A measure of performance, which needs enough persons with and without the event."""
+        return self.context.estimate(self.counts["n_events"], self.n_controls)
+
+    def part_of_whole(self, rule: Rule, count: CountId) -> Rule:
+        """A subgroup's mean over `count`. The groups' means and the whole cohort's would solve for a hidden one."""
+        return rule if self.whole == COHORT else replace(rule, reveals=(*rule.reveals, count))
+
+    def near_prevalence(self, rule: Rule) -> Rule:
+        """Predicted risks average to the observed risk. Under light censoring that gives the events exactly."""
+        return replace(rule, reveals=(*rule.reveals, self.events())) if self.barely_censored else rule
+
+    def share_of_pairs(self, rule: Rule) -> Rule:
+        """An AUC is a fraction over the pairs of persons, so its last digits would give their hidden numbers."""
+        if not self.barely_censored:
+            return rule
+        decimals = math.floor(math.log10(max(self.counts["n_events"] * self.n_controls, 100)))
+        counts = (self.persons, self.events())
+        return replace(rule, decimals=min(decimals, POOLED_DIGITS), all_digits_with=counts)
+
+    def prevalence(self) -> Rule:
+        """The observed risk, or a value that gives it away."""
+        return self.context.estimate(
+            self.counts["n_events"], reveals=[self.persons, self.events()], from_counts=self.barely_censored
+        )
+
+
+def evaluated(row: ExactRow, context: DisclosureContext) -> Evaluated:
+    name = ("evaluated", row["horizon"], row.get("variable"), row.get("subgroup"))
+    return context.cached(name, lambda: _evaluated(row, context))
+
+
+def _evaluated(row: ExactRow, context: DisclosureContext) -> Evaluated:
+    counts = context.row(tables.ASSESSMENT_COUNTS, horizon=row["horizon"])
+    everyone = _with_prediction(context, COHORT, counts)
+    if "subgroup" not in row:
+        return everyone
+    variable, label = row["variable"], row["subgroup"]
+    counts = context.row(
+        tables.SUBGROUP_ASSESSMENT_COUNTS, variable=variable, subgroup=label, horizon=row["horizon"]
+    )
+    subgroup = _with_prediction(context, level(context, variable, label), counts)
+    if everyone.population != COHORT:
+        context.ledger.part(everyone.population, variable, subgroup.population)
+        context.ledger.part(everyone.removed, variable, subgroup.removed)
+    return subgroup
+
+
+def _with_prediction(context: DisclosureContext, whole: Population, counts: ExactRow) -> Evaluated:
+    n, n_removed = counts["n"], counts["n_removed"]
+    context.ledger.count(whole, PERSONS, n + n_removed)
+    prefix = ("evaluated", "") if whole == COHORT else whole
+    population, removed = ((*prefix, "evaluated", n) if n_removed else whole), (*prefix, "removed", n)
+    rules: Rules = {
+        Kind.PERSONS: context.count(population, PERSONS, n),
+        Kind.LEFT_OUT: context.count(removed, PERSONS, n_removed),
+    }
+    if n_removed:
+        context.ledger.part(whole, ("evaluated", n), removed, order="evaluated")
+        context.ledger.part(whole, ("evaluated", n), population, order="evaluated")
+    return Evaluated(context, whole, population, removed, counts, rules)
