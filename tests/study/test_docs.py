@@ -9,7 +9,7 @@ from tests.study.studies import AGES, REPORTS
 
 PAGES = [
     (REPORTS.parent / "docs" / name).read_text("utf-8")
-    for name in ("parameters.md", "input-files.md", "biobanks.md")
+    for name in ("parameters.md", "input-files.md", "biobanks.md", "endpoints.md")
 ]
 EXAMPLES = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)]
 
