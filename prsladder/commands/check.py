@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError
 from prsladder.report.checklist import missing_text
@@ -27,11 +28,11 @@ HEADINGS = {
     "censoring_survival": "uncensored share",
 }
 TITLES = {
-    "participants_files": "Joins",
-    "participants_flow": "Exclusions",
-    "participants_missing": "Missing values",
-    "cohort_counts": "Events",
-    "horizon_support": "Horizons",
+    tables.PARTICIPANTS_FILES: "Joins",
+    tables.PARTICIPANTS_FLOW: "Exclusions",
+    tables.PARTICIPANTS_MISSING: "Missing values",
+    tables.COHORT_COUNTS: "Events",
+    tables.HORIZON_SUPPORT: "Horizons",
 }
 
 
@@ -60,8 +61,8 @@ def check_study(study: Study) -> Iterator[str]:
 
 def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.DataFrame]]) -> Iterator[str]:
     totals = [
-        tables["cohort_counts"].iloc[:1].assign(endpoint=endpoint, analysis=analysis)
-        for (endpoint, analysis), tables in protected.items()
+        shown[tables.COHORT_COUNTS].iloc[:1].assign(endpoint=endpoint, analysis=analysis)
+        for (endpoint, analysis), shown in protected.items()
     ]
     if totals:
         yield f"Analyses\n{_text(pd.concat(totals)[['endpoint', 'analysis', 'n', 'n_events', 'suppressed']])}"
@@ -70,12 +71,12 @@ def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.Dat
             yield f"Left out: {each.planned.place}. {each.inputs.public}"
 
 
-def _of_one_analysis(inputs: StudyInputs, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
-    if "participants_files" in tables:
-        tables["participants_files"] = _with_match_rates(tables["participants_files"], inputs, tables)
+def _of_one_analysis(inputs: StudyInputs, shown: dict[str, pd.DataFrame]) -> Iterator[str]:
+    if tables.PARTICIPANTS_FILES in shown:
+        shown[tables.PARTICIPANTS_FILES] = _with_match_rates(shown[tables.PARTICIPANTS_FILES], inputs, shown)
     for name, title in TITLES.items():
-        if name in tables:
-            yield f"{title}\n{_text(tables[name])}"
+        if name in shown:
+            yield f"{title}\n{_text(shown[name])}"
     kinds = (
         f"{name} ({'number' if levels is None else 'categories'})"
         for name, levels in inputs.cohort.rules.levels.items()
@@ -84,10 +85,10 @@ def _of_one_analysis(inputs: StudyInputs, tables: dict[str, pd.DataFrame]) -> It
 
 
 def _with_match_rates(
-    files: pd.DataFrame, inputs: StudyInputs, tables: dict[str, pd.DataFrame]
+    files: pd.DataFrame, inputs: StudyInputs, shown: dict[str, pd.DataFrame]
 ) -> pd.DataFrame:
     """The rate is worked out from shown counts alone."""
-    total = tables["participants_flow"].set_index("step")["n"].get(inputs.steps["step"].iloc[-1])
+    total = shown[tables.PARTICIPANTS_FLOW].set_index("step")["n"].get(inputs.steps["step"].iloc[-1])
     rates = ["" if pd.isna(n) or pd.isna(total) else f"{n / total:.1%}" for n in files["n_matched"]]
     names = {f"file {k + 1}": spec.file.name for k, spec in enumerate(inputs.parameters.data)}
     return files.assign(file=files["file"].map(names), rate=rates)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.disclosure.export import protected_export
 from prsladder.disclosure.gate import ProtectedTables, pass_gate
 from prsladder.disclosure.note import audit_facts, audit_note
@@ -38,10 +39,10 @@ def protect(results: Sequence[AnalysisResult], policy: Policy) -> list[Protected
 def _completed(result: AnalysisResult, gated: ProtectedTables, policy: Policy) -> ProtectedAnalysis:
     """Add what has to be derived from the protected tables, as the exact ones would show through it."""
     facts, export = replace(result.facts, audit=AuditFacts(**audit_facts(gated, policy))), None
-    if "ladder_table" in gated.tables:
-        detectable = _detectable_hazard_ratios(gated.tables["ladder_coefficients"], facts)
+    if tables.LADDER_TABLE in gated.tables:
+        detectable = _detectable_hazard_ratios(gated.tables[tables.LADDER_COEFFICIENTS], facts)
         facts = replace(facts, detectable_hr=detectable or None)
-    if "ladder_table" in gated.tables and not {"risks", "performance"} <= set(facts.parts_not_asked):
+    if tables.LADDER_TABLE in gated.tables and not {"risks", "performance"} <= set(facts.parts_not_asked):
         export, reason = _export(result, gated, policy)
         stated = ExportFacts(released=export is not None, reason=reason)
         facts = facts.joined(Facts(export=stated, omitted={"export": reason} if reason else {}))

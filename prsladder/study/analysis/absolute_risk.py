@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.disclosure.coarsen import event_cells, most_groups
 from prsladder.disclosure.curves import safe_curves
 from prsladder.disclosure.exact import risk_tables
@@ -39,7 +40,7 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
         curves = safe_curves(by_group.curves, times, policy, curve)
         yield rows(risk_tables(by_group, curves), "cumulative_risk_", score=score)
         for cut, result in by_top.items():
-            yield rows({"cumulative_risk_top": risk_tables(result)["risks"]}, score=score, cut_prob=cut)
+            yield rows({tables.CUMULATIVE_RISK_TOP: risk_tables(result)["risks"]}, score=score, cut_prob=cut)
         name = f"The score ‘{score}’"
         if len(sizes) < plan.groups:
             yield coarsened(
@@ -72,7 +73,7 @@ def standardized_risks_by_score(analysis: Analysis, ladder: Ladder, observed: Fa
         execution=analysis.execution,
     )
     for score, result in results.items():
-        yield rows({"standardized_risk_risks": result.risks}, score=score, model=score)
+        yield rows({tables.STANDARDIZED_RISK_RISKS: result.risks}, score=score, model=score)
     settings = StandardizedFacts(probs=plan.probs, reference=plan.probs[0], n_boot=n_boot)
     yield stated(Facts(standardized=settings))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.assess.everything import Assessment, assess_all
 from prsladder.assess.plan import bootstrap_plan
 from prsladder.disclosure.coarsen import event_cells, most_groups, round_grid
@@ -56,7 +57,7 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
         raise _no_horizon(analysis)
     settings, tails = result.discrimination.settings, None
     yield PartResult(_tables(result, parameters.thresholds or []))
-    yield rows({"validation_replicates": settings["replicates"]})
+    yield rows({tables.VALIDATION_REPLICATES: settings["replicates"]})
     if result.predictiveness is not None:
         used = result.predictiveness.settings
         tails = PredictivenessFacts(low=used["low"], high=used["high"], scale=used["scale"])
@@ -75,13 +76,13 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
 
 
 def _tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFrame]:
-    tables: dict[str, pd.DataFrame] = {}
+    found: dict[str, pd.DataFrame] = {}
     for topic in (field.name for field in fields(result)):
         if getattr(result, topic) is not None:
-            tables |= assessment_tables(topic, getattr(result, topic))
-    for name in ("net_benefit_models", "net_benefit_pairs"):
-        tables[name] = tables[name].assign(on_grid=~tables[name]["threshold"].isin(thresholds))
-    return tables | {"calibration_curve": _at_round_risks(tables["calibration_curve"])}
+            found |= assessment_tables(topic, getattr(result, topic))
+    for name in (tables.NET_BENEFIT_MODELS, tables.NET_BENEFIT_PAIRS):
+        found[name] = found[name].assign(on_grid=~found[name]["threshold"].isin(thresholds))
+    return found | {tables.CALIBRATION_CURVE: _at_round_risks(found[tables.CALIBRATION_CURVE])}
 
 
 def evaluation_arguments(analysis: Analysis, models: Ladder | Export) -> dict[str, Any]:

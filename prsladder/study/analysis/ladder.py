@@ -29,7 +29,7 @@ def hazard_ratios(analysis: Analysis) -> tuple[Ladder, PartResult]:
             raise
         ladder = fit_ladder(_censoring_the_competing(cohort), plan.spline_df, design)
         results.append(omitted("competing_coefficients", error.public))
-    results.append(rows({**ladder_tables(ladder), "ladder_tests": _tests(analysis, ladder)}))
+    results.append(rows({**ladder_tables(ladder), tables.LADDER_TESTS: _tests(analysis, ladder)}))
     return ladder, combined(results)
 
 
@@ -53,13 +53,13 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
     results = []
     if analysis.delayed_entry:
         try:
-            results.append(rows({"entry_check": check_entry(cohort)}))
+            results.append(rows({tables.ENTRY_CHECK: check_entry(cohort)}))
         except PrsladderError as error:
             results.append(failed("entry_check", error))
     if mixed and analysis.needs_risk_models:
         try:
             check = check_design(cohort, plan.spline_df, plan.entry_cuts)
-            results.append(rows({"design_tests": check.tests}))
+            results.append(rows({tables.DESIGN_TESTS: check.tests}))
             pick = check.design
         except PrsladderError as error:
             results.append(failed("design_check", error))

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.assess.support import horizon_support
 from prsladder.disclosure.coarsen import spaced
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table
@@ -33,11 +34,11 @@ def participants(analysis: Analysis, support: pd.DataFrame) -> PartResult:
     inputs, cohort = analysis.inputs, analysis.cohort
     return rows(
         {
-            "participants_flow": _flow(analysis),
-            "participants_files": inputs.files if len(inputs.files) > 1 else pd.DataFrame(),
-            "participants_missing": inputs.missing,
-            "cohort_counts": count_table(cohort, analysis.summary.counts),
-            "horizon_support": support,
+            tables.PARTICIPANTS_FLOW: _flow(analysis),
+            tables.PARTICIPANTS_FILES: inputs.files if len(inputs.files) > 1 else pd.DataFrame(),
+            tables.PARTICIPANTS_MISSING: inputs.missing,
+            tables.COHORT_COUNTS: count_table(cohort, analysis.summary.counts),
+            tables.HORIZON_SUPPORT: support,
         }
     )
 
@@ -52,28 +53,28 @@ def totals(analysis: Analysis) -> PartResult:
         "n_censored": n - n_events,
         "n_beyond_median": 0,
     }
-    return rows({"cohort_counts": pd.DataFrame(counts)})
+    return rows({tables.COHORT_COUNTS: pd.DataFrame(counts)})
 
 
 def cohort_description(analysis: Analysis, risks: Mapping[str, pd.DataFrame]) -> Iterator[PartResult]:
     """The cohort table and the scores' distributions, whose bins keep clear of the groups in the tables of `risks`."""
     cohort, summary = analysis.cohort, analysis.summary
-    tables = cohort_tables(cohort, analysis.variables)
+    found = cohort_tables(cohort, analysis.variables)
     names = cohort.rules.score_names
     correlations = [(a, b, cohort.data[a].corr(cohort.data[b])) for a, b in combinations(names, 2)]
     yield rows(
         {
-            **tables,
-            "cohort_scores": summary.scores,
-            "cohort_scores_by_status": summary.scores_by_status,
-            "cohort_score_correlations": pd.DataFrame(
+            **found,
+            tables.COHORT_SCORES: summary.scores,
+            tables.COHORT_SCORES_BY_STATUS: summary.scores_by_status,
+            tables.COHORT_SCORE_CORRELATIONS: pd.DataFrame(
                 correlations, columns=["score", "other", "correlation"]
             ),
         }
     )
     for name in names:
         yield rows(
-            {"cohort_score_histogram": _histogram(analysis, name, _group_cuts(risks, name))}, score=name
+            {tables.COHORT_SCORE_HISTOGRAM: _histogram(analysis, name, _group_cuts(risks, name))}, score=name
         )
 
 
@@ -112,7 +113,7 @@ def _histogram(analysis: Analysis, score: str, group_cuts: list[int]) -> pd.Data
 def _group_cuts(risks: Mapping[str, pd.DataFrame], score: str) -> list[int]:
     """How many persons lie below each cut of the score's groups."""
     cuts: list[int] = []
-    for name in ("cumulative_risk_risks", "cumulative_risk_top"):
+    for name in (tables.CUMULATIVE_RISK_RISKS, tables.CUMULATIVE_RISK_TOP):
         if name in risks:
             table = risks[name]
             groups = table[(table["score"] == score) & (table["time"] == table["time"].min())]

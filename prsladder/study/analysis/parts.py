@@ -24,6 +24,7 @@ from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.plan.parameters import Parameters, Part
 from prsladder.study.release.facts import Facts
 from prsladder.survival.times import TOLERANCE
+from prsladder.tables import OMITTED_PARTS
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def omitted(part: str, reason: str) -> PartResult:
 def failed(part: str, error: PrsladderError) -> PartResult:
     """The full message can show a person, so it goes in a table that stays in the biobank."""
     message = pd.DataFrame({"part": [part], "message": str(error)})
-    return PartResult({"omitted_parts": message}, Facts(omitted={part: error.public}))
+    return PartResult({OMITTED_PARTS: message}, Facts(omitted={part: error.public}))
 
 
 def attempt(part: str, results: Iterator[PartResult]) -> Iterator[PartResult]:

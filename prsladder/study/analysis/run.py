@@ -6,6 +6,7 @@ from typing import Unpack, get_args
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.errors import DataError
 from prsladder.models.case_mix import describe_case_mix
 from prsladder.models.export import Export
@@ -93,7 +94,7 @@ def _validate(analysis: Analysis, export: Export, support: pd.DataFrame) -> Iter
     reason = "The design is that of the validated model."
     design = DesignFacts(requested=export.design, hazard_ratios=None, risks=export.design, reason=reason)
     yield stated(Facts(design=design))
-    yield rows({"case_mix_models": describe_case_mix(export, analysis.cohort)})
+    yield rows({tables.CASE_MIX_MODELS: describe_case_mix(export, analysis.cohort)})
     yield from _evaluate(analysis, None, export, support)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from prsladder import tables
 from prsladder.assess.everything import assess_all
 from prsladder.disclosure.rule import RARE
 from prsladder.errors import DataError, PrsladderWarning
@@ -25,7 +26,7 @@ def subgroups(
 
     def by_groups_of(variable: str) -> Iterator[PartResult]:
         counts = _counts(analysis, variable)
-        yield rows({"subgroup_counts": counts}, variable=variable)
+        yield rows({tables.SUBGROUP_COUNTS: counts}, variable=variable)
         if not counts["analysed"].any():
             raise DataError(f"No group of '{variable}' has enough events for estimates. Merge its levels.")
         groups = analysis.variables[variable][1].cat.set_categories(
@@ -39,8 +40,8 @@ def subgroups(
                 yield from attempt(f"subgroups:{variable}:{label}", found)
         if ladder is not None:
             effects = compare_subgroups(ladder, groups)
-            tables = {"coefficients": effects.coefficients, "tests": effects.tests}
-            yield rows(tables, "subgroup_", variable=variable)
+            own = {"coefficients": effects.coefficients, "tests": effects.tests}
+            yield rows(own, "subgroup_", variable=variable)
 
     for variable in analysis.inputs.subgroups:
         yield from attempt(f"subgroups:{variable}", by_groups_of(variable))
@@ -89,9 +90,9 @@ def _performance(
         raise DataError(
             f"The group '{label}' of '{variable}' has too few events, or too short a follow-up, at every horizon."
         )
-    tables = {topic: getattr(result, topic).models for topic in MEASURES}
+    found = {topic: getattr(result, topic).models for topic in MEASURES}
     yield rows(
-        tables | {"assessment_counts": result.discrimination.counts},
+        found | {tables.ASSESSMENT_COUNTS: result.discrimination.counts},
         "subgroup_",
         variable=variable,
         subgroup=label,

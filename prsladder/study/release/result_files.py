@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype, is_float_dtype, is_numeric_dtype
 
+from prsladder.specification import join_names
+
 # What a spreadsheet would run. A leading apostrophe is marked too, so that reading can take one off.
 FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?\Z)\s*[=+\-@']", re.IGNORECASE)
 TYPES = {
@@ -44,7 +46,7 @@ def _cells(column: pd.Series) -> pd.Series:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list | tuple):
-        value = "+".join(map(str, value))
+        value = join_names(map(str, value))
     if pd.isna(value):
         return ""
     if isinstance(value, str):
