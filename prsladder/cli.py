@@ -1,8 +1,8 @@
 """The command line. Each command imports what it needs when it runs, which keeps `--help` instant."""
 
+import gc
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -13,6 +13,7 @@ from prsladder.commands.console import OTHER_FAULT, USER_FAULT, exit_on_fault, s
 from prsladder.errors import InputError, command, short
 
 if TYPE_CHECKING:
+    from prsladder.report.render import Renderer
     from prsladder.study.release.folder import Release
 
 FORMATS = ("html", "pdf", "docx")
@@ -42,6 +43,7 @@ out_option = click.option("--out", type=PATH, help="Output folder.  [default: PA
 @click.version_option(__version__, prog_name="prsladder")
 def main() -> None:
     """Polygenic scores and time to disease progression, from one parameters file to a protected report."""
+    gc.set_threshold(50_000)  # at the default, collections take a sixth of the time of the imports
 
 
 @main.command()
@@ -104,12 +106,15 @@ def run(
 @formats_option
 @click.option("--template", type=PATH, help="Your own copy of a report template.")
 @click.option("--out", type=PATH, help="Write the files here, and leave the release as it is.")
-def render(release: Path, formats: tuple[str, ...], template: Path | None, out: Path | None) -> None:
+@jobs_option
+def render(
+    release: Path, formats: tuple[str, ...], template: Path | None, out: Path | None, jobs: int | None
+) -> None:
     """Rebuild tables, figures and reports from a release folder."""
     with exit_on_fault():
         from prsladder.report.render import render
 
-        for report in render(release, formats, template, out=out):
+        for report in render(release, formats, template, out=out, jobs=jobs):
             click.echo(f"Report: {short(report)}")
 
 
@@ -117,12 +122,13 @@ def render(release: Path, formats: tuple[str, ...], template: Path | None, out: 
 @click.argument("releases", metavar="RELEASE...", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="Output folder.")
 @formats_option
-def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...]) -> None:
+@jobs_option
+def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...], jobs: int | None) -> None:
     """Pool the release folders of several biobanks."""
     with exit_on_fault():
         from prsladder.study.pooling import pool_releases
 
-        release = pool_releases(releases, out, _renderer(formats, None))
+        release = pool_releases(releases, out, _renderer(formats, None, jobs, earlier=out / "release"))
         for note in release.manifest["notes"]:
             say(note)
         _list_outputs(release)
@@ -195,7 +201,10 @@ def _run(
     from prsladder.study.pipeline import load_study
 
     study = load_study(params, site, out, jobs=jobs, client=scheduler)
-    release = study.write(_renderer(formats, study.plan.first.template))
+    renderer = _renderer(formats, study.plan.first.template, jobs, earlier=study.out / "release")
+    if renderer:
+        renderer.start(study.plan)
+    release = study.write(renderer)
     for line in summary_lines(release):
         click.echo(line)
     _list_outputs(release)
@@ -217,13 +226,15 @@ def _check(params: Path, site: str | None, out: Path | None) -> None:
         click.echo(paragraph + "\n")
 
 
-def _renderer(formats: tuple[str, ...], template: Path | None) -> Callable[[Path], object] | None:
+def _renderer(
+    formats: tuple[str, ...], template: Path | None, jobs: int | None, earlier: Path
+) -> "Renderer | None":
     if not formats:
         return None
-    from prsladder.report.render import render
+    from prsladder.report.render import Renderer
 
     _require_template(template)
-    return partial(render, formats=formats, template=template)
+    return Renderer(formats, template, jobs=jobs, earlier=earlier)
 
 
 def _require_template(template: Path | None) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import count, groupby, product
 from string import ascii_lowercase
@@ -108,6 +109,11 @@ class Table:
         if cell.note and cell.note not in self._marks:
             self._marks[cell.note] = next(self._letters)
         return Cell(plain(cell.text), cell.hidden, cell.note, self._marks.get(cell.note or "", ""))
+
+    def with_note(self, note: str) -> "Table":
+        table = copy(self)
+        table.notes = [*self.notes, plain(note)]
+        return table
 
     @property
     def empty(self) -> bool:

@@ -1,7 +1,5 @@
 """Tables and figures: how the text refers to them, and the files that the formats take them from."""
 
-import json
-import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
@@ -13,12 +11,11 @@ from docx.document import Document
 
 from prsladder.display.html import to_gt
 from prsladder.display.table import Table
-from prsladder.errors import PrsladderWarning
-from prsladder.report.manuscript import write_figure
+from prsladder.report.figure_files import Earlier, write_figure_files
 from prsladder.report.manuscript.word import add_table
 from prsladder.report.prose import link, markup, strong
 from prsladder.report.typst import to_typst
-from prsladder.report.word_layout import TALLEST_FIGURE, TEXT_WIDTH
+from prsladder.report.word_layout import TEXT_WIDTH
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +35,7 @@ class TableExhibit:
         # Outside a span, Quarto would take braces at the end of a caption for its attributes.
         return markup("[") + self.table.title + markup("]{.words}\n:::")
 
-    def write(self, folder: Path, formats: Collection[str], suffixes: Collection[str] | None) -> None:
+    def write(self, folder: Path, formats: Collection[str]) -> None:
         writers = {"html": (".html", self._html), "pdf": (".typ", self._typst), "docx": (".xml", self._word)}
         for suffix, written in (writers[name] for name in formats):
             (folder / "parts" / f"{self.id}{suffix}").write_text(written(), encoding="utf-8")
@@ -82,7 +79,7 @@ class LinkedTableExhibit(TableExhibit):
         grid = markup("\n").join(lines)
         return markup(f"::: {{#tbl-{self.id}}}\n") + grid + markup("\n\n") + self._closing()
 
-    def write(self, folder: Path, formats: Collection[str], suffixes: Collection[str] | None) -> None:
+    def write(self, folder: Path, formats: Collection[str]) -> None:
         """The text holds all of it."""
 
 
@@ -98,21 +95,13 @@ class FigureExhibit:
     draw: Callable[[], "Figure"]
 
     def text(self, folder: str) -> str:
-        """The figure's place in the text. The filters add its width and its small print, once it is drawn."""
-        stem = f"{folder}/figures/{self.id}"
-        image = f' []{{.small-print file="{stem}.json"}}]({stem}.png){{#fig-{self.id} .exhibit}}'
+        """The figure's place in the text. The filters add its width and its notes, once it is drawn."""
+        notes = f'[]{{.figure-notes file="{folder}/parts/{self.id}.json"}}'
+        image = f" {notes}]({folder}/figures/{self.id}.png){{#fig-{self.id} .exhibit}}"
         return markup("![") + self.caption + markup(image)
 
-    def write(self, folder: Path, formats: Collection[str], suffixes: Collection[str] | None) -> None:
-        # Whatever a figure warns of is also in its small print.
-        with warnings.catch_warnings(action="ignore", category=PrsladderWarning):
-            figure = self.draw()
-        write_figure(figure, folder, self.id, suffixes)
-        if formats:
-            width, height = figure.get_size_inches()
-            scale = min(1, TEXT_WIDTH / width, TALLEST_FIGURE / height)
-            drawn = {"width": f"{scale * width:.2f}in", "note": getattr(figure, "caption", "")}
-            (folder / "figures" / f"{self.id}.json").write_text(json.dumps(drawn), encoding="utf-8")
+    def write(self, folder: Path, suffixes: Collection[str] | None, earlier: Earlier) -> None:
+        write_figure_files(self.id, self.draw, folder, suffixes, earlier)
 
 
 Exhibit = TableExhibit | FigureExhibit

@@ -9,17 +9,18 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 from jupyter_core.utils import run_sync
 from platformdirs import user_cache_path
 
 from prsladder.errors import InputError, PrsladderError
+from prsladder.report.conda_mirror import CHANNEL, channel_address
 
 SETTING = "PRSLADDER_QUARTO"
 OLDEST = (1, 9)  # the first whose Typst places PDF figures
 SERIES = "1.9"
-CHANNEL = "conda-forge"
 SOLVE_SECONDS = 60  # a firewall that drops packets would otherwise hold the run for many minutes
 LOG_LINES = 15
 
@@ -88,14 +89,18 @@ def _cached(prefix: Path, announce: Callable[[str], None]) -> Quarto:
     marker = prefix / "installed"
     if marker.exists():
         return _conda_build(prefix)
+    source = CHANNEL
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
             if not marker.exists():
-                announce(f"Quarto {SERIES} was not found. Installing it from {CHANNEL} into {prefix}, once.")
+                channel = channel_address()
+                if host := urlsplit(channel).hostname:  # the rest of an address may hold a password
+                    source = f"the mirror of {CHANNEL} at {host}"
+                announce(f"Quarto {SERIES} was not found. Installing it from {source} into {prefix}, once.")
                 try:
                     shutil.rmtree(prefix, ignore_errors=True)
-                    run_sync(_install)(prefix)  # unlike asyncio.run, this works inside a notebook
+                    run_sync(_install)(prefix, channel)  # unlike asyncio.run, this works inside a notebook
                     _conda_build(prefix).run("--version")
                     marker.touch()
                 finally:
@@ -104,18 +109,18 @@ def _cached(prefix: Path, announce: Callable[[str], None]) -> Quarto:
     except Exception as error:  # rattler's errors share no base class
         cause = str(error).strip().partition("\n")[0] or "no answer from the network"
         raise RenderError(
-            f"Quarto {SERIES} or later was not found, and could not be installed from {CHANNEL} ({cause}). "
+            f"Quarto {SERIES} or later was not found, and could not be installed from {source} ({cause}). "
             f"Install Quarto and put it on PATH, or name it in {SETTING}."
         ) from error
     return _conda_build(prefix)
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, channel: str) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
     downloads = prefix / "downloads"
     solving = solve(
-        [CHANNEL],
+        [channel],
         [f"quarto {SERIES}.*"],
         gateway=Gateway(cache_dir=downloads),
         virtual_packages=VirtualPackage.detect(),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from prsladder.report.exhibits import Content
 
 FORMATS = ("html", "pdf", "docx")
+SECTION_MARK = "prsladder-section:"
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,24 @@ class Report:
         self._add(FigureExhibit(id, caption, draw))
 
     def _add(self, content: "Content") -> None:
-        if not isinstance(content, str):
-            content.write(self.folder, FORMATS, None)
+        _write(content, self.folder)
         _display(markdown([content], self.folder))
+
+
+class Outline:
+    """Stands in for the report while a shipped template runs: those only say where each section goes."""
+
+    def show(self, name: str) -> None:
+        _display(f"{SECTION_MARK}{name}")
+
+
+def _write(content: "Content", folder: Path) -> None:
+    from prsladder.report.exhibits import FigureExhibit, TableExhibit
+
+    if isinstance(content, FigureExhibit):
+        content.write(folder, suffixes=None, earlier={})
+    elif isinstance(content, TableExhibit):
+        content.write(folder, FORMATS)
 
 
 def _display(text: str) -> None:
@@ -80,18 +96,17 @@ def open_report(
     site: str | None = None,
     release: str | None = None,
     prepared: str | None = None,
-) -> Report:
+) -> Report | Outline:
     """The report of a release folder, or of a parameters file, which is then run first.
 
     Relative paths start at the Quarto project's folder, or without one at the working folder.
     `prepared` is set by `prsladder run` and `prsladder render`: the folder where they build the exhibits.
     """
-    if prepared and release:
-        return Report(Path(release), Path(prepared))
+    if prepared:
+        return Report(Path(release), Path(prepared)) if release else Outline()
     if bool(parameters) == bool(release):
         raise InputError("Give the template one of `parameters:study.yml` and `release:FOLDER`, with -P.")
 
-    from prsladder.report.build import exhibit_tasks
     from prsladder.report.sections import compose
     from prsladder.study.pipeline import load_study
     from prsladder.study.release.folder import read_release
@@ -102,6 +117,7 @@ def open_report(
     folder = Path(tempfile.mkdtemp(prefix="_exhibits-", dir="."))
     sections = compose(opened)
     write_text(sections, folder)
-    for task in exhibit_tasks(sections, folder, FORMATS, None):
-        task()
+    for section in sections.values():
+        for content in section:
+            _write(content, folder)
     return Report(opened.folder, folder)

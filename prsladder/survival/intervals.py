@@ -1,10 +1,15 @@
 """The rules for 95% intervals and p-values, each stated once."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from prsladder.survival.compiled import Floats
+if TYPE_CHECKING:  # figures use these rules, and start sooner without numba
+    from prsladder.survival.compiled import Floats
 
 Z = 1.959963984540054  # hazard ratios and risks by group
 ROUNDED_Z = 1.96  # the assess functions, as in the R package

@@ -1,19 +1,34 @@
 -- Runs before Quarto numbers anything: completes the figures, and mends references to whatever
 -- a copy of the template has left out.
 
+local function floating(block)
+  if not quarto.doc.is_format("typst") then return { block } end
+  return { pandoc.RawBlock("typst", "#place(bottom + center, float: true)["), block, pandoc.RawBlock("typst", "]") }
+end
+
+-- On paper, a figure that is taller than a page comes as several images. The last has the caption.
 local function describe_figure(figure)
-  return figure:walk({
+  local blocks, suffix = pandoc.Blocks({}), quarto.doc.is_format("typst") and ".pdf" or ".png"
+  local described = figure:walk({
     Image = function(image)
       if not image.classes:includes("exhibit") then return nil end
-      local stem = image.src:gsub("%.png$", "")
-      local file = assert(io.open(stem .. ".json", "rb"))
+      local folder, id = image.src:match("^(.*)/figures/(.*)%.png$")
+      local file = assert(io.open(folder .. "/parts/" .. id .. ".json", "rb"))
       local drawn = quarto.json.decode(file:read("a"))
       file:close()
       image.attributes.width = drawn.width
-      if quarto.doc.is_format("typst") then image.src = stem .. ".pdf" end
+      image.src = folder .. "/figures/" .. id .. suffix
+      for number, page in ipairs(quarto.doc.is_format("html") and {} or drawn.pages) do
+        image.src = folder .. "/parts/" .. page .. suffix
+        if number < #drawn.pages then
+          blocks:extend(floating(pandoc.Para({ pandoc.Image({}, image.src, "", { width = drawn.width }) })))
+        end
+      end
       return image
     end,
   })
+  blocks:insert(described)
+  return blocks
 end
 
 function Pandoc(document)

@@ -27,9 +27,9 @@ local function table_file(block)
   end
 end
 
--- The small print of a figure is known only once the figure is drawn.
+-- A figure's notes are known only once the figure is drawn.
 local function figure_note(span)
-  if span.classes:includes("small-print") then
+  if span.classes:includes("figure-notes") then
     return pandoc.Inlines(quarto.json.decode(read(span.attributes.file)).note)
   end
 end

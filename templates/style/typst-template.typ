@@ -23,11 +23,14 @@
   show table: set par(justify: false, leading: 0.4em)
   show figure.where(kind: "quarto-float-tbl"): set text(size: 9pt)
   show figure: set block(above: 1.4em, below: 1.4em)
-  // An unbreakable table that is longer than a page overprints its last rows.
+  // A figure that does not fit on its page waits for the next, and the text goes on. At the bottom, it never
+  // comes before the text that refers to it.
+  show figure.where(kind: "quarto-float-fig"): set figure(placement: bottom)
+  // Only a short table is kept whole: a longer one would leave a gap, or overprint its last rows.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
   show figure.where(kind: "quarto-float-tbl"): it => layout(page => {
     let whole = block(width: 100%, { block(sticky: true, below: 0pt)[#metadata(none)<table-start>#it.caption]; block(above: 0.7em, width: 100%, it.body) })
-    block(breakable: measure(whole, width: page.width).height > 13cm, whole)
+    block(breakable: measure(whole, width: page.width).height > 5.5cm, whole)
   })
   show figure.caption: it => block(width: 100%, sticky: it.position == top, below: 0.6em, align(left, {
     set text(size: 9.5pt)
@@ -43,8 +46,13 @@
 
 #let contents() = {
   pagebreak(weak: true)
-  outline(title: [Contents], depth: 2)
-  pagebreak(weak: true)
+  heading(numbering: none, outlined: false)[Contents]
+  layout(page => {
+    set text(size: 9.5pt)
+    let entries = outline(title: none, depth: 2)
+    let height = measure(entries, width: page.width / 2 - 0.5cm).height / 2 + 0.6cm
+    block(height: height, columns(2, gutter: 1cm, entries))
+  })
 }
 
 #let sources(body) = {
@@ -68,6 +76,10 @@
 #let exhibit-table(draw, natural, labels, wraps, notes) = layout(page => {
   set par(justify: false, leading: 0.4em, spacing: 0.5em)
   set align(left)
+  // A long name such as coronary_artery_disease_PGS000018 must break, or it runs over the next column.
+  show regex("[^\\s]{15,}"): word => {
+    word.text.matches(regex("[^_/+-]{1,14}[_/+-]*|[_/+-]+")).map(piece => box(piece.text)).join()
+  }
   let widths(size) = natural.map(column => measure(text(size: size, column)).width + 10pt)
   let least(size) = widths(size).zip(wraps).map(((width, wrap)) => if wrap { calc.min(width, 2.6cm) } else { width })
   let size = (9pt, 8.5pt, 8pt, 7.5pt, 7pt, 6.5pt).find(size => least(size).sum() <= page.width)

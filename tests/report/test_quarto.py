@@ -1,5 +1,6 @@
 """Finding and installing Quarto, with stand-ins for the program and for the download."""
 
+import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ import pytest
 
 from prsladder import InputError
 from prsladder.report import quarto as module
+from prsladder.report.conda_mirror import channel_address
 from prsladder.report.quarto import SETTING, RenderError, find_quarto
 from prsladder.report.render import render
 
@@ -26,7 +28,7 @@ def installs(tmp_path, monkeypatch):
     """A machine without Quarto. The list gets each prefix that is installed into."""
     prefixes = []
 
-    async def install(prefix):
+    async def install(prefix, channel):
         prefixes.append(prefix)
         time.sleep(0.2)
         stand_in(prefix / "bin", "1.9.38")
@@ -69,7 +71,7 @@ def test_what_a_killed_install_left_is_replaced(installs, tmp_path):
 
 
 def test_with_no_quarto_and_no_network_nothing_is_left_and_the_results_stay(installs, copy, monkeypatch):
-    async def offline(prefix):
+    async def offline(prefix, channel):
         installs.append(stand_in(prefix / "bin", "half").parents[1])
         raise OSError("no route")
 
@@ -78,3 +80,41 @@ def test_with_no_quarto_and_no_network_nothing_is_left_and_the_results_stay(inst
     with pytest.raises(RenderError, match=rf"conda-forge \(no route\).*{SETTING}"):
         render(copy)
     assert not installs[0].exists() and sorted(copy.rglob("*")) == before
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("CONDA", "MAMBA", "PIXI", "XDG_CONFIG"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "condarc",
+    [
+        "channel_alias: https://mirror.example/conda/",
+        "custom_channels: {conda-forge: 'https://mirror.example/conda'}",
+        "channels: [bioconda, 'https://mirror.example/conda/conda-forge']",
+        "mirrored_channels: {conda-forge: ['https://mirror.example/conda/conda-forge']}",
+        "custom_multichannels: {conda-forge: ['https://${MIRROR}/conda/conda-forge']}",
+    ],
+)
+def test_the_users_conda_mirror_is_found(home, condarc, monkeypatch):
+    monkeypatch.setenv("MIRROR", "mirror.example")
+    (home / ".condarc").write_text(condarc)
+    assert channel_address() == "https://mirror.example/conda/conda-forge"
+
+
+def test_the_install_uses_the_mirror_and_never_prints_its_password(home, installs, monkeypatch):
+    async def install(prefix, channel):
+        installs.append(channel)
+        stand_in(prefix / "bin", "1.9.38")
+
+    monkeypatch.setattr(module, "_install", install)
+    (home / ".condarc").write_text("channel_alias: https://overridden.example")
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", "https://me:secret@mirror.example")
+    said = []
+    find_quarto(said.append)
+    assert installs == ["https://me:secret@mirror.example/conda-forge"]
+    assert "mirror.example" in said[0] and "secret" not in said[0]

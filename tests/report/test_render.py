@@ -1,13 +1,18 @@
 """Rendering as a job: policies, users' templates, direct routes and failures."""
 
+import json
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import nullcontext
 
 import nbformat
 import pytest
 
 from prsladder import InputError
+from prsladder.display.figures import fonts
+from prsladder.report import build
 from prsladder.report import render as rendering
 from prsladder.report.project import copy_templates
 from prsladder.report.quarto import RenderError
@@ -73,7 +78,7 @@ def test_a_failing_template_leaves_the_earlier_report_whole(copy, tmp_path, quar
 
 def test_a_failing_quarto_leaves_the_results_whole(copy, quarto, monkeypatch):
     before = contents(copy)
-    monkeypatch.setitem(rendering._QUARTO_FORMATS, "docx", "no-such-format")
+    monkeypatch.setitem(build._QUARTO_FORMATS, "docx", "no-such-format")
     with pytest.raises(RenderError, match="no-such-format"):
         render(copy, ["docx"])
     assert contents(copy) == before
@@ -140,3 +145,33 @@ def test_papermill_runs_a_template_directly_from_a_parameters_file(sites, tmp_pa
     assert "models developed at site north" in str([cell.get("outputs") for cell in cells])
     quarto.run("render", "out.ipynb", "--no-execute", "--to", "html", folder=tmp_path)
     assert "Linear predictors in the development cohort" in text_of(tmp_path / "out.html")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_no_more_processes_run_at_once_than_jobs(copy, quarto, monkeypatch, jobs):
+    running, most, workers = [], [], []
+
+    def convert(self, quarto, name):
+        running.append(name)
+        most.append(len(running))
+        time.sleep(0.1)
+        running.remove(name)
+
+    def pool(tasks, cores, set_up):
+        workers.append(cores)
+        return nullcontext([])
+
+    monkeypatch.setattr(build.Build, "convert", convert)
+    monkeypatch.setattr(rendering, "running", pool)
+    render(copy, jobs=jobs)
+    assert workers == [jobs] and len(most) == 3 and max(most) == jobs
+
+
+def test_characters_that_no_font_has_are_announced_once(copy, monkeypatch):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"labels": {"onset": "糖尿病"}}))
+    monkeypatch.setattr(fonts, "_installed", list)
+    monkeypatch.setattr(rendering, "running", lambda *_: nullcontext([]))
+    said = []
+    render(copy, [], announce=said.append)
+    assert len(said) == 1 and "No installed font has the characters 尿病糖" in said[0]

@@ -5,8 +5,9 @@ figure twice for every file.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -14,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from prsladder.display.figures.fonts import fallback_fonts, missing_font_message
 from prsladder.display.figures.style import (
@@ -47,6 +49,7 @@ class StyledFigure(Figure):
 
     caption = ""  # the figure's notes, whether or not they are drawn
     breaks: Sequence[float] = ()  # where a figure too tall for a page can be cut, in inches from the top
+    has_other_scripts = False  # its looks then depend on the fonts of the machine
 
     @styled
     def draw(self, renderer: Any) -> None:
@@ -55,6 +58,24 @@ class StyledFigure(Figure):
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         super().savefig(*args, **kwargs)
+
+    def pages(self, tallest: float) -> Iterator[Bbox]:
+        """The boxes of the pages of a figure taller than `tallest` inches. Each time, the rest is invisible."""
+        width, height = self.get_size_inches()
+        cuts = [0.0]
+        for cut, following in pairwise([*(depth for depth in self.breaks if depth < height - 0.8), height]):
+            if following - cuts[-1] > tallest:
+                cuts.append(cut)
+        if len(cuts) == 1:
+            return
+        levels: dict[Artist, float] = {text: text.get_position()[1] for text in self.texts}
+        levels |= {axes: axes.get_position().y0 for axes in self.axes}
+        for top, bottom in pairwise([*cuts, height]):
+            for artist, level in levels.items():
+                artist.set_visible(top - 0.01 <= height * (1 - level) < bottom - 0.01)
+            yield Bbox([[0, height - bottom], [width, height - top + 0.02]])
+        for artist in levels:
+            artist.set_visible(True)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         file = BytesIO()
@@ -206,6 +227,7 @@ class FigureLayout:
             titles = [child for child in axes.get_children() if isinstance(child, Text)]
             texts += [*titles, axes.xaxis.label, axes.yaxis.label]
         families, missing = fallback_fonts("".join(text.get_text() for text in texts))
+        self.figure.has_other_scripts = bool(families or missing)
         for text in texts if families else []:
             text.set_fontfamily([*text.get_fontfamily(), *families])
         if missing:

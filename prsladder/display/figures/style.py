@@ -63,7 +63,7 @@ _TICKS = {"color": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}
 
 
 @cache
-def _settings() -> dict[Any, Any]:
+def settings() -> dict[Any, Any]:
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key.split(".")[0] in _DRAWING}
     ticks = {f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()}
     return {**defaults, **_SETTINGS, **ticks, "font.family": [FONT]}
@@ -74,7 +74,7 @@ def styled(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
-        with mpl.rc_context(_settings()):
+        with mpl.rc_context(settings()):
             return function(*args, **kwargs)
 
     return in_style

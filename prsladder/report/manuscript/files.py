@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from prsladder.display.html import to_gt
 from prsladder.display.table import Table
@@ -75,12 +75,20 @@ def write_catalog(
 
 
 def write_figure(
-    figure: "Figure", folder: str | Path, id: str, suffixes: Collection[str] | None = None
+    figure: "Figure",
+    folder: str | Path,
+    id: str,
+    suffixes: Collection[str] | None = None,
+    png_text: Mapping[str, str] | None = None,
 ) -> list[Path]:
     """Write `figures/<id>.png` at 300 dpi and `figures/<id>.pdf`, or only the file types in `suffixes`."""
     written = []
-    for suffix, metadata in _NO_METADATA.items():
+    for suffix in _NO_METADATA:
         if suffixes is None or suffix in suffixes:
             written.append(_path(folder, "figures", f"{id}.{suffix}"))
-            figure.savefig(written[-1], dpi=DPI, metadata=metadata)
+            save_figure(figure, written[-1], png_text if suffix == "png" else None)
     return written
+
+
+def save_figure(figure: "Figure", path: Path, text: Mapping[str, str] | None = None, **options: Any) -> None:
+    figure.savefig(path, dpi=DPI, metadata={**_NO_METADATA[path.suffix[1:]], **(text or {})}, **options)

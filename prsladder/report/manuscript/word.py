@@ -20,7 +20,7 @@ from prsladder.report.manuscript.office import without_traces
 
 _TWIPS = 1440  # to the inch
 _A4, _MARGIN = (8.27, 11.69), 0.9
-_ONE_PAGE_ROWS = 25
+_ONE_PAGE_ROWS = 8
 
 
 def _run(text: str, size: float, bold: bool = False, raised: bool = False) -> str:
