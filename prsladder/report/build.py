@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from prsladder.report import notebook, word_layout
+from prsladder.report.composition import compose
 from prsladder.report.exhibits import Content, FigureExhibit, TableExhibit
 from prsladder.report.figure_files import Earlier
 from prsladder.report.manuscript import write_catalog, write_tables
 from prsladder.report.project import lay_out, shipped_project
 from prsladder.report.quarto import Quarto
-from prsladder.report.sections import compose
 from prsladder.report.text import read_text, write_text
 from prsladder.report.workers import Task
 from prsladder.study.release.folder import Release

@@ -13,6 +13,7 @@ from prsladder.display import cells
 from prsladder.display.wording import Wording
 from prsladder.errors import InputError
 from prsladder.report.exhibits import FigureExhibit
+from prsladder.report.labels import capitalized, mid_sentence
 from prsladder.specification import LadderSpec, blocks_of, split_name
 from prsladder.study.release.facts import Facts
 from prsladder.study.release.folder import REMEDY, Release
@@ -26,10 +27,10 @@ class ResultRow:
     """One row of a result. A value that is hidden, not estimable or of an absent row reads as missing."""
 
     def __init__(self, values: dict[str, Any]) -> None:
-        self._values = values
+        self.values = values
 
     def __getitem__(self, column: str) -> Any:
-        value = self._values.get(column)
+        value = self.values.get(column)
         return math.nan if pd.isna(value) else value
 
     def has(self, *columns: str) -> bool:
@@ -81,7 +82,9 @@ class _ReportWording(Wording):
 
     def event(self, event: str, in_phrase: bool = False) -> str:
         label = super().event(event)
-        return f"the {label.lower()}" if in_phrase and label == _DEFAULT_EVENTS[event] else label
+        if not in_phrase:
+            return label
+        return f"the {label.lower()}" if label == _DEFAULT_EVENTS[event] else mid_sentence(label)
 
 
 def _planned_facts(plan: Mapping[str, Any]) -> Facts:
@@ -166,15 +169,22 @@ class Findings:
         return self.main_models if len(self.main_models) <= 4 else [self.base_model, self.full_model]
 
     def why_unassessed(self) -> str:
+        if "performance" in self.facts.parts_not_asked:
+            return "The plan did not ask for predicted risks to be assessed."
         reasons = map(self.omitted, ("competing_coefficients", "risk_design", "assessment"))
         return f"The predicted risks were not assessed. {next(filter(None, reasons), '')}"
 
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
 
+    def in_words(self, name: str) -> str:
+        """A variable's label within a sentence."""
+        return mid_sentence(self.labels[name]) if name in self.labels else name
+
     def score(self, name: str, opening: bool = False) -> str:
         """A score within a sentence, or opening one: its label, or else 'the onset score'."""
-        return self.labels.get(name) or f"{'The' if opening else 'the'} {name} score"
+        label = self.labels.get(name) or f"the {name} score"
+        return capitalized(label) if opening else mid_sentence(label)
 
     def model_label(self, model: str) -> str:
         return self.wording.model(model)
@@ -202,8 +212,18 @@ class Findings:
         """'5 years', never broken over two lines."""
         return self.wording.time(time).replace(" ", "\u00a0", 1)
 
-    def times_after(self, times: Iterable[float], after: str = "entry") -> list[str]:
-        return [f"{self.duration(time)} after {after}" for time in times]
+    @property
+    def origin(self) -> str:
+        """What the horizons count from. Where everyone enters at diagnosis, a reader need not hear of entry."""
+        return "entry" if self.facts.delayed_entry or self.plan["entry_lag"] else "diagnosis"
+
+    def horizon(self, time: float) -> str:
+        """'5 years after entry', as predictions count time."""
+        return f"{self.duration(time)} after {self.origin}"
+
+    def after_diagnosis(self, time: float) -> str:
+        """'5 years after diagnosis', as observed and standardized risks count time."""
+        return f"{self.duration(time)} after diagnosis"
 
     def score_id(self, score: str) -> str:
         """A score's part in a file name. Its number keeps apart names that differ only in other signs."""

@@ -18,7 +18,7 @@ def shipped_project() -> Path:
 
 def choose_template(template: str | Path | None, kind: str) -> Path:
     if template is None:
-        return shipped_project() / "templates" / f"{kind}.qmd"
+        return shipped_project() / "templates" / f"{kind.removeprefix('pooled_')}.qmd"
     path = Path(template).absolute()
     if path.suffix.lower() not in (".qmd", ".ipynb") or not path.is_file():
         raise InputError(

@@ -19,6 +19,10 @@ def markup(markdown: str) -> str:
     return f"{_FENCE}{markdown}{_FENCE}"
 
 
+def starts_with_markup(text: str) -> bool:
+    return text.startswith(_FENCE)
+
+
 def to_markdown(text: str) -> str:
     parts = text.split(_FENCE)
     parts[::2] = [re.sub(r"[\x00-\x20\x7f]+", " ", part).translate(_ESCAPES) for part in parts[::2]]
@@ -32,6 +36,11 @@ def strong(text: str) -> str:
 def link(text: str, place: str) -> str:
     """Words that lead to a place in the report."""
     return markup("[") + text + markup(f"](#{place}){{.place}}")
+
+
+def other_report(text: str, folder: str) -> str:
+    """Words that lead to the report in another folder. The filter adds the suffix of the format at hand."""
+    return markup("[") + text + markup(f"]({folder}/report){{.report}}")
 
 
 def see(*labels: str | bool) -> str:

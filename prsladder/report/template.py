@@ -107,7 +107,7 @@ def open_report(
     if bool(parameters) == bool(release):
         raise InputError("Give the template one of `parameters:study.yml` and `release:FOLDER`, with -P.")
 
-    from prsladder.report.sections import compose
+    from prsladder.report.composition import compose
     from prsladder.study.pipeline import load_study
     from prsladder.study.release.folder import read_release
 

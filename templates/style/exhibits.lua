@@ -31,7 +31,19 @@ local function describe_figure(figure)
   return blocks
 end
 
+-- A section that the plan did not ask for goes, and so does its heading.
+local function drop_unasked(blocks)
+  for i = #blocks, 1, -1 do
+    local unasked = false
+    pandoc.Blocks({ blocks[i] }):walk({ Div = function(div) unasked = unasked or div.classes:includes("not-asked") end })
+    if unasked then blocks[i] = pandoc.Div({}, { class = "dropped" }) end
+    if unasked and i > 1 and blocks[i - 1].t == "Header" then blocks[i - 1] = blocks[i] end
+  end
+  return blocks:filter(function(block) return not (block.t == "Div" and block.classes:includes("dropped")) end)
+end
+
 function Pandoc(document)
+  document.blocks = drop_unasked(document.blocks)
   local present = {}
   local function record(element) present[element.identifier] = true end
   document:walk({ Div = record, Figure = record, Header = record, Span = record, Table = record })
@@ -39,6 +51,10 @@ function Pandoc(document)
   return document:walk({
     Figure = describe_figure,
     Link = function(link)
+      if link.classes:includes("report") then
+        local suffix = quarto.doc.is_format("typst") and ".pdf" or quarto.doc.is_format("docx") and ".docx" or ".html"
+        return pandoc.Link(link.content, link.target .. suffix)
+      end
       local target = link.target:match("^#(.+)")
       if target and link.classes:includes("place") and not present[target] then return link.content end
     end,

@@ -4,6 +4,7 @@ import pytest
 
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.report.manuscript import write_catalog
+from prsladder.report.manuscript.catalog_terms import MULTIPLE
 from prsladder.study.release.folder import Release
 from tests.display import frames
 from tests.display.frames import around, frame, hide
@@ -55,15 +56,64 @@ def sheets(results, folder, manifest=MANIFEST):
 def test_performance_metrics(results, tmp_path):
     alone, together, hidden, *rest = sheets(results, tmp_path)[0]
     assert list(alone.values())[:9] == [
-        *["PGS000018", "ukb", "CAD", "1.400 [1.300 - 1.500]", "", ""],
+        *["PGS000018", "UKB", "CAD", "1.400 [1.300 - 1.500]", "", ""],
         *["0.600 [0.580 - 0.620]", "0.590 [0.580 - 0.600]", ""],
     ]
-    assert alone["Other Metrics"].startswith("AUROC at 5 years = 0.600 [0.580 - 0.620]; Brier")
-    assert "at 10 years, optimism-corrected" in alone["Other Information"]
+    assert alone["Other Metrics"].startswith(
+        "AUROC at 5 years after diagnosis = 0.600 [0.580 - 0.620]; Brier"
+    )
+    assert "at 10 years after diagnosis, optimism-corrected" in alone["Other Information"]
     assert together["Covariates"] == "age at first diagnosis, sex, progression"
     assert (hidden["Hazard Ratio (HR)"], hidden["suppressed"]) == ("", "Hazard Ratio (HR)")
-    assert "times -1" in hidden["Other Information"]
-    assert [row["Sample Set ID"] for row in rest] == ["ukb", "ukb_ancestry_EUR", "ukb_ancestry_EUR"]
+    assert [row["Sample Set ID"] for row in rest] == ["UKB", "UKB_ancestry_EUR", "UKB_ancestry_EUR"]
+
+
+def test_a_reversed_score_has_the_hazard_ratio_of_the_score_as_deposited(results, tmp_path):
+    results["ladder_coefficients"] = frames.coefficients(SCORES).assign(hr=1.25, hr_lower=1.0, hr_upper=2.0)
+    results["subgroup_coefficients"] = results["ladder_coefficients"][2:].assign(
+        variable="ancestry", subgroup="EUR"
+    )
+    ratios = {(row["Score Name/ID"], row["Hazard Ratio (HR)"]) for row in sheets(results, tmp_path)[0]}
+    assert ratios == {("PGS000018", "1.250 [1.000 - 2.000]"), ("progression", "0.800 [0.500 - 1.000]")}
+
+
+@pytest.mark.parametrize(
+    ("reporting", "ancestry", "described"),
+    [
+        ({}, "Not reported", ""),
+        ({"ancestry_broad": "european ancestry"}, "European", ""),
+        ({"ancestry_broad": "European and South Asian"}, MULTIPLE, "European and South Asian"),
+        (
+            {"ancestry_labels": {"EUR": "European", "AFR": "African", "SAS": "South Asian"}},
+            MULTIPLE,
+            "European, African",
+        ),
+        ({"ancestry_labels": {"EUR": "European"}}, MULTIPLE, "European"),
+        ({"ancestry_labels": {"EUR": "European", "AFR": "European"}}, "European", ""),
+    ],
+)
+def test_the_whole_cohort_always_has_one_of_the_catalogs_ancestries(
+    results, tmp_path, reporting, ancestry, described
+):
+    cohort = sheets(results, tmp_path, MANIFEST | {"reporting": reporting})[1][0]
+    assert (cohort["Broad Ancestral Category"], cohort["Additional Ancestry Description"]) == (
+        ancestry,
+        described,
+    )
+
+
+@pytest.mark.parametrize(
+    ("reporting", "id"),
+    [
+        ({"cohort_name": "UK Biobank"}, "UKB"),
+        ({"cohort_name": "Northern Heart Study"}, ""),
+        ({"cohort_name": "Northern Heart Study", "cohort_id": "NHS3"}, "NHS3"),
+    ],
+)
+def test_a_cohort_is_given_by_its_short_id_and_its_name_is_kept(results, tmp_path, reporting, id):
+    cohort = sheets(results, tmp_path, MANIFEST | {"reporting": reporting})[1][0]
+    assert cohort["Cohort(s)"] == id
+    assert reporting["cohort_name"] in cohort["Additional Sample/Cohort Information"]
 
 
 def test_sample_descriptions(results, tmp_path):

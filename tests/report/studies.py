@@ -10,9 +10,9 @@ import lxml.html
 import yaml
 
 from prsladder import PrsladderWarning, load_study, simulate_prs_data
+from prsladder.report.composition import compose
 from prsladder.report.exhibits import TableExhibit
 from prsladder.report.prose import to_markdown
-from prsladder.report.sections import compose
 
 AWKWARD = ["018", "no", "<b>", "$5_a$", "=1+1", "{{< env HOME >}}"]
 MARKUP = 'a--b... @tbl-cohort *x* `y` [z](w) "q" it\'s ‘c’ #h \\n &amp; // -1 ~ |'
@@ -55,12 +55,13 @@ def run_command(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def words(contents):
+    """The sentences, with their links but without Markdown's escapes."""
+    return _spaced(re.sub(r"\\(.)", r"\1", " ".join(to_markdown(c) for c in contents if isinstance(c, str))))
+
+
 def prose(release):
-    """Each section's sentences, with their links but without Markdown's escapes."""
-    return {
-        name: _spaced(re.sub(r"\\(.)", r"\1", " ".join(to_markdown(b) for b in blocks if isinstance(b, str))))
-        for name, blocks in compose(release).items()
-    }
+    return {name: words(contents) for name, contents in compose(release).items()}
 
 
 def exhibits(release):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from prsladder.report.checklist import ITEMS, missing_text
+from prsladder.report.composition import compose
 from prsladder.report.exhibits import FigureExhibit, TableExhibit
 from prsladder.report.findings import percentile
 from prsladder.report.project import choose_template
 from prsladder.report.prose import strong, to_markdown
-from prsladder.report.sections import compose
 from prsladder.study.plan.reporting import Reporting
 from tests.report.studies import exhibits, prose, table_rows
 
@@ -105,7 +105,6 @@ def test_methods_and_references_match_what_was_run(awkward, unprotected, sites):
     assert "named no thresholds" not in full["performance"] and "named no thresholds" in plain["performance"]
     assert "Index event bias" in plain["limitations"]
     assert "diagnosis or recruitment" in full["methods"] and "or recruitment" not in plain["methods"]
-    assert "With this score alone" in full["summary"] and "score alone" not in plain["summary"]
 
 
 def test_the_default_name_of_the_event_reads_well_under_a_risk_curve(unprotected):

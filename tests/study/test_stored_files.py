@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from prsladder import InputError, load_study, pool_results, read_release
-from prsladder.report.sections import compose
+from prsladder.report.composition import compose
 from prsladder.study.plan.parameters_file import read_parameters
 from tests.study.studies import simulated
 

@@ -14,6 +14,7 @@ from prsladder import tables
 from prsladder.display import cells, selection
 from prsladder.display.table import HIDDEN, Cell, Column, Table
 from prsladder.display.wording import Wording
+from prsladder.report.manuscript.catalog_terms import MULTIPLE, broad_ancestry, cohort_id
 from prsladder.specification import split_name
 from prsladder.study.release.folder import Release
 
@@ -62,13 +63,22 @@ _MALE = ("m", "male", "man", "men")
 
 def _estimate(rows: pd.DataFrame, column: str, digits: int = 3) -> Cell:
     """The first row's value, as `1.25 [1.10 - 1.42]` when it has an interval."""
-    if rows.empty:
+    if rows.empty or column not in rows:
         return Cell("")
     if cells.hidden(rows, column)[0]:
         return HIDDEN
     value, lower, upper = (cells.values(rows, column + end)[0] for end in ("", "_lower", "_upper"))
     interval = f" [{lower:.{digits}f} - {upper:.{digits}f}]" if np.isfinite(lower + upper) else ""
     return Cell(f"{value:.{digits}f}{interval}" if np.isfinite(value) else "")
+
+
+def _as_deposited(ratios: pd.DataFrame, sign: int) -> pd.DataFrame:
+    """The Catalog has no field for a direction, so the hazard ratio of a reversed score is inverted."""
+    if sign > 0 or ratios.empty:
+        return ratios
+    return ratios.assign(
+        hr=1 / ratios["hr"], hr_lower=1 / ratios["hr_upper"], hr_upper=1 / ratios["hr_lower"]
+    )
 
 
 def _named(values: Mapping[str, Cell], unit: str = "") -> str:
@@ -94,10 +104,11 @@ class _Submission:
         self.results, self.facts, manifest = release.results, release.facts, release.manifest
         self.reporting = manifest.get("reporting") or {}
         self.wording = Wording(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
-        self.cohort = self.reporting.get("cohort_name") or manifest.get("site") or ""
+        self.cohort_name = self.reporting.get("cohort_name") or manifest.get("site") or ""
+        self.cohort = self.reporting.get("cohort_id") or cohort_id(self.cohort_name)
 
     def sample_sets(self) -> Iterator[_SampleSet]:
-        name = self.cohort or "cohort"
+        name = self.cohort or self.cohort_name or "cohort"
         yield _SampleSet(self.results, name, {})
         for row in self.results.get(tables.SUBGROUP_COUNTS, pd.DataFrame()).to_dict("records"):
             if row["analysed"]:
@@ -119,13 +130,12 @@ class _Submission:
         ratio = sample.rows(tables.LADDER_COEFFICIENTS, tables.SUBGROUP_COEFFICIENTS, model=model, term=score)
         comments = ["Cause-specific Cox model" if self.facts.competing else "Cox model"]
         if len(ratio):
-            comments.append(
-                "hazard ratio per SD of the score" + (" times -1" if self.facts.signs[score] < 0 else "")
-            )
-        line: SheetRow = {"Hazard Ratio (HR)": _estimate(ratio, "hr")}
+            comments.append("hazard ratio per SD of the score as deposited")
+        line: SheetRow = {"Hazard Ratio (HR)": _estimate(_as_deposited(ratio, self.facts.signs[score]), "hr")}
+        origin = "entry" if self.facts.delayed_entry or self.facts.entry_lag else "diagnosis"
         others = {}
         for horizon in self.facts.horizons:
-            at = f"at {self.wording.time(horizon)}"
+            at = f"at {self.wording.time(horizon)} after {origin}"
             discrimination, concordance, calibration = (
                 sample.rows(whole, part, model=model, horizon=horizon) for whole, part in _PERFORMANCE_RESULTS
             )
@@ -140,6 +150,7 @@ class _Submission:
                 comments.append(f"time-dependent AUROC and Harrell's C {at}, {evaluation} evaluation")
             others[f"Brier score {at}"] = _estimate(discrimination, "brier", 4)
             if len(calibration) and calibration["evaluation"].iloc[0] != "apparent":
+                others[f"Observed/predicted risk {at}"] = _estimate(calibration, "oe_risk_ratio")
                 others[f"Observed/expected events {at}"] = _estimate(calibration, "oe_ratio")
                 others[f"Calibration slope {at}"] = _estimate(calibration, "slope")
         line["Other Metrics"] = _named(others)
@@ -161,6 +172,19 @@ class _Submission:
             rows = rows[is_sex & rows["level"].astype(str).str.lower().isin(_MALE)]
         return _estimate(rows, "percent", 1)
 
+    def ancestries(self, sample: _SampleSet) -> dict[str, str]:
+        """The authors' words for each ancestry in a sample set, by the level that stands for it."""
+        labels = self.reporting.get("ancestry_labels", {})
+        if (level := sample.keys.get("subgroup", "")) in labels:
+            return {level: labels[level]}
+        if broad := self.reporting.get("ancestry_broad"):
+            return {"": broad}
+        for name, column in ((tables.SUBGROUP_COUNTS, "subgroup"), (tables.COHORT_TABLE, "level")):
+            for _, rows in self.results[name].groupby("variable") if name in self.results else []:
+                if rows[column].isin(labels).any():
+                    return {level: labels.get(level, "") for level in rows[column].dropna()}
+        return labels
+
     def sample(self, sample: _SampleSet) -> SheetRow:
         counts = sample.rows(
             tables.COHORT_COUNTS, tables.SUBGROUP_COUNTS, **({} if sample.keys else {"group": "all"})
@@ -169,10 +193,14 @@ class _Submission:
         known = persons.text.isdigit() and cases.text.isdigit()
         age = sample.rows(tables.COHORT_TABLE, role="age", column="all")
         unit, level = self.wording.time_unit or "", sample.keys.get("subgroup")
-        ancestry = self.reporting.get("ancestry_labels", {}).get(level)
+        ancestries = self.ancestries(sample)
+        broad = broad_ancestry(ancestries.values())
+        described = [", ".join(filter(None, ancestries.values())) if broad == MULTIPLE else ""]
+        described.append(self.reporting.get("ancestry_method", ""))
         outcome = self.reporting.get("outcome", {})
         about = [f"Subgroup: {self.wording.name(sample.keys['variable'])} {level}" if sample.keys else ""]
         about += [
+            self.cohort_name if self.cohort_name != self.cohort else "",
             "Age is at the first diagnosis" if len(age) else "",
             "Controls include competing events" if self.facts.competing else "",
         ]
@@ -185,10 +213,12 @@ class _Submission:
             "Number of Controls": str(int(persons.text) - int(cases.text)) if known else HIDDEN,
             "Percent Male": self.percent_male(sample),
             "Sample Age": _named({name: _estimate(age, name, 1) for name in ("mean", "sd")}, unit),
-            "Broad Ancestral Category": ancestry or self.reporting.get("ancestry_broad", ""),
-            "Ancestry": str(level) if ancestry else "",
+            "Broad Ancestral Category": broad,
+            "Ancestry": ", ".join(
+                name or words for name, words in ancestries.items() if (name or words) != broad
+            ),
             "Country of Recruitment": self.reporting.get("country", ""),
-            "Additional Ancestry Description": self.reporting.get("ancestry_method", ""),
+            "Additional Ancestry Description": ". ".join(filter(None, described)),
             "Phenotype Definitions and Methods": "; ".join(
                 filter(None, map(outcome.get, ("definition", "codes")))
             ),

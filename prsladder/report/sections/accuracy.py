@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from prsladder import tables
 from prsladder.display import draw
 from prsladder.display.table import Column
-from prsladder.report.exhibits import Content, TableExhibit
+from prsladder.report.exhibits import Content, FigureExhibit, TableExhibit
 from prsladder.report.findings import Findings, time_id
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import (
     ResultColumns,
     by_horizon,
+    entry_note,
     evaluation_note,
     pair_columns,
     table,
@@ -56,7 +57,8 @@ def discrimination(f: Findings) -> Iterator[Content]:
     places = see("tbl-discrimination", drawn and "fig-discrimination")
     yield sentences(
         f"Discrimination is how well the predicted risks rank persons ({places}).",
-        bool(changes) and f"Between the base model and the full model, the AUC goes {series(changes)}.",
+        bool(changes)
+        and f"Between the base model and the full model, the AUC goes {series(changes)} after {f.origin}.",
         len(pairs) > 0 and f"{see('tbl-gains')} gives the change that each addition makes.",
     )
     yield discrimination_table(f, f.main_models)
@@ -103,31 +105,36 @@ def calibration(f: Findings) -> Iterator[Content]:
     if tables.CALIBRATION_MODELS not in f.results:
         yield "Calibration could not be estimated."
         return
-    models = [f.base_model, f.full_model]
-    drawn = [
-        horizon
-        for horizon in f.horizons
-        if f.shows(tables.CALIBRATION_GROUPS, "observed_risk", model=models, horizon=horizon)
-        or f.shows(tables.CALIBRATION_CURVE, "observed", model=models, horizon=horizon)
-    ]
+    figures = calibration_figures(f)
     full = f.row(tables.CALIBRATION_MODELS, model=f.full_model, horizon=f.horizons[-1])
-    places = see("tbl-calibration", *(f"fig-calibration-{time_id(h)}" for h in drawn))
+    places = see("tbl-calibration", *(f"fig-{figure.id}" for figure in figures.values()))
     yield sentences(
         f"Calibration is how well the predicted risks agree with the observed ones ({places}).",
         full.has("expected_risk", "observed_risk")
-        and f"At {f.duration(f.horizons[-1])}, the full model predicts a mean risk of "
+        and f"At {f.horizon(f.horizons[-1])}, the full model predicts a mean risk of "
         f"{full.percent('expected_risk')}, and {full.percent('observed_risk')} was observed.",
         f.kind == "study"
         and "A model always fits its own cohort on average, so only another cohort can really test this.",
     )
     yield calibration_table(f, f.main_models)
-    for horizon in drawn:
-        frames = (
-            f.figure_rows(name, model=models, horizon=horizon)
-            for name in (tables.CALIBRATION_MODELS, tables.CALIBRATION_GROUPS, tables.CALIBRATION_CURVE)
-        )
-        caption = f"Observed against predicted risk of {f.event()} at {f.duration(horizon)}."
-        yield f.figure(f"calibration-{time_id(horizon)}", caption, draw.draw_calibration, *frames, horizon)
+    on_first_page = f.horizons[-1] if f.kind == "external" else None
+    yield from (figure for horizon, figure in figures.items() if horizon != on_first_page)
+
+
+def calibration_figures(f: Findings) -> dict[float, FigureExhibit]:
+    """A plot for each horizon that has points or a curve to show."""
+    figures = {}
+    for horizon in f.horizons if tables.CALIBRATION_MODELS in f.results else []:
+        where = {"model": [f.base_model, f.full_model], "horizon": horizon}
+        if f.shows(tables.CALIBRATION_GROUPS, "observed_risk", **where) or f.shows(
+            tables.CALIBRATION_CURVE, "observed", **where
+        ):
+            names = (tables.CALIBRATION_MODELS, tables.CALIBRATION_GROUPS, tables.CALIBRATION_CURVE)
+            frames = (f.figure_rows(name, **where) for name in names)
+            caption = f"Observed against predicted risk of {f.event()} at {f.horizon(horizon)}."
+            id = f"calibration-{time_id(horizon)}"
+            figures[horizon] = f.figure(id, caption, draw.draw_calibration, *frames, horizon)
+    return figures
 
 
 def introduction(f: Findings) -> str:
@@ -137,8 +144,9 @@ def introduction(f: Findings) -> str:
         if (row := f.row(tables.DISCRIMINATION_MODELS, horizon=horizon))["n_removed"] > 0
     ]
     return sentences(
-        f"Each model predicts the risk of {f.event()} within {series(map(f.duration, f.horizons), 'or')} of a "
-        "person’s entry into follow-up.",
+        f"Each model predicts the risk of {f.event()} within "
+        f"{series(map(f.duration, f.horizons), 'or')} of {f.origin}.",
+        entry_note(f),
         evaluation_note(f.evaluation),
         f.evaluation == "optimism-corrected" and "Whatever cannot be corrected is labelled apparent.",
         bool(removed)

@@ -153,7 +153,7 @@ def _optimism(f: Findings) -> Iterator[Content]:
     rows = pd.concat([frame for frame in frames if len(frame)]).sort_values("horizon", kind="stable")
     yield heading("Optimism", "optimism")
     failures = [
-        f"At {f.duration(row['horizon'])}, {row.count('n_boot_used')} replicates were used; the others failed "
+        f"At {f.horizon(row['horizon'])}, {row.count('n_boot_used')} replicates were used; the others failed "
         "at: "
         + ", ".join(
             f"{cause.lower()} ({row.count(column)})" for column, cause in _FAILURES.items() if row[column] > 0

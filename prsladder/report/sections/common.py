@@ -14,11 +14,15 @@ from prsladder.report.findings import Findings, ResultRow
 from prsladder.report.prose import series
 from prsladder.tables import ResultTable
 
-SIGNIFICANCE = 0.05
 MOST_MODELS_LISTED = 32
 POOLED_MEASURES = {
     "discrimination": [*tables.DISCRIMINATION_MODELS.pooled, *tables.CONCORDANCE_MODELS.pooled],
     "calibration": tables.CALIBRATION_MODELS.pooled,
+}
+TIME_SCALES = {
+    "t1": "time since diagnosis",
+    "t1_entry": "time since diagnosis with terms for entry",
+    "index": "time since entry",
 }
 _EVALUATIONS = {
     "apparent": "Apparent estimates come from the persons on whom the models were fitted, and are too good.",
@@ -111,8 +115,17 @@ def in_score_order(f: Findings, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("term", key=lambda terms: terms.map(f.scores.index), kind="stable")
 
 
+def last_shown(f: Findings, name: str, column: str) -> pd.DataFrame:
+    """A result's rows at the latest time that shows the most values."""
+    rows = f.rows(name)
+    if not f.shows(name, column):
+        return rows.iloc[:0]
+    shown = rows[column].notna().groupby(rows["time"]).sum()
+    return f.rows(name, time=shown[::-1].idxmax())
+
+
 def by_horizon(f: Findings, frame: pd.DataFrame) -> list[str]:
-    return f.times_after(frame["horizon"])
+    return [f.horizon(time) for time in frame["horizon"]]
 
 
 def evaluation_note(evaluation: str) -> str:
@@ -121,14 +134,23 @@ def evaluation_note(evaluation: str) -> str:
 
 def adjustment(f: Findings) -> str:
     """What every model holds besides the scores, as part of a sentence."""
-    covariates = [f.label(name) for name in f.covariates]
+    covariates = [f.in_words(name) for name in f.covariates]
     if len(covariates) > 5:
         return f"age at diagnosis and {len(covariates)} covariates"
     return series(["age at diagnosis", *covariates])
 
 
+def entry_note(f: Findings) -> str:
+    """What 'entry' means, where it is not the diagnosis."""
+    lag = f.plan["entry_lag"]
+    start = f.after_diagnosis(lag) if lag else "the diagnosis"
+    if f.facts.delayed_entry:
+        return f"A person’s entry is {start} or, if that is later, recruitment."
+    return f"A person’s entry is {start}." if lag else ""
+
+
 def sign_note(f: Findings) -> str:
-    flipped = [f.label(score) for score, sign in f.facts.signs.items() if sign < 0]
+    flipped = [f.score(score) for score, sign in f.facts.signs.items() if sign < 0]
     return f"The sign of {series(flipped)} is reversed: ‘higher’ means a lower raw value." if flipped else ""
 
 

@@ -11,7 +11,7 @@ from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, ResultRow, each_row, recorded
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import (
-    SIGNIFICANCE,
+    TIME_SCALES,
     ResultColumns,
     adjustment,
     in_score_order,
@@ -20,6 +20,7 @@ from prsladder.report.sections.common import (
     table,
     text_column,
 )
+from prsladder.report.significance import SIGNIFICANCE
 from prsladder.specification import ModelSpec
 
 _DESIGN_TESTS = {
@@ -104,7 +105,7 @@ def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
 
 def _test_result(f: Findings, test: ResultRow) -> str:
     def names(model: ModelSpec) -> str:
-        return series(f.score(b.name) if b.is_score else f.label(b.name) for b in model.blocks)
+        return series(f.score(b.name) if b.is_score else f.in_words(b.name) for b in model.blocks)
 
     full, reduced = f.spec.parse(test["full"]), f.spec.parse(test["reduced"])
     start = f"the model with {names(reduced)}" if reduced.blocks else "the base model"
@@ -183,12 +184,9 @@ def _fit(f: Findings) -> Iterator[Content]:
 
 
 def _entry(f: Findings) -> Iterator[Content]:
-    yield heading("Entry and design", "design")
+    yield heading("Entry and time scale", "design")
     if f.plan["index"] == "diagnosis":
-        yield (
-            "Everyone entered at the same time since diagnosis, so there is no delayed entry or design to "
-            "check."
-        )
+        yield ("Everyone entered at the same time since diagnosis, so there is no delayed entry to check.")
         return
     entry, rows = f.row(tables.ENTRY_CHECK), f.rows(tables.DESIGN_TESTS)
     if entry.has("tau", "p_value"):
@@ -204,10 +202,15 @@ def _entry(f: Findings) -> Iterator[Content]:
     else:
         yield f.omitted("entry_check")
     design = recorded(f.facts.design)
+    same = design.risks == design.hazard_ratios
     yield sentences(
-        f"Hazard ratios and tests use the design ‘{design.hazard_ratios}’, and absolute risks "
-        + ("do too" if design.risks == design.hazard_ratios else f"use ‘{design.risks}’")
-        + f" (defined in {see('sec-models')}).",
+        f"The time scale of hazard ratios and tests is {TIME_SCALES[design.hazard_ratios or design.risks]}, and "
+        + (
+            "so is that of absolute risks"
+            if same
+            else f"that of absolute risks is {TIME_SCALES[design.risks]}"
+        )
+        + f" ({see('sec-models')}).",
         design.reason,
         f.omitted("risk_design"),
         len(rows) > 0 and f"{see('tbl-design')} has the tests.",
@@ -215,10 +218,12 @@ def _entry(f: Findings) -> Iterator[Content]:
     if len(rows):
         columns = [
             Column("Null hypothesis", [_DESIGN_TESTS[test] for test in rows["test"]]),
-            text_column("Design", rows["null_model"]),
+            text_column("Time scale", [TIME_SCALES[name].capitalize() for name in rows["null_model"]]),
             *map(ResultColumns(tables.DESIGN_TESTS, rows), ("statistic", "df", "p_value")),
         ]
         note = (
-            "The second test alone picks the design: ‘index’ if it rejects at 5%, and otherwise ‘t1_entry’."
+            f"The second test alone picks the time scale of absolute risks: "
+            f"{TIME_SCALES['index']} if it rejects at 5%, "
+            f"and otherwise {TIME_SCALES['t1_entry']}."
         )
         yield table("design", "Tests of how the hazard depends on entry", columns, notes=[note])

@@ -20,6 +20,14 @@ _GENERALIZABILITY = {
 
 
 def limitations(f: Findings) -> Iterator[Content]:
+    yield from biases(f)
+    if failed := [*ladder.failed_checks(f), *transport.adaptations(f)]:
+        yield bullet(sentences(strong("In this study."), *failed))
+    yield from _warnings(f)
+    yield from interpretation(f)
+
+
+def biases(f: Findings) -> Iterator[Content]:
     yield heading("Limitations", "biases")
     yield bullet(
         f"{strong('Index event bias.')} Everyone here has had a first diagnosis. Among such persons, a "
@@ -45,10 +53,9 @@ def limitations(f: Findings) -> Iterator[Content]:
             "risks are those of a world without it, and overstate what happens to real persons.",
         )
     )
-    if failed_checks := [*ladder.failed_checks(f), *transport.adaptations(f)]:
-        yield bullet(sentences(strong("In this study."), *failed_checks))
-    yield from authors.supplied(f.reporting, limitations="The authors add")
 
+
+def _warnings(f: Findings) -> Iterator[Content]:
     yield heading("Warnings", "warnings")
     warnings = f.manifest.get("warnings") or []
     yield "The analysis raised these warnings:" if warnings else "The analysis raised no warnings."
@@ -58,10 +65,13 @@ def limitations(f: Findings) -> Iterator[Content]:
         yield "Parts of the plan were left out, for these reasons:"
         yield from map(bullet, omitted)
 
+
+def interpretation(f: Findings) -> Iterator[Content]:
     yield heading("Interpretation", "interpretation")
     yield from authors.supplied(
         f.reporting,
         interpretation="Meaning",
+        limitations="Further limitations",
         generalizability="Generalizability",
         intended_use="Intended use",
     ) or authors.not_supplied(f, "the meaning, reach or intended use of the results")

@@ -10,10 +10,10 @@ from prsladder.report.sections import authors, transport, usefulness
 from prsladder.report.sources import cite
 
 _DESIGNS = {
-    "t1": "The time scale is time since diagnosis.",
-    "t1_entry": "The time scale is time since diagnosis, with added terms for being a prevalent case and "
+    "t1": "The models’ time runs from diagnosis.",
+    "t1_entry": "The models’ time runs from diagnosis, with added terms for being a prevalent case and "
     "for the time from diagnosis to entry.",
-    "index": "The time scale is time since entry, with separate baseline hazards for incident and "
+    "index": "The models’ time runs from entry, with separate baseline hazards for incident and "
     "prevalent cases, and terms for age at entry and for the time from diagnosis to entry.",
 }
 _INTERVALS = {
@@ -65,12 +65,12 @@ def entry(f: Findings) -> str:
 
 def _terms(f: Findings) -> str:
     curved = [
-        f"{'age at diagnosis' if name == 'age_t1' else f.label(name)} ({df} degrees of freedom)"
+        f"{'age at diagnosis' if name == 'age_t1' else f.in_words(name)} ({df} degrees of freedom)"
         for name, df in f.facts.spline_df.items()
         if df > 1
     ]
     return sentences(
-        f"Every model held {series(['age at diagnosis', *map(f.label, f.covariates)])}.",
+        f"Every model held {series(['age at diagnosis', *map(f.in_words, f.covariates)])}.",
         "Natural cubic splines, with outer knots at the 5th and 95th percentiles, were used for "
         f"{series(curved)}; other numeric terms were linear."
         if curved
@@ -114,7 +114,7 @@ def models(f: Findings) -> Iterator[Content]:
         )
     else:
         for name, use in _design_uses(f).items():
-            yield bullet(f"{strong(f'Design ‘{name}’')}, for {use}. {_DESIGNS[name]}")
+            yield bullet(f"{strong(f'Time scale of {use}.')} {_DESIGNS[name]}")
     yield from authors.supplied(f.reporting, model_rationale="Choice of terms")
 
 
@@ -126,7 +126,10 @@ def _tests(f: Findings) -> Iterator[Content]:
         yield sentences(
             "Nested models were compared by likelihood-ratio tests, which are the tests of added "
             f"information {cite('pepe')}.",
-            "All tests are two-sided, intervals are at 95%, and nothing is adjusted for multiple testing.",
+            "All tests are two-sided and intervals are at 95%.",
+            len(f.scores) > 1
+            and f"The summary’s verdicts allow for the number of scores by Holm’s method {cite('holm')}; the tables’ "
+            "p-values are unadjusted unless they say otherwise.",
             "The detectable hazard ratio is the one that a test at the 5% level would find with 80% power.",
             f"Proportional hazards were tested with scaled Schoenfeld residuals {cite('grambsch')}, and "
             f"overfitting was gauged by the heuristic shrinkage factor {cite('houwelingen')}.",
@@ -175,7 +178,7 @@ def _performance(f: Findings) -> Iterator[Content]:
         return
     yield heading("Performance and validation", "methods-performance")
     yield sentences(
-        f"We assessed the predicted risks at {series(map(f.duration, f.horizons))} after entry.",
+        f"We assessed the predicted risks at {series(map(f.duration, f.horizons))} after {f.origin}.",
         f"The time-dependent AUC {cite('blanche')} and the Brier score {cite('gerds')} weight each person "
         "by the inverse of the Kaplan–Meier probability of not being censored"
         + (", estimated separately for incident and prevalent cases" if f.facts.censoring_strata else "")

@@ -122,7 +122,8 @@ def _follow_up(f: Findings) -> Iterator[Content]:
     yield heading("Follow-up", "follow-up")
     groups, support = f.rows(tables.COHORT_COUNTS), f.rows(tables.HORIZON_SUPPORT)
     # With no model of absolute risk, no horizon was assessed, whatever the follow-up.
-    modelled = not (f.omitted("competing_coefficients") or f.omitted("risk_design"))
+    unasked = "performance" in f.facts.parts_not_asked
+    modelled = not (unasked or f.omitted("competing_coefficients") or f.omitted("risk_design"))
     unsupported = [
         row["horizon"]
         for row in each_row(support)
@@ -148,7 +149,7 @@ def _follow_up(f: Findings) -> Iterator[Content]:
     if len(support):
         guards, column = f.plan["guards"], ResultColumns(tables.HORIZON_SUPPORT, support)
         columns = [
-            Column("Horizon", f.times_after(support["horizon"])),
+            Column("Horizon", map(f.horizon, support["horizon"])),
             column("n_events", f"{f.event_labels['event']} by then"),
             column("n_at_risk", "Still followed"),
             column("censoring_survival"),

@@ -1,8 +1,9 @@
 """What it takes to repeat the analysis, and the check of the fit by another library."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from prsladder.disclosure.policy import Policy
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
@@ -12,14 +13,18 @@ from prsladder.report.sections.common import table, text_column
 from prsladder.report.sources import cite
 
 AGREEMENT = 1e-3  # lifelines stops its iterations sooner, so smaller differences are its own
+REPEATABLE = (
+    "The same data, plan, seed and versions give identical results files. Each file’s hash is in manifest.json, "
+    "and ‘prsladder render’ rebuilds this report from the release folder alone."
+)
 _NAMES = {"python": "Python"}
 
 
-def _setting(value: Any) -> str:
+def setting_text(value: Any) -> str:
     if isinstance(value, dict):
         given = {key: inner for key, inner in value.items() if inner is not None}
         parts = (
-            f"{k}: {{{_setting(v)}}}" if isinstance(v, dict) else f"{k}: {_nested(v)}"
+            f"{k}: {{{setting_text(v)}}}" if isinstance(v, dict) else f"{k}: {_nested(v)}"
             for k, v in given.items()
         )
         return "; ".join(parts) or "default"
@@ -31,7 +36,7 @@ def _setting(value: Any) -> str:
 
 
 def _nested(value: Any) -> str:
-    return f"[{_setting(value)}]" if isinstance(value, list) else _setting(value)
+    return f"[{setting_text(value)}]" if isinstance(value, list) else setting_text(value)
 
 
 def _power_of_ten(value: float) -> str:
@@ -56,37 +61,38 @@ def _independent_check(f: Findings) -> str:
 
 
 def reproducibility(f: Findings) -> Iterator[Content]:
-    manifest = f.manifest
     yield heading("Plan, seed and versions", "plan")
-    yield sentences(
-        f"{see('tbl-plan')} records the plan and {see('tbl-versions')} the software and the hashes.",
-        "The same data, plan, seed and versions give identical results files. Each file’s hash is in "
-        "manifest.json, and ‘prsladder render’ rebuilds this report from the release folder alone.",
-    )
+    yield f"{see('tbl-plan')} records the plan and {see('tbl-versions')} the software and the hashes. {REPEATABLE}"
     yield _independent_check(f)
-    columns = [Column("Setting", f.plan), text_column("Value", map(_setting, f.plan.values()))]
-    yield table("plan", "The analysis plan, in the words of the parameters file", columns)
-
-    model = (manifest.get("adaptations") or {}).get("model") or {}
+    yield plan_table(f)
+    model = (f.manifest.get("adaptations") or {}).get("model") or {}
     hashes = {
-        "Plan": manifest["plan_hash"],
-        "Local columns and codes": manifest.get("mapping_hash"),
-        "model.json": model.get("sha256") or manifest["files"].get("model.json"),
+        "Plan": f.manifest["plan_hash"],
+        "Local columns and codes": f.manifest.get("mapping_hash"),
+        "model.json": model.get("sha256") or f.manifest["files"].get("model.json"),
     }
+    yield versions_table(f.manifest, f.policy, hashes)
+    yield from availability(f)
+
+
+def plan_table(f: Findings) -> Content:
+    columns = [Column("Setting", f.plan), text_column("Value", map(setting_text, f.plan.values()))]
+    return table("plan", "The analysis plan, in the words of the parameters file", columns)
+
+
+def versions_table(manifest: Mapping[str, Any], policy: Policy, hashes: Mapping[str, str | None]) -> Content:
     lines = [
         ("Run", "Seed", str(manifest["seed"])),
-        ("Run", "Disclosure policy", f.policy.label),
+        ("Run", "Disclosure policy", policy.label),
         *(("Versions", _NAMES.get(name, name), version) for name, version in manifest["versions"].items()),
         *(("SHA-256 hashes", name, digest) for name, digest in hashes.items() if digest),
     ]
     groups, names, values = zip(*lines, strict=True)
-    yield table(
-        "versions",
-        "Seed, software and hashes",
-        [Column("Item", names), text_column("Value", values)],
-        groups=groups,
-    )
+    title = "Seed, software and hashes" if hashes else "Seed and software"
+    return table("versions", title, [Column("Item", names), text_column("Value", values)], groups=groups)
 
+
+def availability(f: Findings) -> Iterator[Content]:
     yield heading("Availability", "availability")
     if export := f.facts.export:
         yield (

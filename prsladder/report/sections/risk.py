@@ -11,7 +11,7 @@ from prsladder.display.table import Cell, Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row, percentile, recorded, share
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections.common import ResultColumns, aligned, sign_note, table
+from prsladder.report.sections.common import ResultColumns, aligned, last_shown, sign_note, table
 
 _MOST_CURVES = 5  # more are hard to tell apart, so the gradient is drawn as well
 
@@ -64,7 +64,7 @@ def _overall(f: Findings) -> Iterator[Content]:
     )
     column = ResultColumns(tables.CUMULATIVE_RISK_OVERALL_RISKS, rows)
     columns = [
-        Column("Time", f.times_after(rows["time"], "diagnosis")),
+        Column("Time", map(f.after_diagnosis, rows["time"])),
         column("n_at_risk"),
         column("n_events", spanner=f.event_labels["event"]),
         column("risk", spanner=f.event_labels["event"]),
@@ -127,8 +127,8 @@ def _by_group(f: Findings, score: str) -> Iterator[Content]:
     places = see(drawn and f"fig-risk-{id}", f"tbl-risk-{id}", graded and f"fig-gradient-{id}")
     lowest, highest = ("lower", "higher") if groups == 2 else ("lowest", "highest")
     yield sentences(
-        f"For {name}, the risk at {f.duration(low['time'])} was {low.percent('risk')} in the {lowest} of {groups} "
-        f"groups and {high.percent('risk')} in the {highest} ({places})."
+        f"For {name}, the risk at {f.after_diagnosis(low['time'])} was {low.percent('risk')} in the "
+        f"{lowest} of {groups} groups and {high.percent('risk')} in the {highest} ({places})."
         if low and high
         else f"The {groups} groups of {name} are compared in {places}.",
         test.has("p_value") and f"Over all follow-up, the test of equal hazards gives {test.p()}.",
@@ -146,23 +146,14 @@ def _by_group(f: Findings, score: str) -> Iterator[Content]:
     ]
     title = f"Observed risk of {f.event()} by group of {name}"
     notes = [_support_note(f, rows)]
-    yield table(f"risk-{id}", title, columns, groups=f.times_after(rows["time"], "diagnosis"), notes=notes)
+    yield table(f"risk-{id}", title, columns, groups=map(f.after_diagnosis, rows["time"]), notes=notes)
     if graded and low:
-        caption = f"Risk of {f.event()} at {f.duration(low['time'])} by group of {name}."
+        caption = f"Risk of {f.event()} at {f.after_diagnosis(low['time'])} by group of {name}."
         yield f.figure(f"gradient-{id}", caption, draw.draw_gradient, risks, settings, low["time"])
 
 
-def _last_shown(f: Findings, name: str, column: str) -> pd.DataFrame:
-    """A result's rows at the latest time that shows the most values."""
-    rows = f.rows(name)
-    if not f.shows(name, column):
-        return rows.iloc[:0]
-    shown = rows[column].notna().groupby(rows["time"]).sum()
-    return f.rows(name, time=shown[::-1].idxmax())
-
-
 def _time_lost(f: Findings) -> Iterator[Content]:
-    rows = _last_shown(f, tables.CUMULATIVE_RISK_TIME_LOST, "rmtl")
+    rows = last_shown(f, tables.CUMULATIVE_RISK_TIME_LOST, "rmtl")
     if rows.empty:
         return
     within = f"within {f.duration(rows['time'][0])} of diagnosis"
@@ -186,7 +177,7 @@ def _time_lost(f: Findings) -> Iterator[Content]:
 
 def _top(f: Findings) -> Iterator[Content]:
     yield heading("At the top of each score", "top")
-    rows = _last_shown(f, tables.CUMULATIVE_RISK_TOP, "risk")
+    rows = last_shown(f, tables.CUMULATIVE_RISK_TOP, "risk")
     if rows.empty:
         yield "The data do not support a comparison of the top percentiles of a score with the rest."
         return
@@ -206,7 +197,7 @@ def _top(f: Findings) -> Iterator[Content]:
         column("difference", "Difference, points"),
         *map(column, ("ratio", "case_share")),
     ]
-    title = f"Observed risk of {f.event()} at {f.duration(rows['time'][0])} after diagnosis in the top percentiles"
+    title = f"Observed risk of {f.event()} at {f.after_diagnosis(rows['time'][0])} in the top percentiles"
     yield table("top", title, columns, groups=[f"Score: {f.label(score)}" for score in top["score"]])
 
 
@@ -230,7 +221,7 @@ def _standardized(f: Findings) -> Iterator[Content]:
         *_contrasts(column, rows["prob"] == recorded(f.facts.standardized).reference),
         column("competing_risk", f"{f.event_labels['competing']}, %"),
     ]
-    groups = [f"{f.label(row['score'])}, {f.duration(row['time'])} after diagnosis" for row in each_row(rows)]
+    groups = [f"{f.label(row['score'])}, {f.after_diagnosis(row['time'])}" for row in each_row(rows)]
     yield table(
         "standardized",
         f"Standardized risk of {f.event()} at percentiles of each score",

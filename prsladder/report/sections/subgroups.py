@@ -9,12 +9,12 @@ from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.prose import paragraphs, plural, see, sentences, series
 from prsladder.report.sections.common import (
-    SIGNIFICANCE,
     ResultColumns,
     aligned,
     in_score_order,
     table,
 )
+from prsladder.report.significance import SIGNIFICANCE
 
 _KEYS = ["variable", "subgroup"]
 
@@ -26,17 +26,17 @@ def subgroups(f: Findings) -> Iterator[Content]:
         return
     rows = f.rows(tables.SUBGROUP_COUNTS)
     small = [
-        f"{row['subgroup']} ({f.label(row['variable'])})" for row in each_row(rows) if not row["analysed"]
+        f"{row['subgroup']} ({f.in_words(row['variable'])})" for row in each_row(rows) if not row["analysed"]
     ]
     yield sentences(
-        f"The plan named subgroups by {series(map(f.label, variables))}"
+        f"The plan named subgroups by {series(map(f.in_words, variables))}"
         + (f" ({see('tbl-subgroups')})" if len(rows) else "")
         + ".",
         bool(small) and f"Too small for estimates, and so not analysed: {'; '.join(small)}.",
         *(reason for part, reason in f.facts.omitted.items() if part.startswith("subgroups:")),
     )
     for variable, reason in (f.reporting.get("subgroups") or {}).items():
-        yield from paragraphs(reason, f"Reason for {f.label(variable)}")
+        yield from paragraphs(reason, f"Reason for {f.in_words(variable)}")
     if rows.empty:
         return
     column = ResultColumns(tables.SUBGROUP_COUNTS, rows)
@@ -58,7 +58,7 @@ def _hazard_ratios(f: Findings) -> Iterator[Content]:
         return
     tested = [row for row in each_row(tests) if row.has("p_value")]
     differing = [
-        f"{f.score(row['term'])} by {f.label(row['variable'])} ({row.p()})"
+        f"{f.score(row['term'])} by {f.in_words(row['variable'])} ({row.p()})"
         for row in tested
         if row["p_value"] < SIGNIFICANCE
     ]
@@ -114,4 +114,4 @@ def _performance(f: Findings) -> Iterator[Content]:
     ]
     title = f"Discrimination and calibration by subgroup, {rows['evaluation'].iloc[0]}"
     note = "O/E: observed over expected events."
-    yield table("subgroup-performance", title, columns, groups=f.times_after(rows["horizon"]), notes=[note])
+    yield table("subgroup-performance", title, columns, groups=map(f.horizon, rows["horizon"]), notes=[note])

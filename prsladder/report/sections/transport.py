@@ -13,8 +13,8 @@ from prsladder.report.sections.common import ResultColumns, adjustment, table
 def adaptations(f: Findings) -> list[str]:
     """A sentence for each way in which the validated models are not quite the developed ones."""
     made = f.manifest.get("adaptations") or {}
-    local = series(map(f.label, made.get("standardized_locally") or []))
-    held = series(map(f.label, made.get("held_at_development_means") or []))
+    local = series(map(f.score, made.get("standardized_locally") or []))
+    held = series(map(f.in_words, made.get("held_at_development_means") or []))
     found = [
         local
         and f"This cohort’s own mean and SD were used to standardize {local}, so any real shift of a score "

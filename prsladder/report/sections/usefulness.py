@@ -67,7 +67,7 @@ def _thresholds(f: Findings) -> Iterator[Content]:
         *map(column, ("sensitivity", "false_positive_rate", "ppv", "npv")),
     ]
     groups = [
-        f"Risk of {share(row['threshold'])} or more at {f.duration(row['horizon'])}" for row in each_row(rows)
+        f"Risk of {share(row['threshold'])} or more at {f.horizon(row['horizon'])}" for row in each_row(rows)
     ]
     note = "PPV and NPV: positive and negative predictive values."
     yield table(
@@ -108,7 +108,7 @@ def _net_benefit(f: Findings) -> Iterator[Content]:
     for horizon in drawn:
         yield f.figure(
             f"net-benefit-{time_id(horizon)}",
-            f"Decision curves for {f.event()} at {f.duration(horizon)}, {f.evaluation}.",
+            f"Decision curves for {f.event()} at {f.horizon(horizon)}, {f.evaluation}.",
             draw.draw_net_benefit,
             f.rows(tables.NET_BENEFIT_MODELS, model=models, horizon=horizon),
             f.figure_rows(tables.NET_BENEFIT_TREAT_ALL, horizon=horizon),
@@ -152,7 +152,7 @@ def _stability(f: Findings) -> Iterator[Content]:
         "Refitting the models on bootstrap samples shows how much a person’s predicted risk owes to chance "
         f"({places}).",
         full.has("mape_mean")
-        and f"In the full model, the risk at {f.duration(horizon)} moves by "
+        and f"In the full model, the risk at {f.horizon(horizon)} moves by "
         f"{cells.format_number(100 * full['mape_mean'], 1)} percentage points on average.",
     )
     column = ResultColumns(tables.STABILITY_MODELS, rows)
@@ -166,7 +166,7 @@ def _stability(f: Findings) -> Iterator[Content]:
     )
     if drawn:
         bins = f.rows(tables.STABILITY_BINS, model=[f.base_model, f.full_model], horizon=horizon)
-        caption = f"Risks from the refitted models against the original risks at {f.duration(horizon)}."
+        caption = f"Risks from the refitted models against the original risks at {f.horizon(horizon)}."
         yield f.figure("stability", caption, draw.draw_stability, bins, horizon)
 
 
@@ -201,7 +201,7 @@ def _predictiveness(f: Findings) -> Iterator[Content]:
         f"The partial measures look only at {tails(f)}, where decisions are most likely to change.",
         base.has("pev")
         and full.has("pev")
-        and f"At {f.duration(horizon)}, the base model explains {base.percent('pev')} of the variation in the "
+        and f"At {f.horizon(horizon)}, the base model explains {base.percent('pev')} of the variation in the "
         f"outcome, and the full model {full.percent('pev')}.",
         bool(flagged)
         and f"Higher predictions did not go with higher risk, and so score 0, for {series(flagged)}.",
@@ -229,7 +229,7 @@ def _predictiveness(f: Findings) -> Iterator[Content]:
             f.rows(name, model=models, horizon=horizon)
             for name in (tables.PREDICTIVENESS_MODELS, tables.PREDICTIVENESS_CURVE)
         ]
-        caption = f"Predictiveness curves at {f.duration(horizon)}, {frames[1]['evaluation'][0]}."
+        caption = f"Predictiveness curves at {f.horizon(horizon)}, {frames[1]['evaluation'][0]}."
         yield f.figure("predictiveness", caption, draw.draw_predictiveness, *frames, horizon)
     pairs = f.main_pairs(f.rows(tables.PREDICTIVENESS_PAIRS))
     if f.shows(tables.PREDICTIVENESS_PAIRS, "delta_ptg_p_value"):

@@ -44,6 +44,8 @@ class Reporting(Section):
     eligibility: Text | None = None
     data_release: Text | None = None
     cohort_name: Text | None = None
+    cohort_id: Text | None = None
+    """The cohort's short id in the PGS Catalog, such as UKB."""
     country: Text | None = None
     ancestry_method: Text | None = None
     ancestry_broad: Text | None = None

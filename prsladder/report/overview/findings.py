@@ -1,0 +1,96 @@
+"""An overview release as its sections read it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from prsladder import tables
+from prsladder.display import cells, draw
+from prsladder.display.wording import Wording
+from prsladder.report.exhibits import FigureExhibit
+from prsladder.report.findings import Findings
+from prsladder.report.labels import capitalized, mid_sentence
+from prsladder.report.significance import holm
+from prsladder.study.release.folder import ListedAnalysis, Release
+
+_COUNTS = {"Sites": "n_sites", "Persons": "n", "Events": "n_events"}
+
+
+class OverviewFindings:
+    """`rows` has a row per analysis and score. `main` has the main analyses', with p-values adjusted over them."""
+
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self.is_pooled = release.manifest["kind"] == "pooled_overview"
+        self.result = tables.declared(release.manifest["kind"])
+        self.analyses = release.analyses
+        self.endpoints = {each.endpoint: each for each in self.analyses if each.is_main}
+        self.numbers = {endpoint: number for number, endpoint in enumerate(self.endpoints, 1)}
+        self.releases = release.endpoints()
+        self.findings = {endpoint: Findings(each) for endpoint, each in self.releases.items()}
+        self.wording = Wording(
+            stamp=not release.policy.enabled,
+            caption=False,
+            full_width=True,
+            time_unit=release.manifest["time_unit"],
+            labels=release.manifest.get("labels") or {},
+        )
+        listed = pd.DataFrame(
+            (each.endpoint, each.analysis, self.numbered(each), each.label, each.is_main)
+            for each in self.analyses
+        ).set_axis(["endpoint", "analysis", "endpoint_label", "analysis_label", "is_main"], axis=1)
+        rows = listed.merge(release.results[self.result], on=["endpoint", "analysis"])
+        self.rows = rows.assign(score_label=list(map(self._score_label, rows["endpoint"], rows["term"])))
+        main = self.rows[self.rows["is_main"]].reset_index(drop=True)
+        self.is_tested = main["hr"].notna() | cells.hidden(main, "hr") if "hr" in main else main.index < 0
+        p_values = cells.values(main, "p_value")[self.is_tested]
+        self.main = main.assign(adjusted_p=pd.Series(holm(p_values), main.index[self.is_tested], dtype=float))
+
+    def numbered(self, analysis: ListedAnalysis) -> str:
+        """An endpoint's label after its number, by which the methods refer to it."""
+        if len(self.endpoints) == 1:
+            return analysis.endpoint_label
+        return f"{self.numbers[analysis.endpoint]}. {analysis.endpoint_label}"
+
+    def in_words(self, endpoint: str) -> str:
+        return mid_sentence(self.endpoints[endpoint].endpoint_label)
+
+    def _score_label(self, endpoint: str, score: str) -> str:
+        own = self.findings[endpoint].labels if endpoint in self.findings else {}
+        return own.get(score) or self.wording.name(score)
+
+    def score(self, name: str, opening: bool = False) -> str:
+        label = self.wording.labels.get(name) or f"the {name} score"
+        return capitalized(label) if opening else mid_sentence(label)
+
+    def of_any_endpoint(self) -> dict[int, Findings]:
+        """Each endpoint's findings by its number, without the names and details that only its own report needs."""
+        general = {}
+        for endpoint, release in self.releases.items():
+            manifest: dict[str, Any] = release.manifest | {"event_labels": {}, "warnings": []}
+            if facts := manifest.get("facts"):
+                manifest["facts"] = facts | {"event_labels": {}, "coarsened": [], "omitted": {}}
+            general[self.numbers[endpoint]] = Findings(replace(release, manifest=manifest))
+        return general
+
+    def forest(
+        self, id: str, caption: str, rows: pd.DataFrame, labels: Iterable[str]
+    ) -> FigureExhibit | None:
+        """A panel for each score; where the rows share few of their scores, a row for each instead.
+
+        Models that were only validated have no hazard ratios, and so no forest.
+        """
+        if pd.isna(cells.values(rows, "hr")).all():
+            return None
+        rows = rows.assign(heading="", label=list(labels), panel=rows["term"].map(self.wording.name))
+        rows = rows[rows["hr"].notna() | cells.hidden(rows, "hr")]
+        if rows["panel"].nunique() > 3 or 2 * len(rows) <= rows["label"].nunique() * rows["panel"].nunique():
+            rows = rows.assign(heading=rows["label"], label=rows["score_label"], panel="")
+        counts = {label: column for label, column in _COUNTS.items() if column in rows}
+        panels = list(rows["panel"].unique())
+        return FigureExhibit(
+            id, caption, partial(draw.draw_hazard_ratios, rows, counts, panels, self.wording)
+        )

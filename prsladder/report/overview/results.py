@@ -1,0 +1,221 @@
+"""The overview's first page, and its table of endpoints."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+
+from prsladder import tables
+from prsladder.display import cells
+from prsladder.display.table import Column
+from prsladder.report.exhibits import Content
+from prsladder.report.findings import each_row
+from prsladder.report.overview.findings import OverviewFindings
+from prsladder.report.overview.sensitivity import robustness
+from prsladder.report.prose import bullet, heading, link, other_report, plural, see, sentences, series, strong
+from prsladder.report.sections.common import ResultColumns, sign_note, table
+from prsladder.report.sections.verdicts import BELOW_ONE, weigh
+from prsladder.report.significance import SIGNIFICANCE, holm
+
+_MOST_NAMED = 4
+
+
+def _named(o: OverviewFindings, endpoints: list[str]) -> str:
+    """Endpoints within a sentence: by name, or by number where they are many."""
+    if len(endpoints) <= _MOST_NAMED:
+        return series(f"‘{o.in_words(endpoint)}’" for endpoint in endpoints)
+    return f"endpoints {series(str(o.numbers[endpoint]) for endpoint in endpoints)}"
+
+
+def summary(o: OverviewFindings) -> Iterator[Content]:
+    n_sensitivity = len({each.analysis for each in o.analyses if not each.is_main})
+    sites = o.release.manifest.get("sites") or []
+    caption = f"{'Pooled hazard' if o.is_pooled else 'Hazard'} ratios per SD in each endpoint’s full model."
+    forest = o.forest("overview", caption, o.main, o.main["endpoint_label"])
+    yield sentences(
+        f"We asked whether polygenic scores help to predict what follows a first diagnosis, for {len(o.endpoints)} "
+        f"{plural('endpoint', len(o.endpoints))}"
+        + (f" at {len(sites)} sites" if sites else "")
+        + f" ({see(forest is not None and 'fig-overview', len(o.main) > 0 and 'tbl-endpoints') or 'see below'}).",
+        n_sensitivity
+        and f"The plan has {n_sensitivity} sensitivity {'analysis' if n_sensitivity == 1 else 'analyses'}.",
+    )
+    if forest:
+        yield forest
+    yield from map(bullet, _verdicts(o))
+    clear = o.main[o.main["adjusted_p"] < SIGNIFICANCE]
+    if (cells.values(clear, "hr") < 1).any():
+        yield BELOW_ONE
+    yield _prediction(o)
+    yield robustness(o, clear)
+    left_out = sum(bool(each.left_out) for each in o.analyses)
+    yield sentences(
+        strong("Read with care."),
+        *_other_findings(o),
+        f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
+        left_out
+        and f"The data could not support {link(f'{left_out} of the {len(o.analyses)} analyses', 'sec-warnings')}.",
+    )
+
+
+def _verdicts(o: OverviewFindings) -> Iterator[str]:
+    """One for each score, or one for all where each endpoint has scores of its own."""
+    tested = o.main[o.main["adjusted_p"].notna()]
+    n_tests = int(o.is_tested.sum())
+    allowing = f", once all {n_tests} tests are allowed for" if n_tests > 1 else ""
+    if tested["term"].nunique() > _MOST_NAMED:
+        n_clear = (tested["adjusted_p"] < SIGNIFICANCE).sum()
+        yield f"{strong(f'Of the {n_tests} associations of a score with an endpoint, {n_clear} are clear')}{allowing}."
+        return
+    for score, rows in tested.groupby("term", sort=False):
+        clear = rows[rows["adjusted_p"] < SIGNIFICANCE]
+        if clear.empty:
+            which = "any endpoint" if len(rows) > 1 else _named(o, list(rows["endpoint"]))
+            yield f"{strong(f'No clear evidence that {o.score(score)} is associated with {which}')}{allowing}."
+            continue
+        share = f"{len(clear)} of {len(rows)} endpoints" if len(o.endpoints) > 1 else "the endpoint"
+        directions = {"higher": clear[clear["hr"] > 1], "lower": clear[clear["hr"] < 1]}
+        yield sentences(
+            f"{strong(f'{o.score(score, opening=True)} is associated with {share}')}{allowing}.",
+            *(
+                f"A higher score goes with a {direction} hazard for {_named(o, list(found['endpoint']))} "
+                f"({_range(found['hr'], 2, 'hazard ratio')} per SD)."
+                for direction, found in directions.items()
+                if len(found)
+            ),
+        )
+
+
+def _range(values: pd.Series, digits: int, noun: str) -> str:
+    ends = dict.fromkeys(cells.format_number(end, digits) for end in (values.min(), values.max()))
+    return f"{plural(noun, len(values))} {' to '.join(ends)}"
+
+
+def _gains(o: OverviewFindings) -> pd.DataFrame:
+    """For each row of the main analyses, what the full model adds to the base model's AUC at the last horizon."""
+    if not o.is_pooled:
+        return o.main
+    found = []
+    for endpoint, f in o.findings.items():
+        rows = f.rows(tables.POOLED_PERFORMANCE, measure="delta_auc", model=f.full_model)
+        if len(rows):
+            best = rows.sort_values(["horizon", "n_sites"], kind="stable").iloc[-1]
+            limits = {f"delta_auc{end}": best[f"value{end}"] for end in ("", "_lower", "_upper")}
+            found.append({"endpoint": endpoint, "horizon": best["horizon"], **limits})
+    return o.main[["endpoint"]].merge(pd.DataFrame(found), how="left") if found else o.main[["endpoint"]]
+
+
+def _prediction(o: OverviewFindings) -> str:
+    gains = _gains(o).drop_duplicates("endpoint")
+    shown = gains[~np.isnan(cells.values(gains, "delta_auc"))]
+    if shown.empty:
+        return ""
+    above = (cells.values(shown, "delta_auc_lower") > 0).sum()
+    ends = dict.fromkeys(
+        cells.format_number(end, 3, signed=True) for end in shown["delta_auc"].agg(["min", "max"])
+    )
+    return sentences(
+        strong("Prediction."),
+        f"From the base model to the full model, the AUC changes by {' to '.join(ends)}.",
+        len(shown) > 1
+        and not np.isnan(cells.values(shown, "delta_auc_lower")).all()
+        and f"The 95% interval lies above 0 for {above} of {len(shown)} endpoints, with no allowance for their number.",
+    )
+
+
+def _other_findings(o: OverviewFindings) -> Iterator[str]:
+    """What a hazard ratio in the forest does not show."""
+    evidence = [
+        (endpoint, each) for endpoint, f in o.findings.items() if f.kind == "study" for each in weigh(f)
+    ]
+    findings = {
+        "A score’s hazard ratio changes over follow-up, and so is an average,": [
+            e.proportionality for _, e in evidence
+        ],
+        "A score is associated with the competing event": [e.competing for _, e in evidence],
+    }
+    for words, rows in findings.items():
+        tests = [
+            (endpoint, row["p_value"])
+            for (endpoint, _), row in zip(evidence, rows, strict=True)
+            if row.has("p_value")
+        ]
+        adjusted = holm([p for _, p in tests])
+        if clear := {
+            endpoint: None for (endpoint, _), p in zip(tests, adjusted, strict=True) if p < SIGNIFICANCE
+        }:
+            yield f"{words} for {_named(o, list(clear))}."
+
+
+def endpoints(o: OverviewFindings) -> Iterator[Content]:
+    if len(o.main):
+        yield f"{see('tbl-endpoints')} gives the main analysis of each endpoint."
+        yield _table(o)
+    yield heading("Full reports", "reports")
+    yield (
+        "Each endpoint has a report of its own, with its participants, risks, performance and checklists. The links "
+        "work while the reports stay in their folders."
+    )
+    for endpoint, listed in o.endpoints.items():
+        if not listed.folder:
+            yield bullet(f"{o.numbered(listed)}: not analysed. {listed.left_out or ''}")
+            continue
+        f = o.findings[endpoint]
+        yield bullet(
+            sentences(
+                f"{other_report(o.numbered(listed), quote(listed.folder))}.",
+                f"The event is {f.event()}"
+                + (f", and {f.event('competing')} competes." if f.competing else "."),
+                sign_note(f),
+            )
+        )
+    yield from o.release.manifest.get("notes") or []
+
+
+def _table(o: OverviewFindings) -> Content:
+    rows = o.main
+    is_first = ~rows["endpoint"].duplicated()
+
+    def once(column: Column | None) -> Column | None:
+        """What an endpoint's scores share stands in its first row alone."""
+        if column is None or all(cell == cells.Cell(cells.MISSING) for cell in column.cells):
+            return None
+        shown = [cell if first else "" for cell, first in zip(column.cells, is_first, strict=True)]
+        return Column(column.label, shown, align=column.align)
+
+    column, gains = ResultColumns(o.result, rows), _gains(o)
+    counts = [column(name) for name in ("n_sites", "n", "n_events") if name in rows]
+    columns = [
+        once(Column("Endpoint", list(rows["endpoint_label"]))),
+        *map(once, counts),
+        Column("Score", rows["score_label"], align="left"),
+        column("hr", "HR per SD"),
+        None if o.is_pooled else column("p_value"),
+        Column("Adjusted p", cells.p_value(rows, "adjusted_p")),
+        column("i_squared") if o.is_pooled else None,
+        once(ResultColumns(tables.OVERVIEW, gains)("delta_auc", "Gain in AUC")),
+    ]
+    notes = [
+        "HR: hazard ratio in the full model.",
+        f"Adjusted p: by Holm’s method, over the {o.is_tested.sum()} tests of this table."
+        if o.is_tested.any()
+        else "",
+        "I²: the share of the variation that is between sites." if o.is_pooled else "",
+        _horizons(o, gains),
+    ]
+    return table("endpoints", "Hazard ratios and gains in AUC by endpoint", columns, notes=notes)
+
+
+def _horizons(o: OverviewFindings, gains: pd.DataFrame) -> str:
+    settings: dict[str, list[str]] = {}
+    for row in each_row(gains.drop_duplicates("endpoint")):
+        if row.has("horizon") and row["endpoint"] in o.findings:
+            f = o.findings[row["endpoint"]]
+            setting = ", ".join(filter(None, [f"at {f.horizon(row['horizon'])}", f.evaluation]))
+            settings.setdefault(setting, []).append(str(o.numbers[row["endpoint"]]))
+    parts = [
+        f"{setting} ({plural('endpoint', len(numbers))} {series(numbers)})" if len(settings) > 1 else setting
+        for setting, numbers in settings.items()
+    ]
+    return f"Gain in AUC: of the full model over the base model, {'; '.join(parts)}." if parts else ""
