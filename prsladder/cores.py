@@ -1,7 +1,8 @@
 """How many cores this process may use."""
 
-import os
-
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The fewer of those that it is pinned to, and of those that its container's CPU quota pays for."""
+    from joblib import cpu_count  # a tenth of a second, which a command with --jobs is spared
+
+    return cpu_count()

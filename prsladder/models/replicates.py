@@ -9,7 +9,6 @@ import os
 import pickle
 import threading
 import time
-import warnings
 import zipfile
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -23,9 +22,12 @@ from typing import Any, Protocol, TypedDict
 import numpy as np
 from tqdm import tqdm
 
-from prsladder import __version__, arguments, ranges
+from prsladder import arguments, ranges
+from prsladder.cores import usable_cores
 from prsladder.errors import InputError
+from prsladder.installation import code_version
 from prsladder.memory import release_freed_memory
+from prsladder.models import cluster
 
 DRAWS = "draws"  # the one entry of a tally that grows by a row per replicate; the others are sums
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
@@ -76,7 +78,7 @@ class _Checkpoint:
         digest = hashlib.sha256()
         pickler = pickle.Pickler(SimpleNamespace(write=digest.update), protocol=5)
         pickler.fast = True  # no memo: equal jobs give equal bytes, whichever objects they share
-        pickler.dump((__version__, n_boot, job))
+        pickler.dump((code_version(), n_boot, job))
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -97,7 +99,7 @@ class _Checkpoint:
         partial = self.path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")
         try:
             with partial.open("wb") as file:
-                np.savez(file, allow_pickle=False, finished=finished, **total)
+                np.savez(file, finished=finished, **total)
             partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)
@@ -140,32 +142,18 @@ class Execution:
         )
 
     def _on_threads(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = self.jobs or cores
+        workers = self.jobs or usable_cores()
         pool, stop = ThreadPoolExecutor(workers), threading.Event()
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         stack.callback(stop.set)
         return lambda chunk: pool.submit(_run_chunk, job, chunk, stop.is_set), workers
 
     def _on_cluster(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
-        client = self.client
-        if isinstance(client, str):
-            try:
-                from distributed import Client
-
-                client = stack.enter_context(Client(client, set_as_default=False))
-            except ImportError:
-                raise InputError("A scheduler needs Dask. Install prsladder with its extra 'dask'.") from None
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"The Dask scheduler cannot be reached: {error}. Check its address."
-                ) from None
-        with warnings.catch_warnings():
-            # A task rather than scattered data: the scheduler can then give it to a worker that restarts.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5))
+        client = stack.enter_context(cluster.connected(self.client))
+        # A task rather than scattered data: the scheduler can then give it to a worker that restarts.
+        shared = cluster.submit(client, pickle.loads, pickle.dumps(job, protocol=5))
         workers = max(sum(client.nthreads().values()), 8)
-        return lambda chunk: client.submit(_run_chunk, shared, chunk, pure=False), workers
+        return lambda chunk: cluster.submit(client, _run_chunk, shared, chunk), workers
 
     def run(self, job: Job, n_boot: int) -> Tally:
         """The summed tallies of replicates 1 to `n_boot`."""
@@ -189,7 +177,7 @@ class Execution:
                     while chunks and len(running) < 2 * workers:
                         running.append((chunks[0], submit(chunks.popleft())))
                     chunk, future = running[0]
-                    total = _sum_of(total, future.result())
+                    total = _sum_of(total, future.result() if self.client is None else cluster.result(future))
                     done = chunk[-1], total  # one assignment, so that an interrupt finds them in step
                     running.popleft()
                     bar.update(len(chunk))

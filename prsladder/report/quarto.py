@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from filelock import FileLock
 from jupyter_core.utils import run_sync
 from platformdirs import user_cache_path
 
 from prsladder.errors import InputError, PrsladderError
+from prsladder.locks import file_lock
 from prsladder.report.conda_mirror import CHANNEL, channel_address
 
 SETTING = "PRSLADDER_QUARTO"
@@ -92,7 +92,7 @@ def _cached(prefix: Path, announce: Callable[[str], None]) -> Quarto:
     source = CHANNEL
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{prefix}.lock"):
+        with file_lock(Path(f"{prefix}.lock"), "Waiting for another command that is installing Quarto."):
             if not marker.exists():
                 channel = channel_address()
                 if host := urlsplit(channel).hostname:  # the rest of an address may hold a password

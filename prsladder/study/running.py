@@ -5,7 +5,6 @@ import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,8 +13,8 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-import prsladder
 from prsladder.errors import DataError, PrsladderWarning
+from prsladder.installation import code_version
 from prsladder.models.replicates import ExecutionOptions
 from prsladder.study.analysis import AnalysisResult, analyse
 from prsladder.study.inputs.site import StudyInputs
@@ -81,7 +80,7 @@ def _saved_at(folder: Path, analysis: LoadedAnalysis) -> Path | None:
     if isinstance(analysis.inputs, DataError):
         return None
     settings = analysis.inputs.parameters.model_dump(exclude=CHANGE_NO_RESULT)
-    digest = hashlib.sha256(_code_version())
+    digest = hashlib.sha256(f"{code_version()} {np.__version__} {pd.__version__}".encode())
     pickler = _ContentPickler(SimpleNamespace(write=digest.update), protocol=5)
     pickler.fast = True  # no memo: equal inputs give equal bytes, whichever objects they share
     pickler.dump((vars(analysis.inputs) | {"parameters": settings}, analysis.planned.only_in_overview))
@@ -94,13 +93,6 @@ class _ContentPickler(pickle.Pickler):
         if isinstance(value, Path) and value.exists():
             return tuple, ((str(value), value.stat().st_size, value.stat().st_mtime_ns),)
         return NotImplemented
-
-
-@cache
-def _code_version() -> bytes:
-    """Two installations from a repository can differ under one version number."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(prsladder.__file__).parent.rglob("*.py")))
-    return hashlib.sha256(sources + f"{np.__version__} {pd.__version__}".encode()).digest()
 
 
 def _load(path: Path | None) -> Outcome | None:

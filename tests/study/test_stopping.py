@@ -1,8 +1,11 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from subprocess import PIPE
 
 import pytest
 
@@ -88,3 +91,19 @@ def test_a_stop_spares_the_remaining_sites(number, tmp_path, monkeypatch):
     result = prsladder("check", quick_study(tmp_path, sites={"first": None, "second": None}))
     assert result.exit_code == SIGNALS[number]
     assert "Stopped" in result.output and "second" not in result.output
+
+
+@pytest.mark.slow
+def test_compiled_code_that_runs_for_an_hour_is_stopped_too():
+    program = (
+        "import hashlib; from prsladder.commands import stopping; stopping.SECONDS_FOR_COMPILED_CODE = 0.2\n"
+        "with stopping.stoppable(): print(flush=True); hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=PIPE, stderr=PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.3)
+            process.terminate()
+            assert (process.wait(20), process.stderr.read()) == (143, "\nStopped.\n")
+        finally:
+            process.kill()

@@ -15,9 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from prsladder.errors import InputError, PrsladderError, warn
+from prsladder.locks import file_lock
 
 MANIFEST = "manifest.json"
 NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
@@ -107,19 +106,9 @@ def locked(folder: Path) -> Iterator[None]:
     """Wait until nobody else is changing `folder`."""
     with writing_to(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(_beside(folder, "lock"), is_singleton=True)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            warn(f"Waiting for another command that is writing to '{folder.name}'.")
-            lock.acquire()
-        try:
+        waiting = f"Waiting for another command that is writing to '{folder.name}'."
+        with file_lock(_beside(folder, "lock"), waiting):
             yield
-        finally:
-            if lock.lock_counter == 1:
-                with suppress(OSError):  # whoever waits on the unlinked file sees that, and starts again
-                    Path(lock.lock_file).unlink()
-            lock.release()
 
 
 @contextmanager
