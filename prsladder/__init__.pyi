@@ -37,7 +37,10 @@ from .models.entry import check_entry as check_entry
 from .models.export import export_ladder as export_ladder
 from .models.export import load_export as load_export
 from .models.ladder import fit_ladder as fit_ladder
+from .models.periods import compare_periods as compare_periods
 from .models.predict import predict_risk as predict_risk
+from .models.shape import quantile_hazard_ratios as quantile_hazard_ratios
+from .models.shape import score_spline as score_spline
 from .models.standardized import standardized_risk as standardized_risk
 from .models.subgroups import compare_subgroups as compare_subgroups
 from .study.pipeline import load_study as load_study

@@ -1,14 +1,19 @@
 """Which terms each model of a ladder has. Only this module spells a model's name, or reads one."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 from prsladder import arguments
 from prsladder.errors import InputError
 
 BASE = "base"
 SEPARATOR = "+"
+MAX_BLOCKS = 50  # scores, and again blocks of covariates
+MAX_SUBSET_BLOCKS = 8
+MAX_MODELS = 2**MAX_SUBSET_BLOCKS
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,40 @@ class LadderSpec:
         empty = cls(tuple(blocks), ())
         return cls(empty.blocks, tuple(dict.fromkeys(map(empty.parse, names))))
 
+    @classmethod
+    def chosen(
+        cls, blocks: Iterable[Block], models: Any, subsets_up_to: int, also: Iterable[str] = ()
+    ) -> "LadderSpec":
+        """The ladder of `models`: "all", names, or None. The base, the full model and those of `also` are in it.
+
+        None gives all subsets of up to `subsets_up_to` blocks; of more, each block alone and all but each.
+        """
+        empty = cls(tuple(blocks), ())
+        blocks, typed = empty.blocks, arguments.listed(models)
+        if max(n_scores := len(empty.scores), len(blocks) - n_scores) > MAX_BLOCKS:
+            raise InputError(
+                f"A ladder takes at most {MAX_BLOCKS} scores, and as many blocks. Screen them first."
+            )
+        if (isinstance(models, str) and models == "all") or (models is None and len(blocks) <= subsets_up_to):
+            if len(blocks) > MAX_SUBSET_BLOCKS:
+                raise InputError(
+                    f"All subsets of {len(blocks)} scores and blocks are more than the limit of {MAX_MODELS} "
+                    "models. List the `models` that matter, or leave `models` out."
+                )
+            return cls.all_subsets(blocks)
+        if models is None:
+            wanted = [ModelSpec((block,)) for block in blocks] + [
+                empty.full.without([b.name]) for b in blocks
+            ]
+        else:
+            wanted = [empty.parse(arguments.text("models", name)) for name in typed]
+        listed = list(dict.fromkeys([empty.base, *wanted, *map(empty.parse, also)]))
+        if models is None:
+            listed.sort(key=lambda model: (len(model.blocks), [*map(blocks.index, model.blocks)]))
+        if len(found := tuple(dict.fromkeys([*listed, empty.full]))) > MAX_MODELS:
+            raise InputError(f"`models` has {len(found)} models, and the limit is {MAX_MODELS}.")
+        return cls(blocks, found)
+
     def __iter__(self) -> Iterator[ModelSpec]:
         return iter(self.models)
 
@@ -92,17 +131,43 @@ class LadderSpec:
         """The model with every block."""
         return ModelSpec(self.blocks)
 
+    @property
+    def covariate_blocks(self) -> dict[str, list[str]]:
+        return {block.name: list(block.variables) for block in self.blocks if not block.is_score}
+
+    @property
+    def is_all_subsets_of_scores(self) -> bool:
+        complete = not self.covariate_blocks and len(self.models) == 2 ** len(self.blocks)
+        return complete and self == self.all_subsets(self.blocks)
+
+    @cached_property
+    def _by_name(self) -> dict[str, ModelSpec]:
+        return {model.name: model for model in self}
+
     def parse(self, name: str) -> ModelSpec:
         """The model of a name, whose blocks may be typed in any order."""
+        if name in self._by_name:
+            return self._by_name[name]
         typed = split_name(name)
+        known = [block.name for block in self.blocks]
+        typed = [part if part in known else part.strip() for part in typed]
         for part in typed:
-            arguments.choice("each part of a model's name", part, [block.name for block in self.blocks])
+            arguments.choice("each part of a model's name", part, known)
         if len(set(typed)) < len(typed):
             raise InputError(f"The model '{name}' names a part twice. Give each once.")
         return ModelSpec(tuple(block for block in self.blocks if block.name in typed))
 
     def keeping(self, names: Collection[str]) -> "LadderSpec":
         return LadderSpec(self.blocks, tuple(model for model in self if model.name in names))
+
+    def without_variables(self, variables: Collection[str]) -> "LadderSpec":
+        """The same models, whose blocks no longer hold these covariates."""
+        less = {
+            b: replace(b, variables=tuple(v for v in b.variables if v not in variables)) for b in self.blocks
+        }
+        return LadderSpec(
+            tuple(less.values()), tuple(ModelSpec(tuple(less[b] for b in m.blocks)) for m in self)
+        )
 
     def left_out_of(self, model: ModelSpec) -> list[str]:
         """The variables of the blocks that a model lacks."""
@@ -129,6 +194,23 @@ def blocks_of(
     """Blocks of covariates come first, as in the name `clinical+onset`."""
     blocks = [Block(name, tuple(variables)) for name, variables in (covariate_blocks or {}).items()]
     return [*blocks, *map(Block.of_score, scores)]
+
+
+def checked_blocks(blocks: Any, scores: Sequence[str], covariates: Collection[str]) -> dict[str, list[str]]:
+    """Blocks of covariates by name. No covariate is in two of them."""
+    checked: dict[str, list[str]] = {}
+    for name, variables in arguments.mapping("blocks", blocks).items():
+        if not can_name_a_block(arguments.text("blocks", name)) or name in scores:
+            raise InputError(
+                f"'{name}' cannot name a block: it holds a '+', or is 'base' or a score. Rename it."
+            )
+        checked[name] = []
+        for variable in arguments.listed(variables):
+            arguments.choice(f"each covariate of the block '{name}'", variable, covariates)
+            if any(variable in others for others in checked.values()):
+                raise InputError(f"The covariate '{variable}' is in `blocks` twice. Give it once.")
+            checked[name].append(variable)
+    return checked
 
 
 def join_names(names: Iterable[str]) -> str:

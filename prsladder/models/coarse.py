@@ -6,11 +6,13 @@ import numpy as np
 
 from prsladder.errors import DataError
 from prsladder.models.fitting import Fitter
-from prsladder.models.model import Baseline
+from prsladder.models.model import LIMIT_PERSONS, Baseline
 from prsladder.models.terms import Term
 from prsladder.survival.compiled import Floats
 from prsladder.survival.splines import Spline
 from prsladder.survival.times import TOLERANCE
+
+_LONG_FOLLOW_UP = 100  # in whole units of time; past it, half a unit is too little to matter
 
 
 def _round_up(times: Floats, decimals: int) -> Floats:
@@ -27,10 +29,28 @@ def coarse_limits(fitter: Fitter, outside: int, decimals: int | None) -> Floats:
     return limits
 
 
+def events_for_a_knot(times: Floats, least: int) -> float:
+    """How many events must share a time for a knot to lie on it. Infinite unless the event `times` are coarse."""
+    if (np.abs(times - times.round()) < TOLERANCE).all() and times.max() < _LONG_FOLLOW_UP:
+        return 1
+    many, tied = max(least, LIMIT_PERSONS), np.unique(times, return_counts=True)[1]
+    return many if 2 * tied[tied >= many].sum() > len(times) else np.inf
+
+
 def merged_baseline(
-    name: str, baseline: Baseline, deaths: Floats, limits: Floats, least: int, decimals: int | None
+    name: str,
+    baseline: Baseline,
+    deaths: Floats,
+    limits: Floats,
+    least: int,
+    decimals: int | None,
+    held_by: float,
 ) -> Baseline:
-    """Steps of at least `least` events. `deaths` is the running count of events at the times of `baseline`."""
+    """Steps of at least `least` events.
+
+    `deaths` is the running count of events at the times of `baseline`. A step ends on its last time if `held_by`
+    events share that time, and otherwise midway to the next.
+    """
     lower, upper = limits
     first, last = np.searchsorted(baseline.time, limits + TOLERANCE, side="right")
     times, totals = baseline.time[first:last], deaths[first:last] - deaths[first - 1]
@@ -40,7 +60,9 @@ def merged_baseline(
             "An export needs a larger cohort, or a smaller `min_cell_count`."
         )
     if decimals is None:
-        ends = np.append((times[:-1] + times[1:]) / 2, upper)
+        ends = np.where(
+            np.diff(totals, prepend=0) >= held_by, times, np.append((times[:-1] + times[1:]) / 2, upper)
+        )
     else:
         ends = _round_up(times, decimals)
         closes = np.append(ends[:-1] < ends[1:], True)

@@ -1,4 +1,4 @@
-"""Pairs of models, and the likelihood-ratio tests between nested ones."""
+"""Pairs of models, and the tests between nested ones."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -33,11 +33,13 @@ def checked_pairs(pairs: Any, models: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def compare_ladder(ladder: Ladder, pairs: Pairs = None) -> pd.DataFrame:
-    """Test whether the scores that a full model adds improve on a nested, reduced one.
+    """Test whether the scores or blocks that a full model adds improve on a nested, reduced one.
 
     ``chisq = 2 (loglik_full - loglik_reduced)`` has one degree of freedom per added coefficient, and concerns the
     cause-specific hazard of T2. It is the test of added information (Pepe et al. 2013); `delta_aic` and
     `delta_concordance`, full minus reduced, only describe. P-values are not adjusted for multiplicity.
+
+    Where the ladder's errors are robust, `chisq` is the robust Wald statistic of the added coefficients.
 
     `pairs` lists (full, reduced) model names, and defaults to every nested pair.
     """
@@ -46,10 +48,11 @@ def compare_ladder(ladder: Ladder, pairs: Pairs = None) -> pd.DataFrame:
     for name, other in checked:
         if not spec.is_nested(name, other):
             raise InputError(
-                f"'{other}' is not nested in '{name}'. Put the full model first, with all scores of the other."
+                f"'{other}' is not nested in '{name}'. Put the full model first, with all terms of the other."
             )
     full, reduced = [pair[0] for pair in checked], [pair[1] for pair in checked]
-    df = np.array([len(ladder.models[a].beta) - len(ladder.models[b].beta) for a, b in checked], int)
+    found = [ladder.estimates[name].test_against(ladder.estimates[other]) for name, other in checked]
+    chisq, df = np.array([test[0] for test in found], float), np.array([test[1] for test in found], int)
 
     def gain(column: str) -> np.ndarray:
         return table[column][full].to_numpy() - table[column][reduced].to_numpy()
@@ -60,8 +63,8 @@ def compare_ladder(ladder: Ladder, pairs: Pairs = None) -> pd.DataFrame:
             "reduced": reduced,
             "added": [spec.parse(a).added_to(spec.parse(b)).name for a, b in checked],
             "df": df,
-            "chisq": 2 * gain("loglik"),
-            "p_value": chi_square_p(2 * gain("loglik"), df),
+            "chisq": chisq,
+            "p_value": chi_square_p(chisq, df),
             "delta_aic": gain("aic"),
             "delta_concordance": gain("concordance"),
         }

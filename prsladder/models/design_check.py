@@ -9,14 +9,16 @@ import pandas as pd
 from prsladder import arguments
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.errors import DataError, FitError
+from prsladder.models.fit_tables import required_test
 from prsladder.models.fitting import Fitter
-from prsladder.models.ladder import DEFAULT_SPLINE_DF, proportional_hazards
+from prsladder.models.ladder import DEFAULT_SPLINE_DF
 from prsladder.models.terms import checked_spline_df
 from prsladder.results import Result, result
 from prsladder.specification import BASE, join_names
 from prsladder.survival.compiled import Flags, Floats
 from prsladder.survival.cox import CoxData, CoxFit, score_test
 from prsladder.survival.intervals import chi_square_p
+from prsladder.survival.proportional_hazards import ProportionalHazards
 from prsladder.survival.risk_sets import Order, RiskSets
 from prsladder.survival.times import TOLERANCE
 
@@ -89,7 +91,9 @@ def check_design(
         )
     fitter, _, fit = _fit_full(cohort, degrees, "index")
     duration = np.arange(len(fit.columns))[-fitter.terms[-1].df :]
-    constant = proportional_hazards(fit, fitter.kaplan_meier_scale(), "of the design 'index'", duration)
+    constant = required_test(
+        ProportionalHazards(fit, fitter.kaplan_meier_scale()), duration, "of the design 'index'"
+    )
     plain = _fit_full(cohort, degrees, "t1")[2].loglik
     fitter, matrix, fit = _fit_full(cohort, degrees, "t1_entry")
     bands = _band_test(fitter, matrix, fit.coefficients, cohort.stratum == 1, cuts)

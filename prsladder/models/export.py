@@ -5,24 +5,21 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from prsladder import __version__, arguments
 from prsladder.cohort.rules import Rules
-from prsladder.errors import DataError, InputError, warn
+from prsladder.errors import DataError, InputError
 from prsladder.models import export_file
-from prsladder.models.coarse import coarse_limits, merged_baseline, rounded_term
+from prsladder.models.coarse import coarse_limits, events_for_a_knot, merged_baseline, rounded_term
 from prsladder.models.fitting import Fitter
 from prsladder.models.ladder import Ladder, headline, require_ladder
 from prsladder.models.model import LIMIT_PERSONS, FittedModel, ModelSet, RiskModel, linear_predictors
 from prsladder.models.terms import design_matrix, names_of
 from prsladder.results import Record, result
-from prsladder.survival.times import TOLERANCE
-
-_LONG_FOLLOW_UP = 100  # in whole units of time; past it, half a unit is too little to matter
 
 
 @result
@@ -72,6 +69,7 @@ class Export(ModelSet[RiskModel]):
         return replace(
             self,
             models=dict(zip(self.models, models, strict=True)),
+            spec=self.spec.without_variables(held),
             rules=replace(self.rules, covariates=list(levels), levels=levels),
             development=self.development.assign(lp_mean=self.development["lp_mean"] - np.array(shifts)),
         )
@@ -126,7 +124,9 @@ def _require_common_values(ladder: Ladder, least: int) -> None:
         )
 
 
-def export_ladder(ladder: Ladder, min_cell_count: int = 10, decimals: int | None = None) -> Export:
+def export_ladder(
+    ladder: Ladder, min_cell_count: int = 10, decimals: int | Literal["auto"] | None = "auto"
+) -> Export:
     """Reduce a ladder to what another biobank needs to validate it, and that holds no person.
 
     Each baseline keeps the event times between the follow-up limits, merged from the left into steps of at
@@ -135,26 +135,22 @@ def export_ladder(ladder: Ladder, min_cell_count: int = 10, decimals: int | None
     ``max(10, min_cell_count)`` persons outside. A covariate value held by fewer than `min_cell_count` persons
     is an error. The method is that of the R package prsladder.
 
-    With `decimals`, every knot and limit is a round number rather than a percentile or a mean of two persons.
-    Times in whole years need ``decimals=0``, and get a warning without it: a knot midway between two years
-    moves half of a year's events past the horizon.
+    Where times are coarse, as in whole years, a knot midway between two of them would move half of a year's events
+    past the horizon. So by default the knots then lie on the times themselves; ``decimals=None`` keeps R's. With a
+    number of `decimals`, every knot and limit is a round number rather than a percentile or a mean of two persons.
     """
-    data, least = require_ladder(ladder).cohort.data, arguments.whole("min_cell_count", min_cell_count)
-    decimals = None if decimals is None else arguments.whole("decimals", decimals, -3, 6)
-    export, times = coarse_export(ladder, least, decimals), data.loc[data["status"] == 1, "stop"]
-    if decimals is None and (abs(times - times.round()) < TOLERANCE).all() and times.max() < _LONG_FOLLOW_UP:
-        warn(
-            "The event times are whole numbers, so knots midway between them make the export predict less than "
-            "the ladder. Export with `decimals=0`."
-        )
-    return export
+    ladder, least = require_ladder(ladder), arguments.whole("min_cell_count", min_cell_count)
+    if decimals is None or (isinstance(decimals, str) and decimals == "auto"):
+        return coarse_export(ladder, least, None, always_midway=decimals is None)
+    return coarse_export(ladder, least, arguments.whole("decimals", decimals, -3, 6))
 
 
-def coarse_export(ladder: Ladder, least: int, decimals: int | None) -> Export:
+def coarse_export(ladder: Ladder, least: int, decimals: int | None, always_midway: bool = False) -> Export:
     cohort = ladder.cohort
     _require_common_values(ladder, least)
     fitter, fits = Fitter(cohort, ladder.spline_df, ladder.design), list(ladder.models.values())
     limits = coarse_limits(fitter, max(LIMIT_PERSONS, least), decimals)
+    held_by = np.inf if always_midway else events_for_a_knot(fitter.intervals[1][fitter.state == 1], least)
     terms = {term.variable: rounded_term(term, decimals) for term in ladder.full_model.predictors}
     means = pd.Series(design_matrix(list(terms.values()), fitter.variables).mean(axis=1), fitter.names)
 
@@ -162,7 +158,7 @@ def coarse_export(ladder: Ladder, least: int, decimals: int | None) -> Export:
         risk_sets = fitter.risk_sets[cause - 1]
         deaths = risk_sets.accumulate(risk_sets.whole, risk_sets.whole.deaths)
         strata = tuple(
-            merged_baseline(fit.name, *stratum, least, decimals)
+            merged_baseline(fit.name, *stratum, least, decimals, held_by)
             for stratum in zip(fit.strata, deaths, limits, strict=True)
         )
         term_means = means[fit.terms].to_numpy(copy=True)  # moved only by rounded spline knots

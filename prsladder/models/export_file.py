@@ -9,13 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, m
 
 from prsladder.cohort.rules import Rules, state_rules
 from prsladder.errors import InputError
-from prsladder.models.ladder import MAX_SCORES
 from prsladder.models.model import Baseline, ModelSet, RiskModel
 from prsladder.models.terms import Term, all_terms, names_of, terms_by_model
-from prsladder.specification import LadderSpec, blocks_of
+from prsladder.specification import (
+    MAX_BLOCKS,
+    MAX_MODELS,
+    MAX_SUBSET_BLOCKS,
+    LadderSpec,
+    blocks_of,
+    checked_blocks,
+)
 from prsladder.survival.splines import Spline
 
-FORMAT, FORMAT_VERSION = "prsladder-model", 1
+FORMAT, FORMAT_VERSION = "prsladder-model", 2
 MAX_BYTES = 512 << 20
 
 
@@ -42,7 +48,7 @@ class _Rules(_Stored):
     columns: dict[Literal["id", "status", "age_at_diagnosis", "age_at_exit", "age_at_recruitment"], str]
     status_codes: dict[str, list[StrictInt | str | float]]
     event_labels: dict[str, str] | None
-    scores: Annotated[list[_Score], Field(max_length=MAX_SCORES)]
+    scores: Annotated[list[_Score], Field(max_length=MAX_BLOCKS)]
     levels: dict[str, Annotated[list[str], Field(min_length=2)] | None]
     index: str
     entry_lag: float
@@ -91,7 +97,8 @@ class _Export(_Stored):
     rules: _Rules
     development: list[_Development]
     spline_knots: dict[str, Annotated[list[float], Field(min_length=3, max_length=9)]]
-    models: dict[str, _Model]
+    models: Annotated[dict[str, _Model], Field(max_length=MAX_MODELS)]
+    blocks: dict[str, list[str]] = {}  # since format 2, in which the models need not be all subsets
 
 
 def _require(holds: Any, otherwise: str) -> None:
@@ -125,7 +132,11 @@ def write(
         },
         "models": {name: _write_model(model) for name, model in fitted.models.items()},
     }
-    return _Export.model_validate(stored).model_dump(mode="json")
+    if fitted.spec.is_all_subsets_of_scores:  # which earlier versions can read too
+        return _Export.model_validate(stored | {"format_version": 1}).model_dump(
+            mode="json", exclude={"blocks"}
+        )
+    return _Export.model_validate(stored | {"blocks": fitted.spec.covariate_blocks}).model_dump(mode="json")
 
 
 def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -208,7 +219,11 @@ def read(data: Any) -> tuple[ModelSet[RiskModel], Rules, pd.DataFrame, dict[str,
     try:
         stored = _Export.model_validate(data)
         rules = _read_rules(stored.rules)
-        spec = LadderSpec.all_subsets(blocks_of(rules.score_names))
+        blocks = blocks_of(
+            rules.score_names, checked_blocks(stored.blocks, rules.score_names, rules.covariates)
+        )
+        listed = "all" if stored.format_version == 1 else [row.model for row in stored.development]
+        spec = LadderSpec.chosen(blocks, listed, MAX_SUBSET_BLOCKS)
         terms, rungs = terms_by_model(spec, _read_terms(stored, rules)), spec.names
         _require(set(stored.models) == set(rungs), "the models are not those of the scores")
         _require([row.model for row in stored.development] == rungs, "the development table lacks a model")

@@ -9,60 +9,16 @@ import numpy as np
 from prsladder.arguments import quoted
 from prsladder.cohort.build import Cohort
 from prsladder.errors import DataError, FitError, InputError
+from prsladder.models.estimable import explain, require_estimable, require_few_terms
 from prsladder.models.model import LIMIT_PERSONS, Baseline, RiskModel, on_time_scale
 from prsladder.models.terms import Term, all_terms, design_matrix, names_of, read_variables, variables_of
 from prsladder.survival.compiled import Floats
 from prsladder.survival.counts import Counts
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
+from prsladder.survival.proportional_hazards import kaplan_meier_scale
 from prsladder.survival.quantiles import order_statistics
 from prsladder.survival.risk_sets import Order, RiskSets
 from prsladder.survival.times import merge_near_ties
-
-
-def explain(failure: CoxFailure, model: str, terms: Sequence[str], variables: Sequence[str]) -> FitError:
-    """A failed fit in the user's terms. A term's name can hold a rare level, so the public wording has its variable."""
-    if failure.aliased:
-        cause, remedy = "has an aliased coefficient", "It is collinear with other terms: remove one of them."
-    else:
-        cause = "does not converge, as a coefficient is infinite"
-        remedy = (
-            "A term separates persons with and without the event: merge a level with no events, or remove it."
-        )
-
-    def wording(names: Sequence[str]) -> str:
-        blamed = quoted(dict.fromkeys(names[place] for place in failure.terms))
-        return f"The model {model} {cause}{f' ({blamed})' if blamed else ''}. {remedy}"
-
-    return FitError(wording(terms), wording(variables))
-
-
-def _require_estimable(cohort: Cohort, design: str, causes: Sequence[int]) -> None:
-    if design != "t1" and cohort.index != "recruitment":
-        raise InputError(
-            f"The design '{design}' needs a cohort under the recruitment index. Use the design 't1'."
-        )
-    if design != "t1" and np.ptp(cohort.stratum) == 0:
-        raise DataError(
-            f"The design '{design}' needs incident and prevalent persons, but all have the same t1_status. "
-            "Use the design 't1'."
-        )
-    if not (cohort.state == 1).any():
-        raise DataError("The cohort has no events. Check the status column and `status_codes`.")
-    if 2 in causes and not (cohort.state == 2).any():
-        raise DataError(
-            "The cohort has no competing events. Remove the role 'competing' from `status_codes`."
-        )
-    for name, levels in cohort.rules.levels.items():
-        # Some level must then lack an event. Saying so now spares a matrix of persons by persons.
-        if levels is not None and len(levels) > max((cohort.state == 1).sum(), 100):
-            raise FitError(
-                f"The covariate '{name}' has more levels than the cohort has events. "
-                "Convert it if it holds numbers as text, or merge its levels."
-            )
-    if np.ptp(cohort.data["age_t1"].to_numpy()) == 0:
-        raise DataError(
-            "The cohort has only one distinct age at T1, so no age term can be fitted. Check the ages."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +37,10 @@ class Fitter:
         self, cohort: Cohort, spline_df: dict[str, int], design: str, competing: bool = True
     ) -> None:
         causes = (1, 2) if competing and cohort.has_competing else (1,)
-        _require_estimable(cohort, design, causes)
+        require_estimable(cohort, design, causes)
         self.design = design
         self.terms = all_terms(cohort.rules, spline_df, design)
+        require_few_terms(self.terms)
         self.names = names_of(self.terms)
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(
@@ -183,9 +140,4 @@ class Fitter:
         return design, models
 
     def kaplan_meier_scale(self) -> Floats:
-        """One minus the pooled Kaplan-Meier curve just before each event time of T2."""
-        entry, exit = np.sort(self.intervals)
-        times, deaths = np.unique(self.intervals[1][self.state == 1], return_counts=True)
-        at_risk = np.searchsorted(entry, times) - np.searchsorted(exit, times)
-        before = np.cumprod(np.concatenate([[1], 1 - deaths / at_risk]))
-        return 1 - before[np.searchsorted(times, np.concatenate(self.risk_sets[0].times))]
+        return kaplan_meier_scale(self.intervals, self.state == 1, self.risk_sets[0].whole)

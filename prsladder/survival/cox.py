@@ -22,11 +22,14 @@ _PRECISION = 1e-9  # of the linear predictor, as a root mean square over the eve
 
 
 class CoxFailure(Exception):
-    """A fit that has no finite, unique answer. `terms` are the places of the coefficients to blame."""
+    """A fit that has no finite, unique answer. `terms` are the places of the coefficients to blame.
 
-    def __init__(self, aliased: bool, terms: list[int]) -> None:
+    If they run off to infinity, `limit` is the fit at which the others have stopped moving.
+    """
+
+    def __init__(self, aliased: bool, terms: list[int], limit: "CoxFit | None" = None) -> None:
         super().__init__(aliased, terms)
-        self.aliased, self.terms = aliased, terms
+        self.aliased, self.terms, self.limit = aliased, terms, limit
 
 
 @kernel
@@ -123,7 +126,10 @@ class CoxData:
         if status == _ALIASED:
             raise CoxFailure(True, [term])
         running = np.abs(step) * np.ptp(self.matrix[columns], axis=1) > 0.1
-        raise CoxFailure(False, np.flatnonzero(running).tolist())
+        limit = (
+            CoxFit(self, columns, coefficients, loglik, state) if status == _INFINITE and term < 0 else None
+        )
+        raise CoxFailure(False, np.flatnonzero(running).tolist(), limit)
 
     def at(self, coefficients: Floats, columns: Integers | None = None) -> "CoxFit":
         """The likelihood at given coefficients, for a null model or a score test."""
@@ -215,19 +221,3 @@ def score_test(score: Floats, information: Floats, n_fitted: int = 0) -> tuple[f
             score -= ratios * score[j]
             remaining -= np.outer(ratios, remaining[j])
     return float(statistic), rank
-
-
-def proportional_hazards_test(
-    fit: CoxFit, transformed: Floats, terms: Integers | None = None
-) -> tuple[float, int]:
-    """The score test that the chosen `terms` (all by default) do not vary with the transformed event times.
-
-    Grambsch and Therneau (1994), in the exact form of R's ``cox.zph``.
-    """
-    deaths = fit.data.sets.deaths
-    centred = transformed - (transformed * deaths).sum() / deaths.sum()
-    terms = np.arange(len(fit.columns)) if terms is None else terms
-    cross = fit.weighted_information(centred)[terms]
-    own = fit.weighted_information(centred**2)[np.ix_(terms, terms)]
-    score = np.concatenate([np.zeros(len(fit.columns)), fit.score(centred)[terms]])
-    return score_test(score, np.block([[fit.information, cross.T], [cross, own]]), len(fit.columns))

@@ -146,20 +146,22 @@ class RiskSets:
         self.order, self.event = order, event[order.persons]
         self.lo, self.hi = np.empty((2, len(event)), np.uint32)
         self.times: list[Floats] = []  # per stratum
+        self.n_times = 0
         for rows in order.strata:
-            offset, by_entry = sum(map(len, self.times)), order.by_entry[rows]
+            offset, by_entry = self.n_times, order.by_entry[rows]
             times = np.unique(order.exit[rows][self.event[rows]])
             self.hi[rows] = offset + count_up_to(times, order.exit[rows], in_order=True)
             self.lo[by_entry] = offset + count_up_to(times, order.entry[by_entry], in_order=True)
             self.times.append(times)
-        self.n_times = sum(map(len, self.times))
+            self.n_times += len(times)
         self.late = order.by_entry[self.lo[order.by_entry] > 0].astype(np.uint32)
 
     def resampled(self, counts: Counts) -> Sets:
         """The risk sets when person i stands `counts[i]` times."""
         require_counts(counts)
         found = _resample(self.order.persons, self.lo, self.hi, self.event, self.late, counts, self.n_times)
-        return Sets(*found, weights=found[1], event_weight=np.ones(len(found[-1])))
+        weights, event_weight = found[1], np.ones(len(found[-1]))  # the counts, and no sampling weights
+        return Sets._make((*found, weights, event_weight, _NONE_RETAINED))
 
     @cached_property
     def whole(self) -> Sets:

@@ -117,7 +117,7 @@ def stored():
         (lambda: json.dumps(stored())[:900], "cannot be read"),
         (lambda: "[" * 100_000, "cannot be read"),
         (lambda: "[1]", "not a prsladder export"),
-        (lambda: json.dumps(stored() | {"format_version": 2}), "newer"),
+        (lambda: json.dumps(stored() | {"format_version": 3}), "newer"),
         (lambda: json.dumps(stored() | {"models": {}}), "damaged"),
     ],
 )
@@ -167,12 +167,14 @@ def test_the_order_of_a_files_keys_changes_no_risk():
     assert_allclose(*risks, rtol=1e-10)
 
 
-def test_whole_years_get_a_warning_whose_remedy_gives_the_ladders_risks():
-    data = biobank()
-    data = data.assign(**data.filter(like="age_at") // 1).query("age_at_exit > age_at_diagnosis")
-    ladder = prsladder.fit_ladder(cohort_of(data, status_codes={"censored": [0, 2], "event": 1}))
-    with pytest.warns(prsladder.PrsladderWarning, match="decimals=0"):
-        prsladder.export_ladder(ladder)
-    sources = ladder, prsladder.export_ladder(ladder, decimals=0)
-    risks = [prsladder.predict_risk(each.models[FULL], ladder.cohort.data, 5) for each in sources]
-    assert_allclose(*risks, rtol=1e-10)
+@pytest.mark.parametrize("unit", [1, 0.5])
+def test_coarse_times_give_the_ladders_risks_unless_rs_knots_are_asked_for(unit):
+    data = biobank(4000)
+    data = data.assign(**data.filter(like="age_at") // unit * unit).query("age_at_exit > age_at_diagnosis")
+    ladder = prsladder.fit_ladder(cohort_of(data, **COMPETING))
+    sources = ladder, prsladder.export_ladder(ladder), prsladder.export_ladder(ladder, decimals=None)
+    own, default, like_r = (
+        prsladder.predict_risk(each.full_model, ladder.cohort.data, 1) for each in sources
+    )
+    assert_allclose(default, own, rtol=1e-9)
+    assert (like_r < 0.85 * own).all()

@@ -58,7 +58,25 @@ def test_models_terms_and_printed_form():
             DATA.assign(progression_score=2 * DATA["onset_score"]),
             {},
             {},
-            r"onset\+progression has an aliased coefficient \('progression'\)",
+            "'progression' is collinear with 'onset'",
+        ),
+        (
+            DATA.assign(progression_score=DATA["onset_score"] / 3e5 + DATA["PC1"] * 1e-9),
+            {},
+            {},
+            "'progression' is nearly collinear with 'onset':",
+        ),
+        (
+            DATA.assign(born=2000 - DATA["age_at_diagnosis"] + DATA["PC1"], year=2000 + DATA["PC1"]),
+            {"covariates": ["sex", "born", "year"]},
+            {},
+            "^'year' is collinear with the age at diagnosis and 'born', .* Remove 'year'",
+        ),
+        (
+            DATA.assign(**{f"f{k}": (np.arange(600) % (80 + k)).astype(str) for k in range(4)}),
+            {"covariates": ["f0", "f1", "f2", "f3"]},
+            {},
+            "327 coefficients, and the limit is 300 terms. Merge the levels of 'f3'",
         ),
         (
             DATA.assign(site=np.where((DATA["exit_status"] == 0) & (DATA["PC1"] > 1), "B", "A")),

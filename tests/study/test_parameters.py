@@ -8,7 +8,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from prsladder import InputError
-from prsladder.models.ladder import MAX_SCORES
 from prsladder.study.plan import limits
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import parameters_schema, read_parameters, site_names
@@ -114,10 +113,6 @@ def test_a_fault_is_named(read, more, message):
 def test_a_misspelt_required_key_is_reported_as_unknown(read):
     with pytest.raises(InputError, match=r"line 9: unknown key 'horizon'\. Did you mean 'horizons'"):
         read(LEAST.replace("horizons", "horizon"))
-
-
-def test_the_limit_on_scores_is_the_library_s():
-    assert limits.SCORES == MAX_SCORES
 
 
 SITES = (
