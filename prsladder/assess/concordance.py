@@ -1,4 +1,4 @@
-"""Harrell's C up to a horizon."""
+"""Harrell's and Uno's C up to a horizon."""
 
 from collections.abc import Sequence
 from typing import Unpack
@@ -21,8 +21,11 @@ from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.results import result
 from prsladder.survival.censoring import COMPETING, EVENT
-from prsladder.survival.concordance import Concordance, concordance
-from prsladder.survival.risk_sets import Order, RiskSets
+from prsladder.survival.compiled import Floats
+from prsladder.survival.concordance import ComparablePairs, Concordance
+from prsladder.survival.risk_sets import Order, RiskSets, Sets
+
+_NAMES = ("concordance", "uno_c")
 
 
 @result
@@ -42,28 +45,46 @@ def _comparable(outcomes: HorizonOutcomes) -> RiskSets:
     return RiskSets(Order.of((np.zeros(len(exit)), exit)), outcomes.state == EVENT)
 
 
-def _rank(predictions: Predictions, sample: Sample, influence: bool) -> list[Concordance]:
+def _uno_weights(sets: Sets) -> Floats:
+    """1 / G^2 just before each event time, up to a factor: the persons at risk are n times survival times G."""
+    at_risk = np.cumsum(sets.counts[::-1])[::-1][sets.exit_from]
+    survival = np.cumprod(np.append(1, 1 - sets.deaths / at_risk))[:-1]
+    return (survival / at_risk) ** 2
+
+
+def _concordances(
+    predictions: Predictions, sample: Sample, *, influence: bool
+) -> dict[str, list[Concordance]]:
     sets = sample.risk_sets("concordance", _comparable)
-    return [
-        concordance(sets, *ranked, influence)
-        for ranked in zip(predictions.risks, predictions.orders, strict=True)
-    ]
+    found: dict[str, list[Concordance]] = {name: [] for name in _NAMES}
+    for risk, order in zip(predictions.risks, predictions.orders, strict=True):
+        pairs = ComparablePairs(sets, risk, order)
+        found["concordance"].append(pairs.concordance(influence=influence))
+        found["uno_c"].append(
+            pairs.concordance(sample.cached("uno", lambda: _uno_weights(sets)), influence=influence)
+        )
+    return found
 
 
 class ConcordanceMeasure(Measure):
-    quantities = (Quantity("concordance", bounds=UNIT), Quantity("delta_concordance", of_pairs=True))
+    quantities = (
+        *(Quantity(name, bounds=UNIT) for name in _NAMES),
+        *(Quantity(f"delta_{name}", of_pairs=True) for name in _NAMES),
+    )
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
-        values = np.array([found.estimate for found in _rank(predictions, sample, influence=False)])
-        return {"concordance": values, "delta_concordance": self.differences(values)}
+        found = _concordances(predictions, sample, influence=False)
+        values = {name: np.array([each.estimate for each in found[name]]) for name in _NAMES}
+        return values | {f"delta_{name}": self.differences(values[name]) for name in _NAMES}
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
-        influences = [
-            sample.counts * np.nan if found.influence is None else found.influence
-            for found in _rank(predictions, sample, influence=True)
-        ]
+        errors: Values = {}
+        for name, found in _concordances(predictions, sample, influence=True).items():
+            influences = [
+                sample.counts * np.nan if each.influence is None else each.influence for each in found
+            ]
+            errors |= self.paired_errors(name, influences, sample)
         # The plain jackknife sum of squares, as in the ladder's table: without the factor n / (n - 1).
-        errors = self.paired_errors("concordance", influences, sample)
         return {name: se * np.sqrt(1 - 1 / sample.n) for name, se in errors.items()}
 
     def report(self, evaluation: Evaluation) -> ConcordanceResult:
@@ -81,13 +102,14 @@ def assess_concordance(
     min_censoring_survival: float = 0.02,
     **execution: Unpack[ExecutionOptions],
 ) -> ConcordanceResult:
-    """Harrell's C of each model's risk at a horizon, over the events up to it, and its differences in `pairs`.
+    """Harrell's and Uno's C of each model's risk at a horizon, over the events up to it, and their differences.
 
     On time since entry, each T2 event by the horizon is paired with everyone followed longer, or censored at
     that same time; two events at one time are no pair. C is the share of pairs in which the event had the
     higher risk, with exactly equal risks counting half (Harrell et al. 1982). A person with a competing event
     stays in the comparison, as one who will never have T2 (Wolbers et al. 2009). Errors are the infinitesimal
-    jackknife. C has no censoring weights, so unlike the AUC it depends on the pattern of censoring.
+    jackknife. Harrell's ``concordance`` depends on the pattern of censoring. ``uno_c`` weights a pair by 1/G^2
+    just before its event (Uno et al. 2011), as ``concordance(timewt = "n/G2")`` does in R's survival.
 
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """

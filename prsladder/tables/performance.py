@@ -32,6 +32,7 @@ _DISCRIMINATION = [
 _CONCORDANCE = [
     measure("concordance", "Harrell’s C", Kind.CONCORDANCE, digits=POOLED_DIGITS, decimals=3, scale="logit",
             paired=True),
+    measure("uno_c", "Uno’s C", Kind.CONCORDANCE, digits=POOLED_DIGITS, decimals=3, scale="logit", paired=True),
 ]
 _CALIBRATION = [
     measure("oe_ratio", "Observed/expected events", Kind.OE_RATIO, digits=POOLED_DIGITS, scale="log",
