@@ -77,6 +77,11 @@ def _coefficients(fits: Iterable[CoxFit | CoxFailure]) -> Floats:
     return np.array([fit.coefficients[0] if isinstance(fit, CoxFit) else np.nan for fit in fits])
 
 
+def _total_risks(predictions: Predictions, sample: Sample) -> Floats:
+    totals = np.array([dot(risk, sample.counts) for risk in predictions.risks])
+    return np.where(totals > 0, totals, np.nan)
+
+
 def _distances(observed: Floats, risk: Floats, counts: Floats) -> Floats:
     distance = np.abs(observed - risk)
     return np.array(
@@ -90,6 +95,7 @@ def _distances(observed: Floats, risk: Floats, counts: Floats) -> Floats:
 class CalibrationMeasure(Measure):
     quantities = (
         Quantity("oe_ratio", scale="log", analytic=False),
+        Quantity("oe_risk_ratio", scale="log", analytic=False),
         Quantity("slope", analytic=False),
         *(Quantity(name, bounds=POSITIVE) for name in _SUMMARIES),
         _CURVE,
@@ -141,6 +147,7 @@ class CalibrationMeasure(Measure):
         curves, _ = self._curves(predictions, sample)
         return {
             "oe_ratio": np.log(sample.n_events / np.where(expected > 0, expected, np.nan)),
+            "oe_risk_ratio": np.log(sample.case_weight / _total_risks(predictions, sample)),
             "slope": _coefficients(self._slopes(predictions, sample)),
             **dict(zip(_SUMMARIES, curves.T, strict=False)),
             _CURVE.name: curves[:, len(_SUMMARIES) :],
@@ -151,7 +158,16 @@ class CalibrationMeasure(Measure):
             fit.covariance[0, 0] if isinstance(fit, CoxFit) else np.nan
             for fit in self._slopes(predictions, sample)
         ]
-        return {"oe_ratio": np.full(len(slopes), sample.n_events**-0.5), "slope": np.sqrt(slopes)}
+        of_observed = sample.prevalence_influence() / sample.prevalence
+        of_ratios = [
+            sample.standard_error(of_observed, risk, 1 / total)
+            for risk, total in zip(predictions.risks, _total_risks(predictions, sample), strict=True)
+        ]
+        return {
+            "oe_ratio": np.full(len(slopes), sample.n_events**-0.5),
+            "oe_risk_ratio": np.array(of_ratios),
+            "slope": np.sqrt(slopes),
+        }
 
     def overall(self, refit: LadderPredictions, sets: Sets) -> Values:
         return {_SHRINKAGE.name: _coefficients(_fit_slopes(sets, refit.predictors))}
@@ -194,7 +210,7 @@ class CalibrationMeasure(Measure):
             plain[names[:2]],
             table.filter(like="oe_ratio"),
             plain[names[2:]],
-            table.loc[:, "slope":],
+            table.loc[:, "oe_risk_ratio":],
         )
         return pd.concat(parts, axis=1)
 
@@ -263,6 +279,8 @@ def assess_calibration(
 ) -> Calibration:
     """Compare each model's predicted risks with the observed ones, in windows from entry to each horizon.
 
+    - ``oe_risk_ratio`` is the observed risk over the mean predicted risk (van Geloven et al. 2022). It alone
+      shows risks that are too high because competing events are commoner than the model expects.
     - ``oe_ratio`` is the observed T2 events over the sum of the windows' cumulative hazards (Breslow baseline),
       with the interval ``exp(+-1.96 / sqrt(O))`` (Crowson et al. 2016).
     - ``slope`` is the Cox coefficient of the linear predictor in the windows. It is missing in the apparent

@@ -109,12 +109,26 @@ class Evaluation:
         return pd.DataFrame(columns | {name: states[:, state] for name, state in names.items()})
 
     def optimism(self, quantity: Quantity) -> tuple[Floats, Floats, Floats]:
-        """The mean optimism, its Monte Carlo error, and the replicates behind it."""
+        """The mean optimism, its SD over the replicates, and the replicates behind it."""
         moments = self.tally.get("moments", np.zeros((3, len(self.index.tabled))))
         used, total, squares = (self.index.view(row, quantity.name) for row in moments)
         mean = mean_of_half(total, used, self.plan.n_boot if self.plan else 1)
-        variance = np.maximum(squares - total * mean, 0) / np.where(used > 1, used - 1, np.nan)
-        return mean, np.sqrt(variance / used), used
+        return (
+            mean,
+            np.sqrt(np.maximum(squares - total * mean, 0) / np.where(used > 1, used - 1, np.nan)),
+            used,
+        )
+
+    def _standard_error(self, quantity: Quantity) -> Floats:
+        missing = np.nan * self.apparent[quantity.name]
+        if self.plan is None:
+            return self.errors.get(quantity.name, missing)
+        if self.plan.interval == "none":
+            return missing
+        if quantity.analytic and not quantity.of_pairs:
+            return self.errors.get(quantity.name, missing)
+        # A corrected estimate misses the model's true value by as much as this study's optimism misses the mean.
+        return self.optimism(quantity)[1]
 
     def _two_stage(self, quantity: Quantity, planned: int) -> tuple[Floats, Floats, Floats]:
         tabled = np.flatnonzero(self.index.tabled)
@@ -146,10 +160,7 @@ class Evaluation:
         if plan is not None and plan.interval == "two-stage":
             se, *limits = self._two_stage(quantity, plan.n_boot)
         else:
-            borrowed = plan is None or (
-                plan.interval == "analytic" and quantity.analytic and not quantity.of_pairs
-            )
-            se = self.errors.get(quantity.name, np.nan * estimate) if borrowed else np.nan * estimate
+            se = self._standard_error(quantity)
             limits = list(analytic_limits(quantity, estimate, se, apparent))
             se = se * report(estimate) if quantity.scale == "log" else se
         se, lower, upper = (np.where(np.isnan(estimate), np.nan, values).ravel() for values in (se, *limits))
@@ -197,7 +208,7 @@ class Evaluation:
                 if quantity.overall
                 else self.keys(quantity.of_pairs, quantity.thresholds)
             )
-            mean, mcse, used = (values.ravel() for values in self.optimism(quantity))
+            mean, sd, used = (values.ravel() for values in self.optimism(quantity))
             parts.append(
                 keys.reindex(columns=names)
                 .astype(dict.fromkeys(names[:3], object))
@@ -205,7 +216,7 @@ class Evaluation:
                     measure=f"log_{quantity.name}" if quantity.scale == "log" else quantity.name,
                     apparent=self.apparent[quantity.name].ravel(),
                     optimism=mean,
-                    optimism_mcse=mcse,
+                    optimism_mcse=sd / np.sqrt(used),
                     n_boot_used=used.astype(int),
                 )
             )

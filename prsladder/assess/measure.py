@@ -26,7 +26,7 @@ class Quantity:
     of_pairs: bool = False
     bounds: tuple[float, float] = (-math.inf, math.inf)
     scale: Literal["raw", "logit", "log"] = "raw"  # of the interval; `estimates` gives a "log" one as its log
-    analytic: bool = True  # whether a model's corrected estimate may borrow the apparent error
+    analytic: bool = True  # False where the apparent error is no guide to that of the corrected estimate
     thresholds: tuple[float, ...] | None = None
     overall: bool = False  # over all follow-up rather than at a horizon
     tabled: bool = True  # False for the points of a curve, which get no interval and no row in `optimism`

@@ -30,7 +30,8 @@ def bootstrap_plan(
     Parameters
     ----------
     interval
-        ``"analytic"`` moves the apparent interval of a single model's measure to the corrected estimate.
+        ``"analytic"`` moves the apparent interval of a single model's measure to the corrected estimate. The
+        error of a difference, a calibration slope or a ratio of observed to expected is the SD of its optimism.
         ``"two-stage"`` repeats the correction on each resample, with `n_inner` replicates, and takes the 2.5 and
         97.5% quantiles (Noma et al. 2021); it needs about 1000 outer replicates. ``"none"`` gives no interval.
     """

@@ -35,6 +35,8 @@ _CONCORDANCE = [
     measure("uno_c", "Uno’s C", Kind.CONCORDANCE, digits=POOLED_DIGITS, decimals=3, scale="logit", paired=True),
 ]
 _CALIBRATION = [
+    measure("oe_risk_ratio", "Observed/predicted risk", Kind.RISK, digits=POOLED_DIGITS, scale="log",
+            phrase="the ratio of observed to predicted risk"),
     measure("oe_ratio", "Observed/expected events", Kind.OE_RATIO, digits=POOLED_DIGITS, scale="log",
             phrase="the ratio of observed to expected events"),
     measure("slope", "Calibration slope", Kind.SLOPE, digits=POOLED_DIGITS, scale="identity",

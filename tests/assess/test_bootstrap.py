@@ -107,9 +107,10 @@ def test_intervals_follow_the_plan():
     assert_allclose(
         found["analytic"].models["auc_upper"], found["none"].models["auc"] + 1.96 * apparent["auc_se"]
     )
-    assert (
-        found["analytic"].pairs["delta_auc_se"].isna().all() and found["none"].models["auc_se"].isna().all()
-    )
+    gains, optimism = found["analytic"].pairs, found["analytic"].optimism.query("measure == 'delta_auc'")
+    assert_allclose(gains["delta_auc_se"], optimism["optimism_mcse"] * np.sqrt(4))
+    assert_allclose(gains["delta_auc_lower"], gains["delta_auc"] - 1.96 * gains["delta_auc_se"])
+    assert found["none"].pairs["delta_auc_se"].isna().all() and found["none"].models["auc_se"].isna().all()
     assert found["two-stage"].pairs["delta_auc_se"].gt(0).all()
     assert found["two-stage"].models["auc"].equals(found["none"].models["auc"])
 
