@@ -48,9 +48,9 @@ def test_errors_are_those_of_numerical_derivatives(seed, measure):
     n, sample = len(time), sample_of(time, state, 5, stratum=stratum)
 
     def nudged(step):
-        return measure.estimates(GivenRisks(*risks), sample_of(time, state, 5, 1 + step, stratum))
+        return measure.estimates(GivenRisks(*risks), sample_of(time, state, 5, 100_000 + step, stratum))
 
-    pairs = [(nudged(step), nudged(-step)) for step in 1e-5 * np.eye(n)]
+    pairs = [(nudged(step), nudged(-step)) for step in np.eye(n)]
     for name, se in measure.errors(GivenRisks(*risks), sample, nudged(np.zeros(n))).items():
         influence = np.array([n * (up[name] - down[name]) / 2e-5 for up, down in pairs])
         assert_allclose(se, influence.std(axis=0, ddof=1) / np.sqrt(n), rtol=1e-6, err_msg=name)

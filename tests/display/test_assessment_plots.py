@@ -58,7 +58,7 @@ def test_discrimination(ladder, external, measure):
 def test_concordance(ladder):
     result = prs.assess_concordance(ladder, 10)
     assert squares(sound(prs.plot_discrimination(result)).axes[0]) == released(result.models["concordance"])
-    with pytest.raises(prs.InputError, match="'concordance', 'delta_concordance'"):
+    with pytest.raises(prs.InputError, match="'concordance', 'uno_c', 'delta_concordance'"):
         prs.plot_discrimination(result, "auc")
 
 
