@@ -1,4 +1,4 @@
-"""Risk curves that step on round times, each step holding at least `min_count` events."""
+"""Risk curves that rest on no single event: smooth ones, and steps of at least `min_count` events at round times."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,6 +7,8 @@ import pandas as pd
 
 from prsladder.disclosure.coarsen import round_grid, spaced
 from prsladder.disclosure.policy import Policy
+from prsladder.models.cumulative import CumulativeRisk, is_supported
+from prsladder.models.smooth_risk import BANDS, smooth_risks
 from prsladder.survival.times import TOLERANCE
 
 MOST_STEPS = 50
@@ -40,6 +42,21 @@ def safe_curves(
         if len(part)
     ]
     return pd.concat(parts, ignore_index=True).assign(supported=True)
+
+
+def smooth_curves(result: CumulativeRisk, policy: Policy) -> pd.DataFrame:
+    """Model-based curves, up to the last of the result's times at which all groups together have enough at risk."""
+    risks, table, least = result.risks, result.life_table, result.settings["min_at_risk"]
+    fewest = risks["min_at_risk_before"].fillna(risks["n_at_risk"])
+    together = risks[["time", "n_at_risk"]].assign(min_at_risk_before=fewest).groupby("time").sum()
+    supported = together.index[is_supported(together, least)]
+    if supported.empty:
+        return pd.DataFrame(columns=["group", "time", "risk"], dtype=float)
+    curves = smooth_risks(table[table["end"] <= supported.max() + TOLERANCE], policy.min_count)
+    curves = curves[curves["group"].isin(risks.loc[risks["n"] >= least, "group"])]
+    curves = curves if result.settings["competing"] else curves.drop(columns="competing_risk")
+    # A score with few distinct values leaves the model so little else to fit that it follows each group.
+    return curves.assign(end=supported.max(), follows_groups=table["band"].max() < BANDS / 2)
 
 
 def exact_curves(curves: pd.DataFrame, times: Sequence[float]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from prsladder.assess.evaluation import MeasureResult
 from prsladder.assess.predictiveness.binary import Predictiveness
 from prsladder.cohort.build import Cohort
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table, described_variables
-from prsladder.disclosure.curves import exact_curves, safe_curves
+from prsladder.disclosure.curves import exact_curves, safe_curves, smooth_curves
 from prsladder.disclosure.exact import Tables, assessment_tables, ladder_tables, risk_tables
 from prsladder.disclosure.gate import pass_gate
 from prsladder.disclosure.policy import Policy, resolve_policy
@@ -64,9 +64,10 @@ def _exact_tables(result: Any, policy: Policy) -> tuple[str, Tables]:
     if isinstance(result, CumulativeRisk):
         curves, times = result.curves, result.settings["times"]
         shown = safe_curves(curves, times, policy) if policy.enabled else exact_curves(curves, times)
-        return "cumulative_risk", {
-            f"cumulative_risk_{name}": t for name, t in risk_tables(result, shown).items()
-        }
+        exact = risk_tables(result, shown) | (
+            {"smooth": smooth_curves(result, policy)} if policy.enabled else {}
+        )
+        return "cumulative_risk", {f"cumulative_risk_{name}": table for name, table in exact.items()}
     if isinstance(result, Predictiveness):
         return result.topic, _marker_tables(result)
     if isinstance(result, MeasureResult):

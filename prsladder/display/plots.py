@@ -64,10 +64,10 @@ def plot_risk(
 ) -> Figure:
     """Cumulative risk curves of the score groups, above a table of counts.
 
-    A curve rises from the origin to the last of the result's times, and stops earlier where too few persons
-    are at risk; a group without any curve raises a warning. Under disclosure control it steps at
-    round times, each enough events after the last; without, at every event. Past five groups,
-    `plot_gradient` is easier to read.
+    Under disclosure control the curves are smooth, from a model of the hazard on time and the score, and the
+    observed risks at the result's times are points. Without it, they step at every event. A curve stops where
+    too few persons are at risk, and a group without any raises a warning. Past five groups, `plot_gradient`
+    is easier to read.
 
     Parameters
     ----------
@@ -76,7 +76,7 @@ def plot_risk(
     event
         ``"event"``, or with competing events also ``"competing"``, or ``"both"`` for two panels on one scale.
     conf_int
-        Draw pointwise 95% bands, which are symmetric on the log scale of the risk.
+        Draw 95% intervals, which are symmetric on the log scale of the risk.
     risk_table
         Rows of the table, from ``"n_at_risk"``, ``"n_events"``, ``"n_competing"`` and ``"n_censored"``;
         ``[]`` for none. By default, the numbers at risk and the events drawn, as in the extended table of
@@ -85,7 +85,16 @@ def plot_risk(
         As in `plot_ladder`.
     """
     frames, wording = _protected_risk(x, disclosure)
-    return draw.draw_risk(frames["risks"], frames["curves"], x.settings, event, conf_int, risk_table, wording)
+    return draw.draw_risk(
+        frames["risks"],
+        frames["curves"],
+        x.settings,
+        event,
+        conf_int,
+        risk_table,
+        wording,
+        frames.get("smooth"),
+    )
 
 
 def plot_stacked(x: CumulativeRisk, *, disclosure: Any = None) -> Figure:
@@ -102,7 +111,7 @@ def plot_stacked(x: CumulativeRisk, *, disclosure: Any = None) -> Figure:
         As in `plot_ladder`.
     """
     frames, wording = _protected_risk(x, disclosure)
-    return draw.draw_stacked(frames["risks"], frames["curves"], x.settings, wording)
+    return draw.draw_stacked(frames["risks"], frames["curves"], x.settings, wording, frames.get("smooth"))
 
 
 def plot_gradient(x: CumulativeRisk, time: float, event: str = "event", *, disclosure: Any = None) -> Figure:

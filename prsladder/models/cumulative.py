@@ -11,6 +11,7 @@ from prsladder import arguments, ranges
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.errors import DataError, InputError, warn
 from prsladder.models.contrasts import compare_risks, compare_time_lost
+from prsladder.models.smooth_risk import life_table
 from prsladder.results import Record, Result, result
 from prsladder.survival.compiled import Floats, Integers
 from prsladder.survival.cox import CoxData, score_test
@@ -47,6 +48,7 @@ class CumulativeRisk(Result):
     curves: pd.DataFrame
     time_lost: pd.DataFrame
     settings: RiskSettings
+    life_table: pd.DataFrame
 
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
         settings = self.settings
@@ -224,6 +226,7 @@ def cumulative_risk(
     CumulativeRisk
         `risks`, with differences, ratios and the case share ``n_g F_g / sum(n F)``; `time_lost`, the area under
         each curve (Andersen 2013); the step `curves`; and the score `test` of equal cause-specific hazards.
+        `life_table` has the person-time and events from which protected figures get their smooth curves.
     """
     cohort = require_cohort("cohort", cohort)
     group, grouping = _grouping(cohort, score, groups, cut_probs, reference)
@@ -257,10 +260,12 @@ def cumulative_risk(
     )
     for table in (risks, lost):
         table.insert(1, "label", np.repeat(labels, len(settings.times)).tolist())
+    values = None if score is None else cohort.data[score].to_numpy()
     return CumulativeRisk(
         risks.assign(**compare_risks(risks, settings.groups, settings.reference)),
         _test(intervals, state, group, settings.groups),
         curves,
         lost.assign(**compare_time_lost(lost, settings.groups, settings.reference)),
         settings,
+        life_table(intervals, state, group, values, times=[settings.origin, *settings.times]),
     )

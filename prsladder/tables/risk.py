@@ -1,11 +1,14 @@
 """Absolute risk: by score group and for the whole cohort, at given times and along curves."""
 
+from dataclasses import replace
+
 from prsladder.tables.declaration import (
     N_AT_RISK,
     N_CENSORED,
     N_COMPETING,
     N_EVENTS,
     P_VALUE,
+    QUANTILE_DIGITS,
     N,
     ResultColumn,
     ResultTable,
@@ -44,6 +47,15 @@ CUMULATIVE_RISK_TOP = ResultTable(
     "cumulative_risk_top", ["score", "cut_prob", *_GROUP], _AT_TIMES, rules="risks"
 )
 CUMULATIVE_RISK_CURVES = ResultTable("cumulative_risk_curves", ["score", *_GROUP], _CURVES, rules="curves")
+CUMULATIVE_RISK_SMOOTH = ResultTable(
+    "cumulative_risk_smooth",
+    ["score", "group", "time"],
+    [
+        *(replace(risk, suffixes=(), digits=QUANTILE_DIGITS) for risk in _RISKS),
+        *private_columns("end", "follows_groups"),
+    ],
+    rules="smooth_curves",
+)
 CUMULATIVE_RISK_TIME_LOST = ResultTable(
     "cumulative_risk_time_lost", ["score", *_GROUP], _TIME_LOST, rules="time_lost"
 )

@@ -173,6 +173,13 @@ def test_curves_stop_at_the_last_time_and_skip_unsupported_rows():
     assert high.get_xdata().tolist() == list(range(8))
 
 
+def test_without_smooth_curves_the_shown_estimates_are_joined_and_no_plateau_is_drawn():
+    figure = draw.draw_risk(frames.risks(1, (5, 10)), frames.curves(1).query("time in (0, 10)"), GROUPED)
+    (line,) = figure.axes[0].lines
+    assert line.get_drawstyle() == "default"
+    assert line.get_xydata() == pytest.approx(np.array([[0, 0], [5, 0.05], [10, 0.1]]))
+
+
 def test_a_group_without_a_curve_is_named():
     curves = frames.curves().query("group != 2 or time == 0")
     risks = hide(frames.risks(), [3, 4, 5], "risk", "competing_risk")
@@ -206,8 +213,8 @@ def test_the_stack_adds_causes_that_are_known_at_different_times():
     curves = frames.curves(1).query("time <= 4")
     curves.loc[curves["time"].isin([1, 3]), "competing_risk"] = np.nan
     event, total = draw.draw_stacked(frames.risks(1, [4]), curves, {}).axes[0].collections
-    assert heights(event) == pytest.approx({0: 0, 1: 0.01, 2: 0.02, 3: 0.03, 4: 0.04, 4.1: 0.04})
-    assert heights(total) == pytest.approx({0: 0, 1: 0.01, 2: 0.036, 3: 0.046, 4: 0.072, 4.1: 0.072})
+    assert heights(event) == pytest.approx({0: 0, 1: 0.01, 2: 0.02, 3: 0.03, 4: 0.04})
+    assert heights(total) == pytest.approx({0: 0, 1: 0.018, 2: 0.036, 3: 0.054, 4: 0.072})
 
 
 def test_calibration_intervals_titles_and_notes():

@@ -28,15 +28,17 @@ def thirds(cohort):
     return prs.cumulative_risk(cohort, "progression", times=[5, 10, 15], groups=3)
 
 
-def test_risk_curves_step_at_round_times_with_enough_events(thirds):
-    for group, line in enumerate(sound(prs.plot_risk(thirds)).axes[0].lines, 1):
-        exact = thirds.curves[thirds.curves["group"] == group]
+def test_protected_curves_are_smooth_and_the_observed_risks_are_points(thirds):
+    (axes,) = sound(prs.plot_risk(thirds)).axes
+    for group, (line, points) in enumerate(zip(axes.lines, axes.collections[1::2], strict=True), 1):
+        observed = thirds.risks[thirds.risks["group"] == group]
         times, risks = line.get_xydata().T
-        rows = exact.iloc[np.searchsorted(exact["time"], times, side="right") - 1]
-        assert len(times) > 3 and line.get_drawstyle() == "steps-post"
-        assert times == pytest.approx(times.round(1))
-        assert risks == released(rows["risk"])
-        assert not set(np.diff(rows["n_events"])) & set(range(1, 10))
+        assert line.get_drawstyle() == "default" and (np.diff(risks) > 0).all()
+        assert (times[0], risks[0], times[-1]) == (0, 0, 15)
+        assert points.get_offsets()[:, 1].tolist() == released(observed["risk"])
+        assert (
+            abs(np.interp(observed["time"], times, risks) - observed["risk"]) < 2 * observed["risk_se"]
+        ).all()
 
 
 def test_without_control_a_curve_has_every_event(thirds):
@@ -83,8 +85,9 @@ def test_both_events(with_death):
     (axes,) = sound(prs.plot_stacked(whole)).axes
     last = whole.risks.iloc[-1]
     tops = heights(axes.collections[1])
-    assert max(tops) > 15  # or the last step could not be seen
-    assert tops[15] == tops[max(tops)] == released(last["risk"] + last["competing_risk"])
+    assert max(tops) == 15 and tops[15] == pytest.approx(last["risk"] + last["competing_risk"], abs=0.005)
+    tops = heights(prs.plot_stacked(whole, disclosure="off").axes[0].collections[1])
+    assert tops[max(tops)] == released(last["risk"] + last["competing_risk"])
 
 
 def test_gradient(make_cohort):

@@ -91,6 +91,22 @@ def curves(risk_table: str, row: ExactRow, context: DisclosureContext) -> Rules:
     return rules
 
 
+def smooth_curves(row: ExactRow, context: DisclosureContext) -> Rules:
+    """The model expects as many events as there were by the curves' end, and no count besides."""
+    groups = context.rows(tables.CUMULATIVE_RISK_RISKS, **_grouping(row), time=row["end"])
+    rules: Rules = {}
+    for column, kind in RISK_OF_COUNT.items():
+        if column in groups[0] and row["follows_groups"]:
+            rules[kind] = replace(
+                jointly(*(_risk(group, context, column) for group in groups)), from_counts=False
+            )
+        elif column in groups[0]:
+            total = sum(group[column] for group in groups)
+            events = context.ledger.count(COHORT, Outcome(EXIT_COLUMNS[column], "t1", row["end"]), total)
+            rules[kind] = context.estimate(total, reveals=[events])
+    return rules
+
+
 def time_lost(risk_table: str, row: ExactRow, context: DisclosureContext) -> Rules:
     """Time lost is shown only with its risk, which the growth of time lost between two times would bound."""
     groups = {group["group"]: group for group in context.rows(risk_table, **_grouping(row), time=row["time"])}
@@ -137,6 +153,7 @@ RULES: dict[str, RowRules] = {
     "risks": risks,
     "curves": partial(curves, tables.CUMULATIVE_RISK_RISKS),
     "overall_curves": partial(curves, tables.CUMULATIVE_RISK_OVERALL_RISKS),
+    "smooth_curves": smooth_curves,
     "time_lost": partial(time_lost, tables.CUMULATIVE_RISK_RISKS),
     "overall_time_lost": partial(time_lost, tables.CUMULATIVE_RISK_OVERALL_RISKS),
     "risk_test": risk_test,

@@ -1,7 +1,8 @@
-"""The corners of a group's risk curve, and the wording that the figures of such curves share."""
+"""The points along a group's risk curve, and the notes that the figures of such curves share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,39 +12,75 @@ from prsladder.display.wording import Wording
 from prsladder.errors import warn
 
 EVENT_COUNT = {"event": "n_events", "competing": "n_competing"}
-ROUND_TIMES = (
-    "To protect persons, curves step only at round times, several events apart: they give the estimate at "
-    "each step, and lag behind it in between."
-)
-Corners = Mapping[tuple[str, int], pd.DataFrame]  # by event and group
+ByGroup = Mapping[tuple[str, int], pd.DataFrame]  # time, risk, lower and upper, by event and group
 
 
-def corners(risks: pd.DataFrame, curves: pd.DataFrame, group: int, event: str) -> pd.DataFrame:
-    """Time, risk, lower and upper along one group's curve; no row when it has only its origin."""
-    column = score_groups.RISK_COLUMN[event]
+@dataclass(frozen=True)
+class RiskCurves:
+    """`kind` is "steps" without disclosure control, "smooth" for a model's curves, and else "joined" points."""
 
-    def read(frame: pd.DataFrame) -> pd.DataFrame:
-        ends = {"risk": "", "lower": "_lower", "upper": "_upper"}
-        values = {name: cells.values(frame, column + end) for name, end in ends.items()}
-        return pd.DataFrame({"time": frame["time"].to_numpy(float)} | values)
+    kind: Literal["steps", "smooth", "joined"]
+    lines: ByGroup
+    points: ByGroup
 
+    @classmethod
+    def of(
+        cls,
+        risks: pd.DataFrame,
+        curves: pd.DataFrame,
+        smooth: pd.DataFrame | None,
+        events: Sequence[str],
+        wording: Wording,
+    ) -> "RiskCurves":
+        keys = [(event, group) for event in events for group in risks["group"].unique()]
+
+        def shown(frame: pd.DataFrame) -> ByGroup:
+            return {(e, g): _read(frame[frame["group"] == g], e).dropna(subset="risk") for e, g in keys}
+
+        points = shown(risks)
+        if smooth is not None and len(smooth) and any(map(len, (lines := shown(smooth)).values())):
+            return cls("smooth", lines, points)
+        steps = {(event, group): _steps(risks, curves, group, event) for event, group in keys}
+        if wording.stamp and smooth is None:
+            return cls("steps", steps, {key: rows[:0] for key, rows in points.items()})
+        return cls("joined", {key: _joined(steps[key], points[key]) for key in keys}, points)
+
+    def note(self, estimator: str, intervals: bool) -> str:
+        if self.kind == "steps":
+            return f"{estimator} estimates{' with pointwise 95% bands' if intervals else ''}."
+        points = f"Points are {estimator} estimates{' with 95% intervals' if intervals else ''}."
+        if self.kind == "smooth":
+            return f"{points} Curves are from a smooth model of the hazard, and follow no single event."
+        return f"{points} Straight lines join the times at which disclosure control shows an estimate."
+
+
+def _read(frame: pd.DataFrame, event: str) -> pd.DataFrame:
+    ends = {"risk": "", "lower": "_lower", "upper": "_upper"}
+    values = {name: cells.values(frame, score_groups.RISK_COLUMN[event] + end) for name, end in ends.items()}
+    return pd.DataFrame({"time": frame["time"].to_numpy(float)} | values)
+
+
+def _joined(steps: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    if steps.empty:
+        return steps
+    return pd.concat([steps, points]).drop_duplicates("time").sort_values("time", ignore_index=True)
+
+
+def _steps(risks: pd.DataFrame, curves: pd.DataFrame, group: int, event: str) -> pd.DataFrame:
+    """The steps of one group's observed curve; no row when it has only its origin."""
     own = curves[(curves["group"] == group) & (curves["time"] <= risks["time"].max())]
-    known = read(own[own["supported"].eq(True)]).dropna(subset="risk")
+    known = _read(own[own["supported"].eq(True)], event).dropna(subset="risk")
     if known.empty:
         return known
     # The curve goes on, flat, to the last time with the same risk. A group that has had no such event has
     # no risk in the table, but its risk of the other event shows that it was followed that long.
     later = risks[(risks["group"] == group) & (risks["time"] > known["time"].iloc[-1])]
-    tail = read(later)
+    tail = _read(later, event)
     followed = ~np.isnan(cells.values(later, "risk")) | ~np.isnan(cells.values(later, "competing_risk"))
     tail.loc[followed & (cells.values(later, EVENT_COUNT[event]) == 0), ["risk", "lower", "upper"]] = 0.0
     flat = np.isclose(tail["risk"], known["risk"].iloc[-1], rtol=1e-9)
     known = pd.concat([known, tail[flat]], ignore_index=True)
     return known if len(known) > 1 else known[:0]
-
-
-def all_corners(risks: pd.DataFrame, curves: pd.DataFrame, events: Sequence[str]) -> Corners:
-    return {(e, group): corners(risks, curves, group, e) for e in events for group in risks["group"].unique()}
 
 
 def times_of(risks: pd.DataFrame, curves: pd.DataFrame, settings: Mapping[str, Any]) -> list[float]:
@@ -52,7 +89,7 @@ def times_of(risks: pd.DataFrame, curves: pd.DataFrame, settings: Mapping[str, A
     return [float(origin), *sorted(risks["time"].unique())]
 
 
-def missing_curves(risks: pd.DataFrame, drawn: Corners, wording: Wording) -> str:
+def missing_curves(risks: pd.DataFrame, drawn: ByGroup, wording: Wording) -> str:
     """Warn of the groups that have no curve, and return the sentence for the caption."""
     labels = score_groups.group_labels(risks)
     lacking: dict[str, list[str]] = {}

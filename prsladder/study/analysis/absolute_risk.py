@@ -7,7 +7,7 @@ import pandas as pd
 
 from prsladder import tables
 from prsladder.disclosure.coarsen import event_cells, most_groups
-from prsladder.disclosure.curves import safe_curves
+from prsladder.disclosure.curves import safe_curves, smooth_curves
 from prsladder.disclosure.exact import risk_tables
 from prsladder.errors import DataError, PrsladderError
 from prsladder.models.cumulative import CumulativeRisk, cumulative_risk
@@ -39,6 +39,7 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
         groups[score], reference[score], top[score] = len(sizes), by_group.settings["reference"], list(by_top)
         curves = safe_curves(by_group.curves, times, policy, curve)
         yield rows(risk_tables(by_group, curves), "cumulative_risk_", score=score)
+        yield rows({tables.CUMULATIVE_RISK_SMOOTH: smooth_curves(by_group, policy)}, score=score)
         for cut, result in by_top.items():
             yield rows({tables.CUMULATIVE_RISK_TOP: risk_tables(result)["risks"]}, score=score, cut_prob=cut)
         name = f"The score ‘{score}’"
