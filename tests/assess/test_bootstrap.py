@@ -141,6 +141,7 @@ def test_results_do_not_depend_on_the_workers():
     assert_identical(run(jobs=1), run(jobs=3))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="signals a thread")
 def test_an_interrupted_run_stops_and_resumes(tmp_path, started):
     plan, started.interrupt = prsladder.bootstrap_plan(60, seed=3), 23
@@ -177,6 +178,7 @@ def test_nothing_is_cached_unasked(started):
     assert sorted(started) == [1, 1, 2, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGKILL")
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(monkeypatch):
     distributed = pytest.importorskip("distributed")

@@ -127,6 +127,7 @@ def test_unusable_files(text, message, tmp_path):
         prsladder.load_export(tmp_path / "model.json")
 
 
+@pytest.mark.slow
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.data())
 def test_any_damage_is_refused_or_leaves_a_working_export(data):

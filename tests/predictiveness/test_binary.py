@@ -28,6 +28,7 @@ def test_multipliers_agree_with_the_bootstrap(cuts, sign):
     assert one.curve["risk"].between(one.curve["lower"], one.curve["upper"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bootstrap", "multiplier"])
 def test_intervals_cover_the_truth(method):
     truth, covered = true_measures(1.5), []
@@ -109,6 +110,7 @@ def test_markers_with_the_same_percentiles_never_differ(same):
     assert found.measures["p_value"].tolist() == [1, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_p_values_approach_those_of_all_swaps():
     outcome = np.isin(np.arange(32), [2, 9, 12, 15, 18, 21, 23, 24, 26, 27, 28, 30, 31])
     first, second = np.arange(32.0), np.arange(32.0)
@@ -127,6 +129,7 @@ def test_p_values_approach_those_of_all_swaps():
     assert found.measures["p_value"].to_numpy() == pytest.approx(exact, abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_permutation_test_holds_its_size():
     p_values = [
         compare_predictiveness(*draw_pair(200, 1, seed), n_boot=0, n_perm=19, seed=seed).measures["p_value"]
@@ -135,6 +138,7 @@ def test_the_permutation_test_holds_its_size():
     assert (np.array(p_values) <= 0.05).mean(axis=0).max() <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 400)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::prsladder.errors.PrsladderWarning")
 def test_tiny_tied_samples_keep_the_measures_in_range():
     rng = np.random.default_rng(0)

@@ -106,6 +106,7 @@ def test_a_reversed_model_is_flagged_and_scores_zero(ladder, others):
     )
 
 
+@pytest.mark.slow
 def test_errors_match_a_bootstrap_of_the_external_persons(ladder, others):
     found = external(ladder, others)
     draws = []

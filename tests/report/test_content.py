@@ -45,6 +45,7 @@ def test_the_report_reads_well_and_its_template_shows_every_section(release):
     assert set(re.findall(r'show\("(\w+)"\)', template)) == set(compose(release))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.3, 1])
 def test_any_value_may_be_hidden(release, share):
     random, results = np.random.default_rng(1), {}
@@ -58,6 +59,7 @@ def test_any_value_may_be_hidden(release, share):
     check_reads_well(replace(release, results=results))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "absent",
     [

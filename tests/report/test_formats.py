@@ -17,6 +17,8 @@ from prsladder.study.release.folder import read_release
 from prsladder.study.release.writing import file_hash
 from tests.report.studies import AWKWARD, MARKUP, exhibits, pdf_pages, text_of
 
+pytestmark = pytest.mark.slow
+
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler's pdftotext")
 each_format = pytest.mark.parametrize("suffix", ["html", pytest.param("pdf", marks=needs_poppler), "docx"])
 

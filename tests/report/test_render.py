@@ -34,6 +34,8 @@ from prsladder.display import cells
 from prsladder.display.table import Column, Table
 from prsladder.report.template import open_report
 
+pytestmark = pytest.mark.slow
+
 report = open_report(release=release, prepared=prepared)
 report.show("title")
 report.show("summary")
