@@ -2,8 +2,9 @@
 
 import hashlib
 import pickle
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,10 +16,12 @@ from tqdm import tqdm
 
 from prsladder.errors import DataError, PrsladderWarning
 from prsladder.installation import code_version
+from prsladder.models import cluster
 from prsladder.models.replicates import ExecutionOptions
 from prsladder.study.analysis import AnalysisResult, analyse
 from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.loading import LoadedAnalysis, recorded_warnings
+from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import PlannedAnalysis
 
 # Keys that only word the report, and keys whose whole effect is in the cohort.
@@ -34,35 +37,73 @@ class FinishedAnalysis:
     warnings: list[PrsladderWarning]
 
 
+Outcome = tuple[AnalysisResult | DataError, list[PrsladderWarning]]
+_ONE_AT_A_TIME = threading.Lock()  # Python records warnings for a whole process, not for a thread
+
+
 def run_analyses(analyses: Sequence[LoadedAnalysis], execution: ExecutionOptions) -> list[FinishedAnalysis]:
     """With a `cache` folder, results are kept there for the next run, and those of other plans or data removed."""
     folder, progress = execution.get("cache"), execution.get("progress")
-    saved = [_saved_at(Path(folder), each) if folder else None for each in analyses]
-    hidden = True if len(analyses) == 1 else None if progress is None else not progress
-    found = _results(analyses, saved, execution)
-    finished = list(tqdm(found, desc="Analyses", total=len(analyses), disable=hidden, leave=False))
-    for stale in set(Path(folder).glob("analysis-*") if folder else []) - set(saved):
-        stale.unlink()  # it may hold persons who have since withdrawn
-    return finished
-
-
-def _results(
-    analyses: Sequence[LoadedAnalysis], saved: Sequence[Path | None], execution: ExecutionOptions
-) -> Iterator[FinishedAnalysis]:
-    for each, path in zip(analyses, saved, strict=True):
+    paths = [_saved_at(Path(folder), each) if folder else None for each in analyses]
+    outcomes: dict[int, Outcome] = {}
+    to_do = {}
+    for place, each in enumerate(analyses):
         if isinstance(each.inputs, DataError):
-            yield FinishedAnalysis(each.planned, each.inputs, each.warnings)
-            continue
-        if (found := _load(path)) is None:
-            found = _analysed(each.inputs, each.planned.only_in_overview, execution)
-            _save(path, found)
-        result, raised = found
-        if isinstance(result, AnalysisResult):
-            result = replace(result, inputs=each.inputs)
-        yield FinishedAnalysis(each.planned, result, [*each.warnings, *raised])
+            outcomes[place] = each.inputs, []
+        elif saved := _load(paths[place]):
+            outcomes[place] = saved
+        else:
+            to_do[place] = each.inputs, each.planned.only_in_overview
+    hidden = True if len(analyses) == 1 else None if progress is None else not progress
+    with tqdm(
+        desc="Analyses", total=len(analyses), initial=len(outcomes), disable=hidden, leave=False
+    ) as bar:
+        for place, outcome in _computed(to_do, execution):
+            outcomes[place] = outcome
+            _save(paths[place], outcome)
+            bar.update()
+    for stale in set(Path(folder).glob("analysis-*") if folder else []) - set(paths):
+        stale.unlink()  # it may hold persons who have since withdrawn
+    return [_finished(each, *outcomes[place]) for place, each in enumerate(analyses)]
 
 
-Outcome = tuple[AnalysisResult | DataError, list[PrsladderWarning]]
+def _finished(
+    loaded: LoadedAnalysis, result: AnalysisResult | DataError, raised: list[PrsladderWarning]
+) -> FinishedAnalysis:
+    if isinstance(result, AnalysisResult) and isinstance(loaded.inputs, StudyInputs):
+        result = replace(result, inputs=loaded.inputs)  # a saved result has the labels of its day
+    return FinishedAnalysis(loaded.planned, result, [*loaded.warnings, *raised])
+
+
+def _computed(
+    to_do: Mapping[int, tuple[StudyInputs, bool]], execution: ExecutionOptions
+) -> Iterator[tuple[int, Outcome]]:
+    """On a cluster, an analysis without a bootstrap is one task. The others send their replicates there."""
+    with ExitStack() as stack:
+        tasks = {}
+        if execution.get("client") is not None:
+            client = stack.enter_context(cluster.connected(execution["client"]))
+            execution = execution | {"client": client}
+            tasks = {
+                place: cluster.submit(client, _on_a_worker, *job)
+                for place, job in to_do.items()
+                if len(to_do) > 1 and _is_one_task(job[0].parameters)
+            }
+        for place, task in tasks.items():
+            yield place, cluster.result(task)
+        for place, job in to_do.items():
+            if place not in tasks:
+                yield place, _analysed(*job, execution)
+
+
+def _is_one_task(parameters: Parameters) -> bool:
+    resamples = (parameters.validation or parameters.risk.n_boot) and not parameters.model
+    return not (resamples and {"risks", "performance"} & set(parameters.parts))
+
+
+def _on_a_worker(inputs: StudyInputs, only_in_overview: bool) -> Outcome:
+    with _ONE_AT_A_TIME:
+        return _analysed(inputs, only_in_overview, {"jobs": 1, "progress": False})
 
 
 def _analysed(inputs: StudyInputs, only_in_overview: bool, execution: ExecutionOptions) -> Outcome:

@@ -208,3 +208,16 @@ def test_one_site_fits_and_validates_in_one_release(tmp_path):
         == a.manifest["files"]["endpoints/death/model.json"]
     )
     assert rows.loc["external", "delta_auc"] == external.results["discrimination_pairs"]["delta_auc"].item()
+
+
+@pytest.mark.slow
+def test_a_cluster_takes_whole_analyses_and_gives_the_same_release(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    few = {"few": {"filters": {"PC1": {"min": 2.8}}}}
+    endpoints = ENDPOINTS | {"all": {"parts": ["performance"], "validation": {"n_boot": 4}}}
+    path = whole_study(tmp_path, endpoints=endpoints, sensitivity=few | {"women": SENSITIVITY["women"]})
+    here = contents(load_study(path, out=tmp_path / "here").write().folder)
+    local = {"n_workers": 1, "threads_per_worker": 2, "processes": False, "dashboard_address": None}
+    with distributed.Client(**local) as client:
+        assert contents(load_study(path, out=tmp_path / "there", client=client).write().folder) == here
+        assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] >= 6
