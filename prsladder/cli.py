@@ -121,14 +121,19 @@ def render(
 @main.command()
 @click.argument("releases", metavar="RELEASE...", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="Output folder.")
+@click.option("--same-outcome", is_flag=True, help="The sites name one outcome in different ways.")
 @formats_option
 @jobs_option
-def pool(releases: tuple[Path, ...], out: Path, formats: tuple[str, ...], jobs: int | None) -> None:
+def pool(
+    releases: tuple[Path, ...], out: Path, same_outcome: bool, formats: tuple[str, ...], jobs: int | None
+) -> None:
     """Pool the release folders of several biobanks."""
     with exit_on_fault():
         from prsladder.study.pooling import pool_releases
 
-        release = pool_releases(releases, out, _renderer(formats, None, jobs, earlier=out / "release"))
+        release = pool_releases(
+            releases, out, _renderer(formats, None, jobs, earlier=out / "release"), same_outcome
+        )
         for note in release.manifest["notes"]:
             say(note)
         _list_outputs(release)

@@ -1,53 +1,72 @@
 """Combine the biobanks' protected tables into the pooled tables."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import field
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from prsladder import tables
 from prsladder.errors import InputError
+from prsladder.pool.headline import GAIN_PRIOR, HAZARD_RATIO_PRIOR, MEASURE_PRIORS, headline
 from prsladder.pool.meta_analysis import meta_analyse, percent_weights
 from prsladder.pool.sites import COUNTS, HIDDEN, SCALES, Cells, Site, SiteEstimate, site_estimates
 from prsladder.results import Result, result
-from prsladder.survival.intervals import Z, wald
+from prsladder.survival.intervals import wald
 from prsladder.tables import Pooling, ResultTable
 
 Quantities = dict[tuple, dict[str, SiteEstimate]]  # by the values of a pooled table's keys, then by site
+ALWAYS_WRITTEN = (tables.COEFFICIENT_POOLING, tables.PERFORMANCE_POOLING)  # the others only with rows
 
 
 @result
 class PooledResults(Result):
-    """The result of `pool_results`. `tables` has every table by its name in a release folder."""
+    """The result of `pool_results`. `tables` has every table by its name in a release folder.
+
+    Of sites with several analyses, `analyses` has the full results of each, by endpoint and analysis.
+    """
 
     tables: dict[str, pd.DataFrame]
     notes: list[str]
+    analyses: dict[tuple[str, str], "PooledResults"] = field(default_factory=dict)
+
+    @property
+    def overview(self) -> pd.DataFrame:
+        return self._table(tables.POOLED_OVERVIEW)
+
+    @property
+    def gains(self) -> pd.DataFrame:
+        return self._table(tables.POOLED_GAINS)
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        return self.tables[tables.POOLED_COEFFICIENTS]
+        return self._table(tables.POOLED_COEFFICIENTS)
 
     @property
     def performance(self) -> pd.DataFrame:
-        return self.tables[tables.POOLED_PERFORMANCE]
+        return self._table(tables.POOLED_PERFORMANCE)
 
     @property
     def site_coefficients(self) -> pd.DataFrame:
-        return self.tables[tables.POOLED_SITE_COEFFICIENTS]
+        return self._table(tables.POOLED_SITE_COEFFICIENTS)
 
     @property
     def site_performance(self) -> pd.DataFrame:
-        return self.tables[tables.POOLED_SITE_PERFORMANCE]
+        return self._table(tables.POOLED_SITE_PERFORMANCE)
 
     @property
     def sites(self) -> pd.DataFrame:
-        return self.tables[tables.POOLED_SITES]
+        return self._table(tables.POOLED_SITES)
+
+    def _table(self, name: ResultTable) -> pd.DataFrame:
+        return self.tables[name] if name in self.tables else _table([], name)
 
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
-        yield f"Random-effects estimates over {', '.join(self.sites['site'])}, with Hartung-Knapp intervals."
-        for pooling in tables.POOLINGS:
-            if len(table := self.tables.get(pooling.table, pd.DataFrame())):
+        yield f"Random-effects estimates over {', '.join(self.sites['site'])}, with 95% intervals."
+        for pooling in (tables.OVERVIEW_POOLING, *ALWAYS_WRITTEN, tables.GAIN_POOLING):
+            if len(table := self._table(pooling.table)):
                 keys, shown = [k for k in pooling.table.keys if k not in ("design", "source")], pooling.value
                 yield table[[*keys, "n_sites", shown, f"{shown}_lower", f"{shown}_upper", "i_squared"]]
         yield from self.notes
@@ -55,27 +74,34 @@ class PooledResults(Result):
 
 def combine_sites(sites: list[Site], scores: list[str], two_stage: bool) -> PooledResults:
     """Pool every column that is declared with a pooling scale. Like is only pooled with like."""
-    found = [(pooling, _quantities(sites, pooling, scores, two_stage)) for pooling in tables.POOLINGS]
+    poolings = [pooling for pooling in tables.POOLINGS if pooling is not tables.OVERVIEW_POOLING]
+    return PooledResults(pooled_tables(sites, poolings, scores, two_stage), _notes(sites, two_stage))
+
+
+def pooled_tables(
+    sites: list[Site], poolings: Sequence[Pooling], scores: Collection[str], two_stage: bool
+) -> dict[str, pd.DataFrame]:
+    found = [(pooling, _quantities(sites, pooling, scores, two_stage)) for pooling in poolings]
     _refuse_copies([by_site for _, quantities in found for by_site in quantities.values()])
-    over_sites: dict[str, pd.DataFrame] = {}
-    at_sites: dict[str, pd.DataFrame] = {}
-    every_row = []
+    results: dict[str, pd.DataFrame] = {}
     for pooling, quantities in found:
-        pooled = [_pool(pooling, key, estimates, sites) for key, estimates in quantities.items()]
-        every_row += [row for row, _ in pooled]
-        over_sites[pooling.table] = _table([row for row, _ in pooled], pooling.table, pooling.value)
-        site_rows = [row for _, rows in pooled for row in rows]
-        at_sites[pooling.by_site] = _table(site_rows, pooling.by_site, pooling.value)
-    described = _table([vars(site) | {"site": site.name} for site in sites], tables.POOLED_SITES)
-    return PooledResults(
-        over_sites | at_sites | {tables.POOLED_SITES: described}, _notes(sites, two_stage, every_row)
-    )
+        if quantities or pooling in ALWAYS_WRITTEN:
+            pooled = [_pool(pooling, key, estimates, sites) for key, estimates in quantities.items()]
+            results[pooling.table] = _table([row for row, _ in pooled], pooling.table, pooling.value)
+            site_rows = [row for _, rows in pooled for row in rows]
+            results[pooling.by_site] = _table(site_rows, pooling.by_site, pooling.value)
+    described = [vars(site) | {"site": site.name} for site in sites]
+    return results | {tables.POOLED_SITES: _table(described, tables.POOLED_SITES)}
 
 
 def _quantities(sites: list[Site], pooling: Pooling, scores: Collection[str], two_stage: bool) -> Quantities:
     quantities: Quantities = {}
+    spellings: dict[str, str] = {}  # one site's "Female" is another's "female"
     for site in sites:
-        for key, estimate in site_estimates(site, pooling, scores, two_stage):
+        for labels, estimate in site_estimates(site, pooling, scores, two_stage):
+            if name := labels.get("subgroup"):
+                labels["subgroup"] = spellings.setdefault(name.casefold() if len(name) > 2 else name, name)
+            key = tuple(labels.values())
             quantities.setdefault(key, {})[site.name] = estimate
     if pooling.of_hazard_ratios:
         return quantities
@@ -110,23 +136,27 @@ def _pool(
     """The pooled row of one quantity, and a row for each site that was expected to estimate it."""
     labels, value = dict(zip(pooling.table.keys, key, strict=True)), pooling.value
     if pooling.of_hazard_ratios:
-        scale, expected = "log", [site for site in sites if site.kind == "study"]
+        scale, prior = "log", HAZARD_RATIO_PRIOR
+        expected = [site for site in sites if site.kind != "external"]
     else:
-        scale = str(pooling.measures[labels["measure"]].scale)
+        measure = pooling.measures[labels["measure"]]
+        scale = str(measure.scale)
+        prior = GAIN_PRIOR if measure.signed else MEASURE_PRIORS[scale]
         expected = [s for s in sites if (s.design, s.source) == (labels["design"], labels["source"])]
     by_site = {site.name: estimates.get(site.name, SiteEstimate()) for site in expected}
     used = {name: found for name, found in by_site.items() if not found.left_out}
-    errors = np.array([found.se for found in used.values()])
-    meta = meta_analyse(np.array([found.estimate for found in used.values()]), errors)
+    values, errors = np.array([(found.estimate, found.se) for found in used.values()]).reshape(-1, 2).T
+    meta = meta_analyse(values, errors)
+    head = headline(values, errors, meta, prior)
     weights = {
         column: dict(zip(used, percent_weights(errors, tau2), strict=True))
         for column, tau2 in (("weight", meta.tau2), ("weight_fixed", 0))
     }
 
-    def shown(name: str, estimate: float, limits: Sequence[float]) -> Cells:
+    def shown(name: str, estimate: float, limits: Sequence[Any]) -> Cells:
         """An interval on the reader's scale."""
-        values = SCALES[scale].back(np.array([estimate, *limits]))
-        return dict(zip([name, f"{name}_lower", f"{name}_upper"], values, strict=True))
+        ends = SCALES[scale].back(np.array([estimate, *limits]))
+        return dict(zip([name, f"{name}_lower", f"{name}_upper"], ends, strict=True))
 
     site_rows = [
         {**labels, "site": name, **vars(found), **found.counts}
@@ -144,8 +174,13 @@ def _pool(
             f"{name} ({found.left_out})" for name, found in by_site.items() if found.left_out
         ),
         **{count: sum(found.counts[count] for found in used.values()) for count in known},
-        **shown(value, meta.estimate, (meta.lower, meta.upper)),
-        **shown(f"{value}_prediction", meta.estimate, (meta.prediction_lower, meta.prediction_upper)),
+        "p_value": head.p_value,
+        "every_site_p_value": head.every_site_p_value,
+        "hk_p_value": meta.p_value,
+        **shown(value, meta.estimate, (head.lower, head.upper)),
+        **shown(f"{value}_prediction", meta.estimate, (head.prediction_lower, head.prediction_upper)),
+        **shown(f"{value}_hk", meta.estimate, (meta.lower, meta.upper)),
+        **shown(f"{value}_hk_prediction", meta.estimate, (meta.prediction_lower, meta.prediction_upper)),
         **shown(f"{value}_fixed", meta.fixed_estimate, wald(meta.fixed_estimate, meta.fixed_se)),
     }
     return labels | vars(meta) | pooled, site_rows
@@ -164,7 +199,7 @@ def _table(rows: list[Cells], declaration: ResultTable, value: str = "") -> pd.D
     return table.assign(suppressed=marks)
 
 
-def _notes(sites: list[Site], two_stage: bool, pooled: list[Cells]) -> list[str]:
+def _notes(sites: list[Site], two_stage: bool) -> list[str]:
     studies = [site for site in sites if site.kind == "study"]
     external = [site for site in sites if site.kind == "external"]
     notes = []
@@ -175,17 +210,19 @@ def _notes(sites: list[Site], two_stage: bool, pooled: list[Cells]) -> list[str]
         )
     if len({site.source for site in external}) > 1:
         notes.append("The sites validated different models, and each model is pooled on its own.")
-    if len({site.design for site in studies}) > 1:
+    if len({site.design for site in studies} - {""}) > 1:
         designs = "; ".join(f"{site.name}: {site.design}" for site in studies)
         notes.append(f"The sites' risks come from different designs ({designs}). Each is pooled on its own.")
-    if studies and not two_stage:
+    if not two_stage and any(tables.CALIBRATION_MODELS in site.results for site in studies):
         notes.append(
-            "O/E ratios and calibration slopes on development persons are not pooled: they have valid "
-            "standard errors only under two-stage validation."
+            "Calibration on the persons whom a model was fitted on is near perfect by construction. It is "
+            "pooled only under two-stage validation."
         )
-    if any(row["upper"] - row["estimate"] < Z * row["fixed_se"] for row in pooled if row["n_sites"] > 1):
+    if len({site.censoring for site in sites} - {""}) > 1:
+        rules = "; ".join(f"{site.name}: {site.censoring}" for site in sites if site.censoring)
         notes.append(
-            "Where the sites agree more closely than chance would have it, the Hartung-Knapp interval is "
-            "narrower than the fixed-effect interval. Read the wider of the two."
+            f"The sites allowed for censoring in different ways ({rules}). Both ways estimate the same "
+            "measures, so these are pooled. A release made before prsladder checked the censoring has not "
+            "shown that marginal is enough; run that site again."
         )
     return notes

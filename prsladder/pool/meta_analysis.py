@@ -89,15 +89,16 @@ def between_site_variance(estimates: np.ndarray, variances: np.ndarray) -> float
         _, se, scatter = _weighted_mean(estimates, variances + tau2)
         return np.log(variances + tau2).sum() - 2 * np.log(se) + scatter
 
-    def score(tau2: float) -> float:
-        weights = 1 / (variances + tau2)
-        residuals = estimates - np.average(estimates, weights=weights)
-        return ((weights * residuals) ** 2).sum() - weights.sum() + (weights**2).sum() / weights.sum()
+    def score(tau2: float | np.ndarray) -> np.ndarray:
+        weights = 1 / np.add.outer(tau2, variances)
+        total = weights.sum(axis=-1)
+        residuals = estimates - (weights @ estimates / total)[..., None]
+        return ((weights * residuals) ** 2).sum(axis=-1) - total + (weights**2).sum(axis=-1) / total
 
     # The score is negative beyond this bound.
     bound = 4 * (np.ptp(estimates) ** 2 + variances.max())
     grid = np.r_[0, np.geomspace(variances.min() / 100, bound, 80)]
-    rising = np.array([score(tau2) > 0 for tau2 in grid])
+    rising = score(grid) > 0
     peaks = [
         optimize.brentq(score, grid[i], grid[i + 1], xtol=variances.min() * 1e-13)
         for i in np.flatnonzero(rising[:-1] & ~rising[1:])

@@ -22,13 +22,14 @@ class Site:
     """A biobank's protected tables. Nothing else is ever pooled, so pooling cannot reveal what they hide."""
 
     name: str
-    kind: str  # "study" or "external"
+    kind: str  # "study", "external" or "overview"
     policy: str
     design: str  # of the risks
     source: str  # which model an external site validated
     n: float
     n_events: float
     results: Mapping[str, pd.DataFrame]
+    censoring: str = ""  # the rule behind its measures of performance
 
     def rows(self, table: str) -> list[Cells]:
         return self.results[table].to_dict("records") if table in self.results else []
@@ -60,7 +61,7 @@ class SiteEstimate:
 
 def site_estimates(
     site: Site, pooling: Pooling, scores: Collection[str], two_stage: bool
-) -> Iterator[tuple[tuple, SiteEstimate]]:
+) -> Iterator[tuple[Cells, SiteEstimate]]:
     """The site's estimates for one pooled table, each with the values of that table's keys."""
     for table, column in pooling.sources:
         if table not in site.results or column.name not in site.results[table]:
@@ -69,9 +70,9 @@ def site_estimates(
         counts_of = _counts(site, table)
         for row in site.rows(table):
             if _is_pooled(row, table, scores, two_stage):
-                values = ((row | about)[key] for key in pooling.table.keys)
-                key = tuple(None if pd.isna(value) else value for value in values)
-                yield key, _estimate(row, column, counts_of(row))
+                given = {key: about[key] if key in about else row[key] for key in pooling.table.keys}
+                labels = {key: None if pd.isna(value) else value for key, value in given.items()}
+                yield labels, _estimate(row, column, counts_of(row))
 
 
 def _is_pooled(row: Cells, table: ResultTable, scores: Collection[str], two_stage: bool) -> bool:

@@ -16,6 +16,7 @@ from prsladder.report.sections import (
     methods,
     participants,
     pooled,
+    pooled_summary,
     reproducibility,
     risk,
     subgroups,
@@ -56,7 +57,7 @@ SECTIONS: dict[str, dict[str, SectionWriter]] = {
         **_ONE_SITE,
     },
     "pooled": {
-        "summary": pooled.pooled_summary,
+        "summary": pooled_summary.pooled_summary,
         "sites": pooled.sites,
         "ladder": pooled.ladder,
         "performance": pooled.performance,

@@ -3,7 +3,7 @@
 Refer to a table by its declaration, as in ``release.results[tables.LADDER_COEFFICIENTS]``.
 """
 
-# ruff: noqa: F401, F403
+# ruff: noqa: F401, F403, F405
 from prsladder.tables.declaration import DECLARED, ResultColumn, ResultTable, UndeclaredError, declared
 from prsladder.tables.kinds import Kind
 from prsladder.tables.models import *
@@ -13,3 +13,5 @@ from prsladder.tables.performance import *
 from prsladder.tables.pooled import *
 from prsladder.tables.risk import *
 from prsladder.tables.usefulness import *
+
+declare_other_poolings()

@@ -40,7 +40,8 @@ class ResultColumn:
     @property
     def difference(self) -> "ResultColumn":
         """The column of its difference between two models. It keeps the label, to stand under "Change in"."""
-        return replace(self, name=f"delta_{self.name}", signed=True, scale=None, paired=False)
+        scale: Literal["identity"] | None = "identity" if self.scale else None
+        return replace(self, name=f"delta_{self.name}", signed=True, scale=scale, paired=False)
 
 
 class ResultTable(str):

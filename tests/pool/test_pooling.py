@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from prsladder import InputError, pool_results
+from prsladder import InputError, pool_results, tables
 from prsladder.disclosure.policy import resolve_policy
+from prsladder.pool.headline import headline
 from prsladder.pool.meta_analysis import meta_analyse
 from prsladder.study.pooling import pool_releases
 from prsladder.study.release.folder import read_release, write_release
@@ -17,30 +18,54 @@ METAFOR = json.loads(Path(__file__).with_name("metafor.json").read_text())["case
 AUC, AUC_SE = np.array([0.61, 0.66, 0.72]), np.array([0.01, 0.02, 0.015])
 OE, OE_SE = np.array([0.8, 1.1, 1.3]), np.array([0.04, 0.06, 0.09])
 SLOPE, SLOPE_SE = np.array([0.9, 0.7, 1.05]), np.array([0.05, 0.1, 0.08])
+GAIN, GAIN_SE = np.array([0.02, 0.031, 0.012]), np.array([0.004, 0.008, 0.006])
 
 
 @pytest.fixture
 def site(tmp_path):
     """Writes the release of the i-th of three small biobanks, with the changes asked for."""
 
-    def write(name, i, *, model=None, design="t1", hide=(), horizons=(5,), policy=None, folder=None, **plan):
+    def write(
+        name,
+        i,
+        *,
+        model=None,
+        design="t1",
+        hide=(),
+        horizons=(5,),
+        policy=None,
+        folder=None,
+        stated=(),
+        **plan,
+    ):
         plan = {"scores": ["018"], "horizons": [5, 10], "validation": {"interval": "analytic"}, **plan}
         evaluation = "external" if model else "optimism-corrected" if plan["validation"] else "apparent"
         rows = [
             {"model": "018", "horizon": h, "evaluation": evaluation, "n": 1000 * (i + 1)} for h in horizons
         ]
         calibration = {"oe_ratio": OE[i], "oe_ratio_se": OE_SE[i], "slope": SLOPE[i], "slope_se": SLOPE_SE[i]}
-        tables = {
+        given = {
             "cohort_counts": [{"group": "all", "n": 1000 * (i + 1), "n_events": 100 + i}],
             "discrimination_models": [row | {"auc": AUC[i], "auc_se": AUC_SE[i]} for row in rows],
+            "discrimination_pairs": [
+                row | {"full": "018", "reduced": "base", "delta_auc": GAIN[i], "delta_auc_se": GAIN_SE[i]}
+                for row in rows
+            ],
             "concordance_models": [row | {"concordance": AUC[i], "concordance_se": 0} for row in rows],
             "calibration_models": [row | calibration | {"observed_events": 50 + i} for row in rows],
         }
         if not model:
             fit = {"model": "018", "estimate": METAFOR["y"][i], "se": METAFOR["se"][i]}
-            tables["ladder_coefficients"] = [fit | {"term": "sexM"}, fit | {"term": "018"}]
+            given["ladder_coefficients"] = [fit | {"term": "sexM"}, fit | {"term": "018"}]
+            women = {
+                "variable": "sex",
+                "subgroup": ["Female", "female", "FEMALE"][i],
+                "n": 500,
+                "n_events": 40,
+            }
+            given["subgroup_coefficients"] = [fit | women | {"term": "018"}]
         results = {}
-        for table, records in tables.items():
+        for table, records in given.items():
             hidden = [column for column in hide if column in records[0]]
             changes = dict.fromkeys(hidden, np.nan) | {"suppressed": ";".join(hidden)}
             results[table] = pd.DataFrame(records).assign(**changes)
@@ -54,6 +79,7 @@ def site(tmp_path):
             "facts": {"design": {"requested": "auto", "hazard_ratios": "t1", "risks": design, "reason": ""}},
             "adaptations": {"model": {"site": "ukb", "sha256": model}} if model else {},
             **dict.fromkeys(["title", "authors", "time_unit", "labels", "event_labels", "plan_hash", "seed"]),
+            **dict(stated),
         }
         return write_release(tmp_path / (folder or name) / "release", manifest, results).folder
 
@@ -65,10 +91,11 @@ def test_hazard_ratios_of_the_scores_equal_metafor(site):
     (row,) = pooled.coefficients.to_dict("records")
     assert [row[key] for key in ("model", "term", "sites", "left_out")] == ["018", "018", "a; b; c", ""]
     assert (row["n_sites"], row["n"], row["n_events"]) == (3, 6000, 303)
-    for key in ("estimate", "se", "se_hk", "tau2", "i_squared", "fixed_estimate", "p_value"):
+    assert row["hk_p_value"] == pytest.approx(expected["p_value"], rel=1e-6)
+    for key in ("estimate", "se", "se_hk", "tau2", "i_squared", "fixed_estimate"):
         assert row[key] == pytest.approx(expected[key], rel=1e-6)
     for key in ("lower", "upper", "prediction_lower", "prediction_upper"):
-        assert row[f"hr_{key}"] == pytest.approx(np.exp(expected[key]), rel=1e-6)
+        assert row[f"hr_hk_{key}"] == pytest.approx(np.exp(expected[key]), rel=1e-6)
     assert pooled.site_coefficients["weight"].tolist() == pytest.approx(METAFOR["weights"], rel=1e-6)
     assert pooled.site_coefficients["hr_lower"][0] == pytest.approx(np.exp(0.262 - 1.959964 * 0.021))
 
@@ -76,14 +103,15 @@ def test_hazard_ratios_of_the_scores_equal_metafor(site):
 def test_each_measure_is_pooled_on_its_own_scale(site):
     pooled = pool_results([site(name, i, model="1" * 64) for i, name in enumerate("abc")])
     table = pooled.performance.set_index("measure")
-    for measure, estimates, errors, back in [
-        ("auc", logit(AUC), AUC_SE / (AUC * (1 - AUC)), expit),
-        ("oe_ratio", np.log(OE), OE_SE / OE, np.exp),
-        ("slope", SLOPE, SLOPE_SE, np.array),
+    for measure, estimates, errors, back, prior in [
+        ("auc", logit(AUC), AUC_SE / (AUC * (1 - AUC)), expit, 0.2),
+        ("oe_ratio", np.log(OE), OE_SE / OE, np.exp, 0.3),
+        ("slope", SLOPE, SLOPE_SE, np.array, 0.2),
     ]:
         meta = meta_analyse(estimates, errors)
-        found = table.loc[measure, ["value", "value_lower", "value_fixed"]].tolist()
-        assert found == pytest.approx(back([meta.estimate, meta.lower, meta.fixed_estimate]))
+        lower = headline(estimates, errors, meta, prior).lower
+        found = table.loc[measure, ["value", "value_hk_lower", "value_lower", "value_fixed"]].tolist()
+        assert found == pytest.approx(back([meta.estimate, meta.lower, lower, meta.fixed_estimate]))
     assert table.loc["auc", ["source", "n_events"]].tolist() == ["ukb", 153]
     assert table.loc["concordance", "left_out"].count("(no standard error)") == 3
     assert pooled.coefficients.empty
@@ -177,6 +205,68 @@ def test_releases_without_a_site_are_named_by_their_folders(site):
 def test_different_plans_are_refused_with_the_difference(site):
     with pytest.raises(InputError, match=r"'a' and 'b' ran different plans: `entry_lag` is 0 against 0\.5"):
         pool_results([site("a", 0, entry_lag=0), site("b", 1, entry_lag=0.5)])
+
+
+def test_gains_and_subgroups_are_pooled(site):
+    pooled = pool_results([site(name, i) for i, name in enumerate("abc")])
+    (gain,) = pooled.gains.to_dict("records")
+    assert (gain["measure"], gain["full"], gain["scale"], gain["n_events"]) == (
+        "delta_auc",
+        "018",
+        "identity",
+        153,
+    )
+    assert gain["value_fixed"] == pytest.approx(np.average(GAIN, weights=GAIN_SE**-2))
+    assert gain["value_lower"] == pytest.approx(
+        headline(GAIN, GAIN_SE, meta_analyse(GAIN, GAIN_SE), 0.01).lower
+    )
+    (women,) = pooled.tables["pooled_subgroup_coefficients"].to_dict("records")
+    assert (women["subgroup"], women["n_sites"], women["n"], women["n_events"]) == ("Female", 3, 1500, 120)
+    assert women["estimate"] == pytest.approx(METAFOR["values"]["estimate"], rel=1e-6)
+
+
+def test_every_released_column_with_a_scale_is_pooled_once():
+    sources = [(table, column.name) for pooling in tables.POOLINGS for table, column in pooling.sources]
+    released = [table for table in tables.DECLARED.values() if table.rules]
+    declared = [(table, column.name) for table in released for column in table.pooled]
+    assert sorted(sources) == sorted([*declared, (tables.OVERVIEW, "estimate")])
+
+
+def labelled(event, title=None):
+    return {"stated": {"event_labels": {"event": event} if event else {}, "title": title}}
+
+
+def coded(diagnosis, event, label=None):
+    return {"conditions": {"diagnosis": diagnosis, "event": event}} | labelled(label)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "difference"),
+    [
+        (labelled("CKD"), labelled("Stroke"), "event is 'CKD' against 'Stroke'"),
+        (
+            labelled(None, "Diabetes to CKD"),
+            labelled("CKD", "Diabetes to stroke"),
+            "title is 'Diabetes to CKD'",
+        ),
+        (coded(["t2d"], ["mi"]), coded(["t2d"], ["mi", "hf"]), "event is 'mi' against 'hf, mi'"),
+        (coded(["t2d"], ["mi"]), coded(["af"], ["mi"]), "diagnosis is 't2d' against 'af'"),
+        (coded(["t2d"], ["mi"], "MI"), labelled("Stroke"), "event is 'MI' against 'Stroke'"),
+        (labelled("Kidney disease", "One"), labelled("kidney  disease", "Two"), None),
+        (labelled(None, "CKD in north"), labelled(None, "CKD in the southern biobank"), None),
+        (labelled("CKD"), labelled(None), None),
+        (coded(["t2d"], ["mi"], "MI"), coded(["t2d"], ["mi"], "Infarkti"), None),
+        (coded(["t2d"], ["mi"], "MI"), labelled("MI"), None),
+    ],
+)
+def test_different_outcomes_are_refused(site, first, second, difference):
+    releases = [site("east", 2), site("north", 0, **first), site("south", 1, **second)]
+    if difference:
+        with pytest.raises(
+            InputError, match=f"'north' and 'south' studied different outcomes: the {difference}"
+        ):
+            pool_results(releases)
+    assert pool_results(releases, same_outcome=bool(difference)).coefficients["n_sites"].tolist() == [3]
 
 
 def test_a_site_given_twice_is_refused(site, tmp_path):

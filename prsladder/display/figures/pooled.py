@@ -18,15 +18,14 @@ from prsladder.errors import InputError
 
 _SCALES = {
     column.name: Scale(
-        f"{column.label} (95% CI)",
+        f"Change in {column.in_words} (95% CI)" if column.signed else f"{column.label} (95% CI)",
         log=column.scale == "log",
-        reference=1 if table is tables.CALIBRATION_MODELS else None,
+        reference=1 if table is tables.CALIBRATION_MODELS else 0 if column.signed else None,
         digits=column.decimals,
     )
-    for table in (tables.DISCRIMINATION_MODELS, tables.CONCORDANCE_MODELS, tables.CALIBRATION_MODELS)
-    for column in table.pooled
+    for table, column in (*tables.PERFORMANCE_POOLING.sources, *tables.GAIN_POOLING.sources)
 }
-_KEYS = {*tables.POOLED_COEFFICIENTS.keys, *tables.POOLED_PERFORMANCE.keys}
+_KEYS = {*tables.POOLED_COEFFICIENTS.keys, *tables.POOLED_PERFORMANCE.keys, *tables.POOLED_GAINS.keys}
 
 
 def _heading(row: pd.Series, wording: Wording) -> str:
@@ -36,7 +35,8 @@ def _heading(row: pd.Series, wording: Wording) -> str:
             ", as the only score" if alone else f", in the model {wording.model(row['model'])}"
         )
     source = f" of the model from {source}" if (source := plain(row["source"])) else ""
-    return f"{wording.model(row['model'])} at {wording.time(row['horizon'])}: {row['evaluation']} evaluation{source}"
+    models = " against ".join(wording.model(row[key]) for key in ("model", "full", "reduced") if key in row)
+    return f"{models} at {wording.time(row['horizon'])}: {row['evaluation']} evaluation{source}"
 
 
 def _block(row: pd.Series, sites: pd.DataFrame, value: str, wording: Wording) -> list[dict]:
@@ -96,8 +96,7 @@ def draw_pooled(
     layout = FigureLayout(PAGE, wording)
     draw_forest(layout, rows, [panel], scale, limits)
     notes = [
-        "Squares are sites, sized by their random-effects weight. Diamonds are pooled estimates; the "
-        "random-effects one is by REML, with a Hartung–Knapp interval.",
+        "Squares are sites, sized by their random-effects weight. Diamonds are pooled estimates.",
         "An arrow marks an interval that runs past the axis."
         if ((panel.lower < limits[0]) | (panel.upper > limits[1])).any()
         else "",

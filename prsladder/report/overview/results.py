@@ -70,6 +70,16 @@ def _verdicts(o: OverviewFindings) -> Iterator[str]:
         return
     for score, rows in tested.groupby("term", sort=False):
         clear = rows[rows["adjusted_p"] < SIGNIFICANCE]
+        # Doubt about the mean over few sites must not deny what each of them shows.
+        at_every_site = cells.values(rows, "every_site_p_value") < SIGNIFICANCE
+        unsettled = list(rows["endpoint"][at_every_site & (rows["adjusted_p"] >= SIGNIFICANCE)])
+        if unsettled:
+            yield (
+                f"{strong(f'{o.score(score, opening=True)} is associated with {_named(o, unsettled)} at each site')}, "
+                "though the sites are too few to settle the size of that in biobanks at large."
+            )
+        if clear.empty and unsettled:
+            continue
         if clear.empty:
             which = "any endpoint" if len(rows) > 1 else _named(o, list(rows["endpoint"]))
             yield f"{strong(f'No clear evidence that {o.score(score)} is associated with {which}')}{allowing}."
@@ -92,22 +102,8 @@ def _range(values: pd.Series, digits: int, noun: str) -> str:
     return f"{plural(noun, len(values))} {' to '.join(ends)}"
 
 
-def _gains(o: OverviewFindings) -> pd.DataFrame:
-    """For each row of the main analyses, what the full model adds to the base model's AUC at the last horizon."""
-    if not o.is_pooled:
-        return o.main
-    found = []
-    for endpoint, f in o.findings.items():
-        rows = f.rows(tables.POOLED_PERFORMANCE, measure="delta_auc", model=f.full_model)
-        if len(rows):
-            best = rows.sort_values(["horizon", "n_sites"], kind="stable").iloc[-1]
-            limits = {f"delta_auc{end}": best[f"value{end}"] for end in ("", "_lower", "_upper")}
-            found.append({"endpoint": endpoint, "horizon": best["horizon"], **limits})
-    return o.main[["endpoint"]].merge(pd.DataFrame(found), how="left") if found else o.main[["endpoint"]]
-
-
 def _prediction(o: OverviewFindings) -> str:
-    gains = _gains(o).drop_duplicates("endpoint")
+    gains = o.main.drop_duplicates("endpoint")
     shown = gains[~np.isnan(cells.values(gains, "delta_auc"))]
     if shown.empty:
         return ""
@@ -184,7 +180,7 @@ def _table(o: OverviewFindings) -> Content:
         shown = [cell if first else "" for cell, first in zip(column.cells, is_first, strict=True)]
         return Column(column.label, shown, align=column.align)
 
-    column, gains = ResultColumns(o.result, rows), _gains(o)
+    column, gains = ResultColumns(o.result, rows), o.main
     counts = [column(name) for name in ("n_sites", "n", "n_events") if name in rows]
     columns = [
         once(Column("Endpoint", list(rows["endpoint_label"]))),

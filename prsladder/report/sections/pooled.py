@@ -1,143 +1,51 @@
 """The sections that only the report of a meta-analysis has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
 from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.table import Column
+from prsladder.pool.headline import BEYOND_DOUBT, GAIN_PRIOR, HAZARD_RATIO_PRIOR, MEASURE_PRIORS, PRIOR_DF
 from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, ResultRow, each_row
-from prsladder.report.prose import bullet, heading, plural, see, sentences, series, strong
-from prsladder.report.sections import authors, methods, summary
+from prsladder.report.prose import bullet, heading, see, sentences, series
+from prsladder.report.sections import authors, methods
 from prsladder.report.sections.common import (
     MOST_MODELS_LISTED,
     POOLED_MEASURES,
+    TIME_SCALES,
     ResultColumns,
-    adjustment,
-    hazard_change,
     in_score_order,
-    sign_note,
+    pair_columns,
     table,
     text_column,
 )
 from prsladder.report.sources import cite
 from prsladder.tables import ResultColumn
 
-_NOTE = (
-    "Random effects: REML, with a Hartung–Knapp interval. The prediction interval, for a new site, needs "
-    "three sites. I²: the share of the variation that is between sites. A row of one site repeats that "
-    "site’s estimate."
+NOTE = (
+    "The random-effects interval allows for how little a few sites say about their differences. The "
+    "prediction interval, for a new site, needs three sites. I²: the share of the variation that is between "
+    "sites. A row of one site repeats that site’s estimate."
 )
 
 
-def _setting(f: Findings, row: ResultRow) -> str:
+def setting(f: Findings, row: ResultRow) -> str:
     """An estimate's kind of evaluation. Only estimates of one kind are pooled."""
     alike = f.rows(tables.POOLED_PERFORMANCE, evaluation=row["evaluation"])
     source = f", model of {row['source']}" if row.has("source") and row["source"] else ""
-    design = f", design ‘{row['design']}’" if alike["design"].nunique() > 1 else ""
+    design = f", on {TIME_SCALES[row['design']]}" if alike["design"].nunique() > 1 else ""
     return row["evaluation"] + source + design
-
-
-def _verdict(f: Findings, score: str) -> str:
-    name, row = (
-        f.score(score, opening=True),
-        f.row(tables.POOLED_COEFFICIENTS, model=f.full_model, term=score),
-    )
-    if not row.has("hr"):
-        return f"{strong(name + ':')} no site released a hazard ratio."
-    source = (
-        f"from {row['sites']} alone" if row["n_sites"] == 1 else f"pooled over {row.count('n_sites')} sites"
-    )
-    numbers = f"hazard ratio {row.estimate('hr')}, {source}"
-    clear = [row[f"{hr}_lower"] > 1 or row[f"{hr}_upper"] < 1 for hr in ("hr", "hr_fixed")]
-    if all(clear):  # the Hartung-Knapp interval can be too narrow when the sites happen to agree
-        verdict = (
-            f"{strong(f'{name} adds information.')} One standard deviation (SD) higher goes with "
-            f"{hazard_change(row)} of {f.event()}:"
-        )
-    else:
-        verdict = strong(f"No clear evidence that {f.score(score)} adds information across sites:")
-    return sentences(
-        verdict,
-        f"{numbers}.",
-        clear[0] != clear[1] and f"Assuming one effect at every site gives {row.estimate('hr_fixed')}.",
-        row.has("hr_prediction_lower")
-        and f"At a new site, expect {row.number('hr_prediction_lower')} to "
-        f"{row.number('hr_prediction_upper')}.",
-    )
-
-
-def _role(f: Findings, kind: str, did: str) -> str:
-    """The sites of one kind. A biobank can be of both kinds, so there is no total over the two."""
-    rows = f.rows(tables.POOLED_SITES, kind=kind)
-    if rows.empty:
-        return ""
-    total = ResultRow({column: cells.values(rows, column).sum() for column in ("n", "n_events")})
-    size = (
-        f", on {total.count('n')} persons with a first diagnosis, {total.count('n_events')} of them with "
-        f"{f.event()}"
-    )
-    return f"{did} at {series(rows['site'])}{size if total.has('n', 'n_events') else ''}."
-
-
-def _at_last_horizon(f: Findings, measure: str, model: str) -> pd.DataFrame:
-    rows = f.rows(tables.POOLED_PERFORMANCE, measure=measure, model=model)
-    return rows[rows["horizon"] == rows["horizon"].max()] if len(rows) else rows
-
-
-def _prediction(f: Findings) -> Iterator[str]:
-    bases = {_setting(f, row): row for row in each_row(_at_last_horizon(f, "auc", f.base_model))}
-    for row in each_row(_at_last_horizon(f, "auc", f.full_model)):
-        base = bases.get(_setting(f, row), ResultRow({}))
-        if row.has("value"):
-            yield (
-                f"At {f.duration(row['horizon'])}, the full model’s AUC ({_setting(f, row)}) is "
-                f"{row.estimate('value', 3)}"
-                + (f", against {base.number('value', 3)} with no score" if base.has("value") else "")
-                + "."
-            )
-    for row in each_row(_at_last_horizon(f, "oe_ratio", f.full_model)):
-        where = {key: row[key] for key in ("measure", "model", "horizon", "evaluation", "design")}
-        sites = each_row(f.rows(tables.POOLED_SITE_PERFORMANCE, **where))
-        own = [
-            f"{s.number('value')} at {s['site']}"
-            for s in sites
-            if s.has("value") and _setting(f, s) == _setting(f, row)
-        ]
-        if own:
-            yield (
-                f"Its ratio of observed to expected events ({_setting(f, row)}), which is 1 when the risks "
-                f"are right, is {series(own)}."
-            )
-
-
-def pooled_summary(f: Findings) -> Iterator[Content]:
-    developed = len(f.rows(tables.POOLED_SITES, kind="study")) > 0
-    yield sentences(
-        f"The sites ran the same plan, and shared only protected results ({see('tbl-sites')}).",
-        _role(f, "study", "Models were fitted"),
-        _role(f, "external", "Existing models were validated"),
-        developed
-        and f"Each score is adjusted for {adjustment(f)}"
-        + (f", and for the other {plural('score', len(f.scores) - 1)}" if len(f.scores) > 1 else "")
-        + ".",
-        sign_note(f),
-    )
-    if developed:
-        yield from (bullet(_verdict(f, score)) for score in f.scores)
-    if lines := list(_prediction(f)):
-        yield sentences(strong("Prediction."), *lines)
-    yield summary.caveats(f, "With few sites, the intervals of a meta-analysis are wide.")
 
 
 def sites(f: Findings) -> Iterator[Content]:
     rows = f.rows(tables.POOLED_SITES)
     yield (
-        f"{see('tbl-sites')} lists the sites. Each site’s own report describes its participants, its scores "
-        "and its subgroups."
+        f"{see('tbl-sites')} lists the sites. Each site’s own report describes its participants and its scores."
     )
     roles = [
         "Development" if row["kind"] == "study" else f"Validation of {row['source']}"
@@ -147,7 +55,10 @@ def sites(f: Findings) -> Iterator[Content]:
     columns = [
         Column("Site", rows["site"]),
         text_column("Role", roles),
-        text_column("Design of risks", rows["design"]),
+        text_column(
+            "Time scale of risks",
+            [TIME_SCALES.get(name, "").capitalize() or cells.MISSING for name in rows["design"]],
+        ),
         text_column("Disclosure policy", rows["policy"]),
         column("n"),
         column("n_events", f.event_labels["event"]),
@@ -171,15 +82,18 @@ def _pooled_columns(column: ResultColumns, value: str, digits: int) -> list[Colu
     ]
 
 
-def _model_cells(f: Findings, rows: pd.DataFrame) -> Column:
-    """The models' names, each with a footnote on the sites that its row leaves out."""
+def _with_left_out(label: str, names: Iterable[str | cells.Cell], rows: pd.DataFrame) -> Column:
+    """The names of the rows, each with a footnote on the sites that its row leaves out."""
     notes = [
         f"Left out: {row['left_out']}." if row.has("left_out") and row["left_out"] else None
         for row in each_row(rows)
     ]
-    return Column(
-        "Model", [cells.Cell(m, note=n) for m, n in zip(f.model_labels(rows["model"]), notes, strict=True)]
-    )
+    texts = [name if isinstance(name, str) else name.text for name in names]
+    return Column(label, [cells.Cell(text, note=note) for text, note in zip(texts, notes, strict=True)])
+
+
+def _model_cells(f: Findings, rows: pd.DataFrame) -> Column:
+    return _with_left_out("Model", f.model_labels(rows["model"]), rows)
 
 
 def _hazard_ratios(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
@@ -189,7 +103,7 @@ def _hazard_ratios(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableEx
     columns = [_model_cells(f, rows), sites, random, column("p_value"), *others]
     title = f"Pooled hazard ratios of {f.event()} per SD" + (" in every model" if suffix else "")
     groups = [f"Score: {f.label(term)}" for term in rows["term"]]
-    return table(f"pooled-hazard-ratios{suffix}", title, columns, groups=groups, notes=[_NOTE])
+    return table(f"pooled-hazard-ratios{suffix}", title, columns, groups=groups, notes=[NOTE])
 
 
 def ladder(f: Findings) -> Iterator[Content]:
@@ -203,31 +117,87 @@ def ladder(f: Findings) -> Iterator[Content]:
         drawn and f"{see('fig-pooled-hazard-ratios')} shows the sites’ own estimates in the full model.",
     )
     yield _hazard_ratios(f, rows)
+    yield from _subgroups(f)
+
+
+def _subgroups(f: Findings) -> Iterator[Content]:
+    name = tables.POOLED_SUBGROUP_COEFFICIENTS
+    if not f.shows(name, "hr", model=f.full_model):
+        return
+    rows = in_score_order(f, f.rows(name, model=f.full_model))
+    yield heading("Subgroups", "subgroups")
+    yield (
+        f"{see('tbl-pooled-subgroups', 'fig-pooled-subgroups')} pool the hazard ratios within subgroups, which "
+        "are matched between the sites by name. Each site’s own report tests whether its subgroups differ."
+    )
+    column = ResultColumns(name, rows)
+    subgroups = [f"{f.label(row['variable'])}: {row['subgroup']}" for row in each_row(rows)]
+    sites, *estimates = _pooled_columns(column, "hr", 2)
+    title = f"Pooled hazard ratios of {f.event()} per SD in subgroups"
+    yield table(
+        "pooled-subgroups",
+        title,
+        [_with_left_out("Subgroup", subgroups, rows), sites, column("n_events"), *estimates],
+        groups=[f"Score: {f.label(term)}" for term in rows["term"]],
+        notes=[NOTE],
+    )
+    yield f.figure("pooled-subgroups", f"{title}, from the full model.", draw.draw_subgroups, rows)
+
+
+def _by_setting(f: Findings, rows: pd.DataFrame) -> list[str]:
+    return [f"{f.horizon(row['horizon'])}, {setting(f, row)}" for row in each_row(rows)]
+
+
+def _gains(f: Findings) -> Iterator[Content]:
+    """What the scores add to each measure, pooled from the sites' paired differences."""
+    exhibits = []
+    for name, measure in tables.GAIN_POOLING.measures.items():
+        if f.shows(tables.POOLED_GAINS, "value", measure=name):
+            rows = f.main_pairs(f.rows(tables.POOLED_GAINS, measure=name))
+            added, start = pair_columns(f, rows)
+            estimates = _pooled_columns(ResultColumns(tables.POOLED_GAINS, rows), "value", measure.decimals)
+            exhibits.append(
+                table(
+                    f"pooled-{name.replace('_', '-')}",
+                    f"Change in {measure.in_words}, pooled",
+                    [_with_left_out(added.label, added.cells, rows), start, *estimates],
+                    groups=_by_setting(f, rows),
+                    notes=[NOTE],
+                )
+            )
+    if not exhibits:
+        return
+    where: dict[str, Any] = {"measure": "delta_auc", "full": f.full_model, "reduced": f.base_model}
+    where["horizon"] = f.rows(tables.POOLED_GAINS, **where)["horizon"].max()
+    drawn = f.shows(tables.POOLED_GAINS, "value", **where)
+    yield heading("What the scores add", "gains")
+    yield sentences(
+        f"The sites’ differences between models are pooled in {see(*(f'tbl-{each.id}' for each in exhibits))}.",
+        drawn and f"{see('fig-pooled-delta-auc')} shows the full model against the base model at each site.",
+    )
+    yield from exhibits
     if drawn:
-        frames = [
-            f.rows(name, model=f.full_model)
-            for name in (tables.POOLED_COEFFICIENTS, tables.POOLED_SITE_COEFFICIENTS)
-        ]
-        caption = f"Hazard ratios of {f.event()} per SD in the full model, by site and pooled."
-        yield f.figure("pooled-hazard-ratios", caption, draw.draw_pooled, *frames)
+        caption = f"Change in the AUC at {f.duration(where['horizon'])}, by site and pooled."
+        frames = (f.rows(name, **where) for name in (tables.POOLED_GAINS, tables.POOLED_SITE_GAINS))
+        yield f.figure("pooled-delta-auc", caption, draw.draw_pooled, *frames)
 
 
 def _measure(f: Findings, measure: ResultColumn, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
-    groups = [f"{f.duration(row['horizon'])} after entry, {_setting(f, row)}" for row in each_row(rows)]
+    groups = _by_setting(f, rows)
     columns = [
         _model_cells(f, rows),
         *_pooled_columns(ResultColumns(tables.POOLED_PERFORMANCE, rows), "value", measure.decimals),
     ]
     title = f"{measure.label}, pooled" + (" for every model" if suffix else "")
     return table(
-        f"pooled-{measure.name.replace('_', '-')}{suffix}", title, columns, groups=groups, notes=[_NOTE]
+        f"pooled-{measure.name.replace('_', '-')}{suffix}", title, columns, groups=groups, notes=[NOTE]
     )
 
 
 def performance(f: Findings) -> Iterator[Content]:
     yield (
         "Apparent, optimism-corrected and external estimates answer different questions, so they are "
-        "pooled apart, as are risks from different designs."
+        "pooled apart, as are risks on different time scales."
     )
     for topic, measures in POOLED_MEASURES.items():
         yield heading(topic.capitalize(), topic)
@@ -260,6 +230,8 @@ def performance(f: Findings) -> Iterator[Content]:
                     draw.draw_pooled,
                     *frames,
                 )
+        if topic == "discrimination":
+            yield from _gains(f)
 
 
 def pooled_methods(f: Findings) -> Iterator[Content]:
@@ -271,18 +243,31 @@ def pooled_methods(f: Findings) -> Iterator[Content]:
     yield heading("Models", "models")
     yield from methods.models(f)
     yield from authors.supplied(f.reporting, threshold_rationale="Choice of thresholds")
+    yield from meta_analysis_methods()
+    yield from methods.disclosure(f)
+
+
+def meta_analysis_methods() -> Iterator[Content]:
     yield heading("Meta-analysis", "meta-analysis")
     yield (
         "Each site’s own report says how it assessed performance, and how it adapted a model that it validated. "
-        "Hazard ratios and ratios of observed to expected events were pooled on the log scale, the AUC and "
-        "Harrell’s C on the logit scale, and calibration slopes as they are. The headline estimate is from "
-        "a random-effects model, with the variance between sites estimated by restricted maximum "
-        f"likelihood (REML) and a Hartung–Knapp interval {cite('hartung')}. The inverse-variance "
+        "Hazard ratios and ratios of observed to expected were pooled on the log scale, the AUC and concordance "
+        "on the logit scale, and their changes and calibration slopes as they are. A site whose estimate was "
+        "hidden or had no standard error was left out of that row, and is named under it. The headline estimate "
+        "is from a random-effects model, fitted by restricted maximum likelihood (REML). The inverse-variance "
         f"fixed-effect estimate is given beside it. Heterogeneity is described by I² {cite('higgins')} and, "
-        f"from three sites up, by a 95% prediction interval {cite('higgins-prediction')}. A site whose "
-        "estimate was hidden or had no standard error was left out of that row, and is named under it."
+        f"from three sites up, by a 95% prediction interval {cite('higgins-prediction')}."
     )
-    yield from methods.disclosure(f)
+    yield (
+        "A few sites say little about the standard deviation between sites, τ. The headline interval therefore "
+        f"holds 95% of the posterior probability under a weakly informative prior on τ {cite('friede')}: a "
+        f"half-t with {PRIOR_DF} degrees of freedom and a scale of {HAZARD_RATIO_PRIOR} for log hazard ratios, "
+        f"{MEASURE_PRIORS['logit']} for logits, {MEASURE_PRIORS['identity']} for slopes, {MEASURE_PRIORS['log']} "
+        f"for log ratios of observed to expected, and {GAIN_PRIOR} for changes. It was widened where needed to "
+        "hold the fixed-effect interval and, from four sites up, the Hartung–Knapp interval "
+        f"{cite('hartung')}. Where every site had p\u00a0<\u00a0{BEYOND_DOUBT} in the same direction, it stops "
+        "just short of no effect, and if that moved it the p-value is the largest of the sites’."
+    )
 
 
 def appendix(f: Findings) -> Iterator[Content]:

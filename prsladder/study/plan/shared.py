@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from prsladder.study.plan.parameters import Parameters
 
+OUTCOME = "conditions"  # the key of a plan that names the conditions of its diagnosis and event
 SETTINGS = {
     "time_unit",
     "ladder",

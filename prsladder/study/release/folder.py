@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 MODEL = "model.json"
+POOLED_KINDS, OVERVIEW_KINDS = ("pooled", "pooled_overview"), ("overview", "pooled_overview")
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "lifelines", "matplotlib", "great-tables")
 REMEDY = "Copy the whole folder again, or run the study again."
 
@@ -214,7 +215,7 @@ def extend_release(folder: str | PathLike[str]) -> Iterator[Path]:
     """
     inner = _release_folder(folder)
     read_manifest(inner)  # nothing is made beside a folder that holds no release
-    folder = next((outer for outer in inner.parents if kind_of_release(outer) == "overview"), inner)
+    folder = next((outer for outer in inner.parents if kind_of_release(outer) in OVERVIEW_KINDS), inner)
     with drafting(folder) as draft:
         manifest = read_manifest(folder)
         (draft / inner.relative_to(folder)).mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prsladder.errors import RESULTS_NOTE, InputError, command
 from prsladder.study.release import writing
-from prsladder.study.release.folder import copy_release, kind_of_release
+from prsladder.study.release.folder import POOLED_KINDS, copy_release, kind_of_release
 
 Renderer = Callable[[Path], object]
 
@@ -33,10 +33,8 @@ def publishing(out: Path, render: Renderer | None) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
         try:
             yield staging / "release"
-            if kind_of_release(staging / "release") == "pooled" and kind_of_release(release) not in (
-                None,
-                "pooled",
-            ):
+            is_pooled = kind_of_release(staging / "release") in POOLED_KINDS
+            if is_pooled and kind_of_release(release) not in (None, *POOLED_KINDS):
                 raise InputError(
                     f"'{out}' holds a site's own release. Choose another folder for the pooled one."
                 )
