@@ -40,7 +40,7 @@ def life_table(
     band = _bands(score, group)
     n_bands, width = band.max() + 1, len(edges) + 1
 
-    def per_cell(cell: Integers, weights: Floats | None = None) -> Floats:
+    def per_cell(cell: Integers, weights: Floats | None = None) -> np.ndarray:
         return np.bincount(cell, weights, n_bands * width).reshape(n_bands, width)
 
     def time_spent_before(time: Floats, cell: Integers) -> Floats:
@@ -87,7 +87,7 @@ def _fit_poisson(matrix: Floats, events: Floats, person_time: Floats) -> Floats:
 
     def loglik(beta: Floats) -> float:
         log_rate = np.minimum(matrix @ beta, 60)
-        return events @ log_rate - person_time @ np.exp(log_rate) - _RIDGE * beta[1:] @ beta[1:] / 2
+        return float(events @ log_rate - person_time @ np.exp(log_rate) - _RIDGE * beta[1:] @ beta[1:] / 2)
 
     penalty = _RIDGE * np.diag(np.arange(matrix.shape[1]) > 0)
     beta = np.zeros(matrix.shape[1])

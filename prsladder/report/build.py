@@ -1,7 +1,9 @@
 """The steps that make one release's reports, in a Quarto project of their own."""
 
 import json
+import re
 import shutil
+from base64 import b64encode
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
@@ -44,6 +46,10 @@ class Build:
     def exhibits(self) -> Path:
         return self.project / notebook.EXHIBITS
 
+    @property
+    def _is_shipped(self) -> bool:
+        return self.template.parent == shipped_project() / "templates"
+
     def words(self) -> str:
         """The text of the sections and tables, which has the figures' labels too."""
         words = list(read_text(self.exhibits).values())
@@ -73,7 +79,7 @@ class Build:
 
     def write_notebook(self, quarto: Quarto) -> None:
         lay_out(self.template, self.project)
-        if self.template.parent == shipped_project() / "templates":
+        if self._is_shipped:
             filled = notebook.fill(notebook.outline(self.template, quarto), read_text(self.exhibits))
             (self.project / notebook.EXECUTED).write_text(json.dumps(filled), encoding="utf-8")
         else:
@@ -82,12 +88,29 @@ class Build:
     def convert(self, quarto: Quarto, name: str) -> None:
         """Render one format, in a copy of the project: two Quartos in one folder share intermediate files."""
         folder = Path(shutil.copytree(self.project, self.project.with_name(name)))
-        quarto.run("render", notebook.EXECUTED, "--no-execute", "--to", _QUARTO_FORMATS[name], folder=folder)
+        embeds_here = name == "html" and self._is_shipped
+        options = ["--to", _QUARTO_FORMATS[name], *(["-M", "embed-resources:false"] if embeds_here else [])]
+        quarto.run("render", notebook.EXECUTED, "--no-execute", *options, folder=folder)
         report = self.destination / f"report.{name}"
         shutil.move((folder / notebook.EXECUTED).with_suffix(f".{name}"), report)
         if name == "docx":
             word_layout.finish(report)
+        if embeds_here:
+            _embed(report, folder)
 
     def move_figures(self) -> None:
         if (self.exhibits / "figures").is_dir():
             shutil.move(self.exhibits / "figures", self.destination / "figures")
+
+
+def _embed(page: Path, project: Path) -> None:
+    """Put the figures and the style sheet into the page. Quarto would run Pandoc once more for that."""
+
+    def image(found: re.Match[bytes]) -> bytes:
+        return b'<img src="data:image/png;base64,%s"' % b64encode((project / found[1].decode()).read_bytes())
+
+    def style(found: re.Match[bytes]) -> bytes:
+        return b"<style>\n%s</style>" % (project / found[1].decode()).read_bytes()
+
+    html = re.sub(rb'<link rel="stylesheet" href="([^"]+)">', style, page.read_bytes())
+    page.write_bytes(re.sub(rb'<img src="([^"]+)"', image, html))

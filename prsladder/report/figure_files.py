@@ -7,7 +7,7 @@ import shutil
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from PIL import Image
 from prsladder.display.figures import fonts, style
 from prsladder.display.figures.layout import StyledFigure
 from prsladder.errors import PrsladderWarning
+from prsladder.installation import code_version
 from prsladder.report.cache import cached
 from prsladder.report.manuscript.files import DPI, save_figure, write_figure
 from prsladder.report.word_layout import TALLEST_FIGURE, TEXT_WIDTH
@@ -56,15 +57,6 @@ def use_font(path: Path) -> None:
     style.settings()["font.family"].insert(0, path.stem)
 
 
-@cache
-def _drawing_code() -> bytes:
-    package = Path(__file__).parents[1]
-    files = sorted(
-        file for part in ("display", "report", "tables") for file in (package / part).rglob("*.py")
-    )
-    return hashlib.sha256(mpl.__version__.encode() + b"".join(map(Path.read_bytes, files))).digest()
-
-
 def _pickled(value: object) -> bytes:
     pickler = pickle.Pickler(file := BytesIO(), protocol=4)
     pickler.fast = True  # no memo: equal values give equal bytes, whichever objects they share
@@ -81,9 +73,8 @@ def fingerprint(draw: Callable[[], Figure]) -> str:
     content = _pickled((draw.func, draw.args, options))
     # A label can only show where the name that it stands for is among the arguments.
     used = {name: label for name, label in wording.labels.items() if name.encode() in content}
-    return hashlib.sha256(
-        _drawing_code() + content + repr(replace(wording, labels=used)).encode()
-    ).hexdigest()
+    software_and_words = f"{code_version()} {mpl.__version__} {replace(wording, labels=used)}"
+    return hashlib.sha256(software_and_words.encode() + content).hexdigest()
 
 
 def _reuse(earlier: Earlier, names: list[str], key: str, folder: Path) -> tuple[float, float, str] | None:
@@ -105,7 +96,8 @@ def write_figure_files(
 ) -> None:
     """Write `figures/<id>.*`, and in `parts/` what the filters need: its size and notes, and its pages."""
     (folder / "figures").mkdir(exist_ok=True)
-    key, pages = fingerprint(draw), []
+    key = fingerprint(draw)
+    pages: list[str] = []
     names = [f"{id}.{suffix}" for suffix in ("png", "pdf") if suffixes is None or suffix in suffixes]
     if reused := _reuse(earlier, names, key, folder / "figures"):
         width, height, note = reused

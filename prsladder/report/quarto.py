@@ -37,6 +37,7 @@ class Quarto:
     def variables(self) -> dict[str, str]:
         """The whole environment in which this Quarto runs, with this interpreter for its kernels."""
         own = {"QUARTO_PYTHON": sys.executable, "NO_COLOR": "1"}
+        own["QUARTO_DENO_V8_OPTIONS"] = "--min-semi-space-size=64"  # fewer garbage collections
         if os.environ.get("LC_ALL") in ("C", "POSIX"):  # pandoc could then open no path with an accent
             own["LC_ALL"] = "C.UTF-8"
         return os.environ | self.environment | own

@@ -22,7 +22,7 @@ from prsladder.report.figure_files import small_font, use_font
 from prsladder.report.project import choose_template
 from prsladder.report.quarto import Quarto, find_quarto
 from prsladder.report.template import FORMATS
-from prsladder.report.workers import running
+from prsladder.report.workers import Task, running
 from prsladder.study.release.folder import extend_release, read_manifest, read_release
 
 if TYPE_CHECKING:
@@ -88,6 +88,11 @@ class Renderer:
             self._started = Future()
             threading.Thread(target=prepare, args=(self._started,), daemon=True).start()
 
+    def _own_template(self, kind: str) -> str | Path | None:
+        """In a release with endpoints, the user's template is for their reports unless it is named `overview`."""
+        for_overview = self.template is not None and Path(self.template).stem == "overview"
+        return self.template if for_overview == kind.endswith("overview") else None
+
     def _allowed(self, suffixes: Collection[str] | None) -> list[str]:
         return [name for name in self.formats if suffixes is None or name in suffixes]
 
@@ -110,7 +115,7 @@ class Renderer:
                 kind, place = each.manifest["kind"], each.folder.relative_to(folder)
                 build = Build(
                     each,
-                    template=choose_template(None if kind == "overview" else self.template, kind),
+                    template=choose_template(self._own_template(kind), kind),
                     formats=formats,
                     suffixes=suffixes,
                     project=Path(scratch, str(number), "project"),
@@ -136,12 +141,14 @@ class Renderer:
         with running(tasks, cores, partial(use_font, small_font(scratch))) as futures:
             if cores == 1:
                 _wait(futures)
-            for build in builds if quarto else []:
-                build.write_notebook(quarto)
+            conversions: list[Task] = []
+            if quarto:
+                for build in builds:
+                    build.write_notebook(quarto)
+                conversions += [partial(build.convert, quarto, name) for name in formats for build in builds]
             _wait(futures[: len(exhibits)])
             # The last manuscript tables are written beside the first reports, and hold one core meanwhile.
-            steps = [partial(_wait, futures)]
-            steps += [partial(build.convert, quarto, name) for name in formats for build in builds]
+            steps = [partial(_wait, futures), *conversions]
             # Unless the user set a limit, a third format shares two cores rather than wait for one of them.
             threads = ThreadPoolExecutor(self.jobs or max(cores, len(FORMATS)))
             try:

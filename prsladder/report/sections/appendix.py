@@ -101,7 +101,7 @@ def _coefficients(f: Findings) -> Iterator[Content]:
 
 
 def _every_group_has_both_events(f: Findings, score: str) -> bool:
-    curves = f.rows(tables.CUMULATIVE_RISK_CURVES, score=score)
+    curves = risk.drawn_curves(f, score)
     return len(curves) > 0 and bool(
         (curves.groupby("group")[["risk", "competing_risk"]].max() > 0).all(axis=None)
     )
@@ -119,7 +119,11 @@ def _both_events(f: Findings) -> Iterator[Content]:
     for score in scores:
         caption = f"Cumulative incidence of both events by group of {f.score(score)}."
         yield f.figure(
-            f"stacked-{f.score_id(score)}", caption, draw.draw_stacked, *risk.curve_inputs(f, score)
+            f"stacked-{f.score_id(score)}",
+            caption,
+            draw.draw_stacked,
+            *risk.curve_inputs(f, score),
+            smooth=risk.smooth_curves(f, score),
         )
 
 

@@ -160,6 +160,10 @@ def _risks(f: Findings) -> Iterator[Content]:
         "come from each model’s baseline hazard.",
         f"An observed risk is given only while at least {f.plan['guards']['min_at_risk']} persons are at "
         "risk.",
+        tables.CUMULATIVE_RISK_SMOOTH in f.results
+        and "The curves of score groups come from a Poisson model of each hazard, with natural splines of the "
+        "logarithm of time and of the score’s rank, and with at most one parameter for 20 events beyond the "
+        "level and the score’s slope.",
         tables.CUMULATIVE_RISK_TEST in f.results
         and "Score groups were compared by the score test of a Cox model, a log-rank test that allows "
         "delayed entry.",

@@ -97,8 +97,19 @@ def _contrasts(column: ResultColumns, is_reference: pd.Series) -> list[Column | 
 
 
 def _has_curves(f: Findings, score: str) -> bool:
-    """Whether any of a score's curves has a step to draw."""
-    return bool((cells.values(f.rows(tables.CUMULATIVE_RISK_CURVES, score=score), "risk") > 0).any())
+    return bool((cells.values(drawn_curves(f, score), "risk") > 0).any())
+
+
+def smooth_curves(f: Findings, score: str) -> pd.DataFrame | None:
+    """None for a release of format 1."""
+    has_them = tables.CUMULATIVE_RISK_SMOOTH in f.results
+    return f.rows(tables.CUMULATIVE_RISK_SMOOTH, score=score) if has_them else None
+
+
+def drawn_curves(f: Findings, score: str) -> pd.DataFrame:
+    smooth = smooth_curves(f, score)
+    is_shown = smooth is not None and smooth["risk"].notna().any()
+    return f.rows(tables.CUMULATIVE_RISK_SMOOTH if is_shown else tables.CUMULATIVE_RISK_CURVES, score=score)
 
 
 def curve_inputs(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
@@ -135,8 +146,9 @@ def _by_group(f: Findings, score: str) -> Iterator[Content]:
     )
     risks, curves, settings = curve_inputs(f, score)
     if drawn:
-        caption = f"Observed risk of {f.event()} by group of {name}."
-        yield f.figure(f"risk-{id}", caption, draw.draw_risk, risks, curves, settings, conf_int=not graded)
+        caption = f"Risk of {f.event()} by group of {name}."
+        options = {"conf_int": not graded, "smooth": smooth_curves(f, score)}
+        yield f.figure(f"risk-{id}", caption, draw.draw_risk, risks, curves, settings, **options)
     column = ResultColumns(tables.CUMULATIVE_RISK_RISKS, rows)
     columns = [
         Column("Group", rows["label"]),
