@@ -39,6 +39,7 @@ from .models.export import load_export as load_export
 from .models.ladder import fit_ladder as fit_ladder
 from .models.periods import compare_periods as compare_periods
 from .models.predict import predict_risk as predict_risk
+from .models.sample_size import minimum_sample_size as minimum_sample_size
 from .models.shape import quantile_hazard_ratios as quantile_hazard_ratios
 from .models.shape import score_spline as score_spline
 from .models.standardized import standardized_risk as standardized_risk

@@ -7,7 +7,9 @@ import pandas as pd
 from prsladder import tables
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError
-from prsladder.report.checklist import missing_text
+from prsladder.report.checklist import PRS_RS, missing_text
+from prsladder.report.labels import ELIGIBILITY, exclusion_reasons
+from prsladder.report.tripod import TRIPOD_AI
 from prsladder.study.analysis import describe
 from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.pipeline import Study
@@ -53,10 +55,11 @@ def check_study(study: Study) -> Iterator[str]:
     if not any(inputs.cohort.data["status"].any() for inputs in read.values()):
         raise DataError("No person has the event. Check `cohort.status_codes`, or the event's dates.")
     plans = [each.parameters for each in study.plan.analyses if each.is_main]
-    lacking = {
-        item: None for plan in plans for item in missing_text(plan.reporting.released(), plan_of(plan))
-    }
-    yield "\n  ".join(["Missing PRS-RS text, under `reporting`:", *(lacking or ["none"])])
+    for name, items in {"PRS-RS": PRS_RS, "TRIPOD+AI": TRIPOD_AI}.items():
+        lines = (
+            line for plan in plans for line in missing_text(plan.reporting.released(), plan_of(plan), items)
+        )
+        yield "\n  ".join([f"Missing {name} text, under `reporting`:", *(dict.fromkeys(lines) or ["none"])])
 
 
 def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.DataFrame]]) -> Iterator[str]:
@@ -74,6 +77,9 @@ def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.Dat
 def _of_one_analysis(inputs: StudyInputs, shown: dict[str, pd.DataFrame]) -> Iterator[str]:
     if tables.PARTICIPANTS_FILES in shown:
         shown[tables.PARTICIPANTS_FILES] = _with_match_rates(shown[tables.PARTICIPANTS_FILES], inputs, shown)
+    flow = tables["participants_flow"]
+    steps = {"read": "In the data"} | ELIGIBILITY | exclusion_reasons("The event")
+    tables["participants_flow"] = flow.assign(step=[steps.get(step, step) for step in flow["step"]])
     for name, title in TITLES.items():
         if name in shown:
             yield f"{title}\n{_text(shown[name])}"

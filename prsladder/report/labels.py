@@ -1,4 +1,4 @@
-"""Users' labels inside the report's sentences."""
+"""Users' labels, and the results' codes, in a reader's words."""
 
 import re
 
@@ -13,6 +13,19 @@ Waldenström Welsh Wilms
 """
 _PROPER_NAMES = frozenset(_NAMES.split())
 _FIRST_WORD = re.compile(r"([^\W\d_]{3,})(?=$|[ ,/-])")
+ELIGIBILITY = {"filters": "Outside the plan’s filters", "no_diagnosis": "No first diagnosis"}
+
+
+def exclusion_reasons(event: str) -> dict[str, str]:
+    """By the steps of the table `participants_flow`."""
+    return {
+        "missing": "A missing value",
+        "prior_event": f"{event} at or before diagnosis",
+        "no_recruitment_age": "No age at recruitment",
+        "historical": f"{event} before recruitment",
+        "prevalent_dropped": "Diagnosed before recruitment",
+        "nonpositive_followup": "No follow-up after entry",
+    }
 
 
 def mid_sentence(label: str) -> str:

@@ -4,16 +4,20 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from prsladder.report.checklist import ITEMS, missing_text
+from prsladder import fit_ladder, minimum_sample_size, prs_cohort
+from prsladder.report.checklist import PRS_RS, missing_text
 from prsladder.report.composition import compose
 from prsladder.report.exhibits import FigureExhibit, TableExhibit
-from prsladder.report.findings import percentile
+from prsladder.report.findings import Findings, percentile
 from prsladder.report.project import choose_template
 from prsladder.report.prose import strong, to_markdown
+from prsladder.report.sections.sample_size import _fitted_r_squared
+from prsladder.report.tripod import TRIPOD_AI
 from prsladder.study.plan.reporting import Reporting
-from tests.report.studies import exhibits, prose, table_rows
+from tests.report.studies import COHORT, exhibits, prose, table_rows
 
 KEYS = {"horizon", "time", "group", "threshold", "prob", "cut_prob", "percentile", "bin", "n_sites", "status"}
 
@@ -99,7 +103,11 @@ def test_the_summary_tells_a_finding_from_a_null_result(awkward, unprotected):
 
 def test_methods_and_references_match_what_was_run(awkward, unprotected, sites):
     full, plain, external = prose(awkward), prose(unprotected), prose(sites["west"])
-    for words, source in [("Aalen–Johansen", "Aalen OO"), ("Kendall", "Tsai"), ("10 bootstrap", "Riley")]:
+    for words, source in [
+        ("Aalen–Johansen", "Aalen OO"),
+        ("Kendall", "Tsai"),
+        ("10 bootstrap", "Stability of clinical"),
+    ]:
         assert words in full["methods"] and source in full["references"]
         assert words not in plain["methods"] and source not in plain["references"]
     assert "all estimates of performance are apparent" in plain["methods"]
@@ -153,7 +161,9 @@ def test_without_the_authors_text_only_the_computed_items_are_met(unprotected):
 def test_with_all_the_text_nothing_is_missing_and_all_of_it_is_printed(awkward):
     names = {"scores": ["onset", "progression"], "covariates": ["sex"], "subgroups": ["group"]}
     reporting, typed = {}, []
-    for key in (key for item in ITEMS for key in item.text):
+    for key in dict.fromkeys(
+        key for item in [*PRS_RS.values(), *TRIPOD_AI.values()] for key in item.text if key != "title"
+    ):
         for name in names[key.split(".")[0]] if "*" in key else [""]:
             *path, last = key.replace("*", name).split(".")
             inner = reporting
@@ -167,6 +177,7 @@ def test_with_all_the_text_nothing_is_missing_and_all_of_it_is_printed(awkward):
 
     assert missing_text(reporting, awkward.manifest["plan"]) == []
     assert {row[1] for row in table_rows(complete, "checklist")} == {"Computed", "Supplied"}
+    assert {row[1] for row in table_rows(complete, "tripod-ai")} == {"Computed", "Supplied", "Not applicable"}
     printed = str([prose(complete), table_rows(complete, "provenance"), table_rows(complete, "covariates")])
     assert all(text in printed for text in typed)
     assert ["PGS Catalog ID", "PGS000018", "Scoring file"] in table_rows(complete, "provenance")
@@ -174,6 +185,68 @@ def test_with_all_the_text_nothing_is_missing_and_all_of_it_is_printed(awkward):
     assert missing_text(reporting, awkward.manifest["plan"]) == [
         "10 Score construction: scores.progression.method"
     ]
+
+
+def statuses(release, id="checklist", **reporting):
+    changed = replace(release, manifest=release.manifest | {"reporting": reporting})
+    return {row[0].partition(".")[0]: (row[1], row[-1]) for row in table_rows(changed, id)}
+
+
+def test_characteristics_without_sex_are_not_complete(tiny):
+    table = tiny.results["cohort_table"]
+    without = replace(tiny, results=tiny.results | {"cohort_table": table[table["variable"] != "sex"]})
+    renamed = replace(
+        tiny, results=tiny.results | {"cohort_table": table.replace({"variable": {"sex": "p31"}})}
+    )
+    assert statuses(without)["4"] == statuses(without, "tripod-ai")["20b"] == ("Missing", "sex_distribution")
+    assert statuses(without, sex_distribution="All are women.")["4"][0] == "Supplied"
+    assert statuses(renamed)["4"][0] == "Computed"
+
+
+def test_availability_needs_a_place_for_the_weights(tiny):
+    text = {"data_availability": "On request.", "code_availability": "Open."}
+    assert statuses(tiny, **text)["22"] == ("Missing", "scores.onset.weights")
+    for source in ({"pgs_id": "PGS000018"}, {"header": {"pgs_id": "PGS000018"}}, {"weights": "In Table S1."}):
+        assert statuses(tiny, **text, scores={"onset": source})["22"][0] == "Supplied"
+
+
+def test_tripod_asks_of_each_kind_of_report_what_applies_to_it(sites):
+    def skipped(name):
+        return [
+            item
+            for item, (status, _) in statuses(sites[name], "tripod-ai").items()
+            if status == "Not applicable"
+        ]
+
+    assert len(TRIPOD_AI) == 52 and {int(number.rstrip("abcdefg")) for number in TRIPOD_AI} == set(
+        range(1, 28)
+    )
+    assert skipped("north") == ["12d", "12f", "12g", "16", "20c", "23b", "24"]
+    assert {"9a", "12a", "15", "22", "27a"} < set(skipped("west")) and "20c" not in skipped("west")
+    assert "23b" not in skipped("pooled")
+
+
+def test_the_minimum_sample_size_stands_beside_the_actual_one(unprotected, tiny):
+    total = unprotected.results["cohort_counts"].iloc[0]
+    # Three columns of the spline of age, sex and the score. The rate matters only through the share of events.
+    needed = minimum_sample_size(5, total["n_events"] / total["n"], 1, 1).n
+    text = prose(unprotected)
+    assert (
+        f"ask for at least {needed:,} persons" in text["participants"]
+        and "meets both" in text["participants"]
+    )
+    assert "too small" not in text["summary"] and "sample-size" not in {e.id for e in exhibits(unprotected)}
+    assert "too small to develop" in prose(tiny)["summary"] and len(table_rows(tiny, "sample-size")) == 3
+
+
+def test_the_fitted_r_squared_is_that_of_the_likelihood(unprotected):
+    data = pd.read_csv(unprotected.folder.parents[1] / "data.csv")
+    cohort = prs_cohort(data, **COHORT, scores={"onset": "onset_score"})
+    fit = fit_ladder(cohort, spline_df={"age_t1": 3}).full_model
+    at_risk = len(cohort.data) - np.searchsorted(np.sort(cohort.data["stop"]), cohort.data["stop"])
+    chisq = 2 * (fit.loglik + np.log(at_risk[cohort.data["status"] == 1]).sum())
+    expected = (1 - 5 / chisq) * (1 - np.exp(-chisq / len(cohort.data)))
+    assert _fitted_r_squared(Findings(unprotected)) == pytest.approx(expected, rel=0.01)
 
 
 def test_sentences_are_escaped_and_only_the_reports_own_markup_is_not():

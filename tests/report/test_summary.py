@@ -129,7 +129,7 @@ def test_risks_stand_only_beside_the_hazard_ratio_of_their_own_model():
     )
 
 
-@pytest.mark.parametrize("ratio", [{"observed_risk_se": 0.01}])
+@pytest.mark.parametrize("ratio", [interval("oe_risk_ratio", 0.83, 0.76, 0.90), {"observed_risk_se": 0.01}])
 def test_a_validation_judges_calibration_by_risks_even_where_the_events_agree(ratio):
     fit = {"expected_risk": 0.29, "observed_risk": 0.24} | interval("oe_ratio", 0.99, 0.9, 1.1) | ratio
     text = summary(kind="external", fit=fit)
@@ -143,7 +143,8 @@ def test_a_validation_allows_for_the_number_of_scores():
 
 def test_the_first_page_has_a_figure_of_the_released_risks(unprotected):
     figure = exhibits(unprotected)[0]
-    risks = unprotected.results["cumulative_risk_risks"]["risk"]
+    rows = unprotected.results["cumulative_risk_risks"]
+    risks = rows.get("adjusted_risk", rows["risk"])
     assert figure.id == "summary" and "5\u00a0years after diagnosis" in figure.caption
     assert list(figure.draw().axes[0].lines[1].get_ydata()) == list(risks)
 

@@ -56,7 +56,9 @@ def draw_gradients(
         axes.set_xlim(0.4, len(x) + 0.6)
         scales.risk_y(axes, top)
     notes = [
-        f"{score_groups.estimator(risks)} estimates with 95% intervals." if column == "risk" else "",
+        f"{score_groups.estimator(risks)} estimates with 95% intervals."
+        if column == "risk"
+        else "Bars are 95% intervals.",
         "" if np.isnan(overall) else "The dashed line is the risk of all persons.",
         "A group without a point is too small, or hidden." if risks[column].isna().any() else "",
     ]

@@ -14,6 +14,7 @@ from prsladder import tables
 from prsladder.display import cells, selection
 from prsladder.display.table import HIDDEN, Cell, Column, Table
 from prsladder.display.wording import Wording
+from prsladder.report.checklist import catalog_id
 from prsladder.report.manuscript.catalog_terms import MULTIPLE, broad_ancestry, cohort_id
 from prsladder.specification import split_name
 from prsladder.study.release.folder import Release
@@ -116,8 +117,7 @@ class _Submission:
                 yield _SampleSet(self.results, f"{name}_{row['variable']}_{row['subgroup']}", keys)
 
     def score_id(self, score: str) -> str:
-        given = self.reporting.get("scores", {}).get(score, {})
-        return given.get("pgs_id") or given.get("header", {}).get("pgs_id") or score
+        return catalog_id(self.reporting, score) or score
 
     def covariates(self, score: str, model: str) -> str:
         terms = [self.wording.labels.get("age_t1", "age at first diagnosis")]

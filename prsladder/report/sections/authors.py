@@ -49,10 +49,12 @@ def aims(f: Findings) -> Iterator[Content]:
     yield heading("Aims", "aims")
     yield from supplied(
         f.reporting,
+        abstract="Abstract",
         study_type="Type of study",
         purpose="Purpose",
         target_population="Target population",
         existing_models="Existing models",
+        health_inequalities="Health inequalities",
     ) or not_supplied(f, "the purpose of the study")
 
 
@@ -66,7 +68,12 @@ def population(f: Findings) -> Iterator[Content]:
         country="Country",
         design="Design",
         recruitment="Recruitment",
+        study_dates="Dates",
         eligibility="Eligibility",
+        sex_distribution="Sex",
+        treatments="Treatments",
+        data_preparation="Preparation of the data",
+        differences_from_development="Differences from the development data",
         data_release="Data release",
         ancestry_broad="Ancestry",
         ancestry_labels="Ancestry groups",
@@ -115,7 +122,10 @@ def variables(f: Findings) -> Iterator[Content]:
         codes="Codes",
         time_origin="Time origin",
         competing="Competing event",
+        assessors="Assessment of the outcome",
+        blinding="Blinding",
     ) or not_supplied(f, "how the outcome was defined")
+    yield from supplied(f.reporting, predictor_assessors="Assessment of the predictors")
     # Covariates that share a definition, as principal components do, share a row.
     definitions: dict[str, list[str]] = {}
     for name, definition in (f.reporting.get("covariates") or {}).items():

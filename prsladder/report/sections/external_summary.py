@@ -38,7 +38,7 @@ def external(f: Findings) -> Iterator[Content]:
         columns = [
             Column("Model", f.model_labels(rows["model"])),
             column("auc"),
-            fit("oe_risk_ratio" if "oe_risk_ratio" in fit.frame else "oe_ratio"),
+            fit("oe_risk_ratio") or fit("oe_ratio"),
             fit("slope"),
         ]
         note = f"Every model holds {adjustment(f)}; the base model holds only those."

@@ -74,4 +74,7 @@ def interpretation(f: Findings) -> Iterator[Content]:
         limitations="Further limitations",
         generalizability="Generalizability",
         intended_use="Intended use",
+        input_handling="Poor or absent inputs",
+        user_requirements="What users need",
+        next_steps="Next steps",
     ) or authors.not_supplied(f, "the meaning, reach or intended use of the results")

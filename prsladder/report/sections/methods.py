@@ -103,7 +103,7 @@ def models(f: Findings) -> Iterator[Content]:
         f"the same persons and with Efron’s method for ties {cite('efron')}.",
         _terms(f),
         "Each score was standardized to mean 0 and SD 1 among those persons. No term was selected from the "
-        "data.",
+        "data, and nothing was done to balance persons with and without the event.",
         f.competing
         and f"A second model with the same terms was fitted for {f.event('competing')}; each cause-specific "
         f"model treats the other event as censoring {cite('putter')}.",
@@ -115,7 +115,7 @@ def models(f: Findings) -> Iterator[Content]:
     else:
         for name, use in _design_uses(f).items():
             yield bullet(f"{strong(f'Time scale of {use}.')} {_DESIGNS[name]}")
-    yield from authors.supplied(f.reporting, model_rationale="Choice of terms")
+    yield from authors.supplied(f.reporting, model_rationale="Choice of terms", fairness="Fairness")
 
 
 def _tests(f: Findings) -> Iterator[Content]:

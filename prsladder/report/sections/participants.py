@@ -11,8 +11,10 @@ from prsladder.display.cohort_table import cohort_table
 from prsladder.display.table import Cell, Column
 from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, each_row
+from prsladder.report.labels import ELIGIBILITY, exclusion_reasons
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import ResultColumns, aligned, sign_note, table
+from prsladder.report.sections.sample_size import sample_size
 
 _GROUPS = {
     "all": "All persons",
@@ -31,25 +33,17 @@ def participants(f: Findings) -> Iterator[Content]:
     yield from _flow(f)
     yield from _characteristics(f)
     yield from _follow_up(f)
+    yield from sample_size(f)
     yield from _scores(f)
 
 
 def _flow_chart(f: Findings) -> tuple[list[draw.FlowStep], list[tuple[str, Cell]]]:
     """Who was in the data, who was eligible where the two differ, who was analysed, and how each ended."""
     flow, total = f.rows(tables.PARTICIPANTS_FLOW), f.rows(tables.COHORT_COUNTS, group="all")
-    eligibility = {"filters": "Outside the plan’s filters", "no_diagnosis": "No first diagnosis"}
-    exclusions = {
-        "missing": "A missing value",
-        "prior_event": f"{f.event_labels['event']} at or before diagnosis",
-        "no_recruitment_age": "No age at recruitment",
-        "historical": f"{f.event_labels['event']} before recruitment",
-        "prevalent_dropped": "Diagnosed before recruitment",
-        "nonpositive_followup": "No follow-up after entry",
-    }
     left = dict(zip(flow["step"], cells.count(flow, "n"), strict=True))
     lost = dict(zip(flow["step"], cells.count(flow, "n_excluded"), strict=True))
     steps, label, last = [], "In the data", "read"
-    for reasons in (eligibility, exclusions):
+    for reasons in (ELIGIBILITY, exclusion_reasons(f.event_labels["event"])):
         if applied := [step for step in lost if step in reasons and lost[step].text != "0"]:
             steps.append(draw.FlowStep(label, left[last], [(reasons[step], lost[step]) for step in applied]))
             label, last = "Eligible, with a first diagnosis", applied[-1]

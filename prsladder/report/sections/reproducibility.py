@@ -5,9 +5,10 @@ from typing import Any
 
 from prsladder.disclosure.policy import Policy
 from prsladder.display.table import Column
+from prsladder.report.checklist import catalog_id
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
-from prsladder.report.prose import heading, markup, see, sentences
+from prsladder.report.prose import heading, markup, see, sentences, series
 from prsladder.report.sections import authors
 from prsladder.report.sections.common import table, text_column
 from prsladder.report.sources import cite
@@ -101,9 +102,21 @@ def availability(f: Findings) -> Iterator[Content]:
             if export.released
             else sentences("The models were not exported as model.json.", export.reason)
         )
+    if deposited := [f"{f.score(s)} as {id}" for s in f.scores if (id := catalog_id(f.reporting, s))]:
+        yield f"The PGS Catalog has the variants and weights of {series(deposited)}."
+    for score in f.scores:
+        source = (f.reporting.get("scores") or {}).get(score) or {}
+        yield from authors.supplied(source, weights=f"Weights of {f.score(score)}")
     yield from authors.supplied(
-        f.reporting, data_availability="Data", code_availability="Code"
+        f.reporting, model_availability="Model", data_availability="Data", code_availability="Code"
     ) or authors.not_supplied(f, "how to obtain the data or the code")
     yield from authors.supplied(
-        f.reporting, ethics="Ethics", funding="Funding", acknowledgement="Acknowledgement"
+        f.reporting,
+        ethics="Ethics",
+        funding="Funding",
+        conflicts="Conflicts of interest",
+        protocol="Protocol",
+        registration="Registration",
+        patient_involvement="Patient and public involvement",
+        acknowledgement="Acknowledgement",
     )

@@ -20,6 +20,7 @@ from prsladder.report.sections.common import (
     sign_note,
     table,
 )
+from prsladder.report.sections.sample_size import shortfall
 from prsladder.report.sections.verdicts import Evidence, verdicts, weigh
 from prsladder.report.significance import SIGNIFICANCE
 from prsladder.study.release.folder import Release
@@ -102,13 +103,19 @@ def _figure(f: Findings) -> FigureExhibit | None:
         and set(risks.dropna(subset="risk")["score"]) == set(f.scores)
     ):
         time = risks["time"][0]
+        column = (
+            "adjusted_risk" if f.shows(tables.CUMULATIVE_RISK_RISKS, "adjusted_risk", time=time) else "risk"
+        )
         overall = f.row(tables.CUMULATIVE_RISK_OVERALL_RISKS, time=time)["risk"]
         caption = sentences(
             f"Observed risk of {f.event()} at {f.after_diagnosis(time)}, in equal groups of "
-            f"{'each' if len(f.scores) > 1 else 'the'} score and without adjustment.",
+            f"{'each' if len(f.scores) > 1 else 'the'} score.",
+            "The risks allow for censoring that depends on the predictors, and for nothing else."
+            if column == "adjusted_risk"
+            else "The risks are not adjusted.",
             sign_note(f),
         )
-        return f.figure("summary", caption, draw.draw_gradients, risks, "risk", overall)
+        return f.figure("summary", caption, draw.draw_gradients, risks, column, overall)
     if not f.shows(tables.LADDER_COEFFICIENTS, "hr", model=f.full_model, term=f.scores):
         return None
     rows = f.rows(tables.LADDER_COEFFICIENTS, model=f.full_model, term=f.scores)
@@ -192,5 +199,6 @@ def study(f: Findings) -> Iterator[Content]:
     yield caveats(
         f,
         _global_test(f, evidence),
+        shortfall(f),
         "This report rests on one cohort, and does not test the models in another.",
     )

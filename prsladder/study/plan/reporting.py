@@ -1,11 +1,11 @@
-"""The authors' text for the PRS-RS checklist (Wand et al. 2021), and each score's provenance."""
+"""The authors' text for the PRS-RS and TRIPOD+AI checklists, and each score's provenance."""
 
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from prsladder.errors import InputError
-from prsladder.study.plan.fields import LocalPath, Name, Section, Text
+from prsladder.study.plan.fields import LocalPath, Name, Probability, Section, Text
 
 
 class ScoreSource(Section):
@@ -19,6 +19,8 @@ class ScoreSource(Section):
     tuning_sample: Text | None = None
     sample_overlap: Text | None = None
     variants_matched: Text | None = None
+    weights: Text | None = None
+    """Where the variants and weights can be had, if not under a `pgs_id`."""
     scoring_file: LocalPath | None = None
     """A PGS Catalog scoring file, whose header is copied into the report."""
 
@@ -30,18 +32,31 @@ class Outcome(Section):
     codes: Text | None = None
     time_origin: Text | None = None
     competing: Text | None = None
+    assessors: Text | None = None
+    blinding: Text | None = None
 
 
 class Reporting(Section):
     """What only the authors can say. The report marks each checklist item that is left out."""
 
+    abstract: Text | None = None
     study_type: Text | None = None
     purpose: Text | None = None
     target_population: Text | None = None
     existing_models: Text | None = None
+    health_inequalities: Text | None = None
     design: Text | None = None
     recruitment: Text | None = None
+    study_dates: Text | None = None
     eligibility: Text | None = None
+    sex_distribution: Text | None = None
+    """Needed only where the table of characteristics has no sex."""
+    treatments: Text | None = None
+    data_preparation: Text | None = None
+    differences_from_development: Text | None = None
+    sample_size: Text | None = None
+    anticipated_r_squared: Probability | None = None
+    """The Cox-Snell R² for Riley's minimum sample size. Default: 15% of the largest possible."""
     data_release: Text | None = None
     cohort_name: Text | None = None
     cohort_id: Text | None = None
@@ -60,7 +75,9 @@ class Reporting(Section):
     """The definition of each covariate."""
     outcome: Outcome = Outcome()
     scores: dict[Name, ScoreSource] = {}
+    predictor_assessors: Text | None = None
     model_rationale: Text | None = None
+    fairness: Text | None = None
     threshold_rationale: Text | None = None
     subgroups: dict[Name, Text] = {}
     """The reason for each subgroup analysis."""
@@ -68,9 +85,17 @@ class Reporting(Section):
     limitations: Text | None = None
     generalizability: Text | None = None
     intended_use: Text | None = None
+    input_handling: Text | None = None
+    user_requirements: Text | None = None
+    next_steps: Text | None = None
+    model_availability: Text | None = None
     data_availability: Text | None = None
     code_availability: Text | None = None
     funding: Text | None = None
+    conflicts: Text | None = None
+    protocol: Text | None = None
+    registration: Text | None = None
+    patient_involvement: Text | None = None
     ethics: Text | None = None
     acknowledgement: Text | None = None
 
