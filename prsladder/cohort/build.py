@@ -13,7 +13,7 @@ import pandas as pd
 from prsladder import arguments
 from prsladder.arguments import quoted
 from prsladder.cohort import columns as read
-from prsladder.cohort.exclusions import KEPT, REASONS, follow_up, warn_of_faulty_ages
+from prsladder.cohort.exclusions import KEPT, REASONS, at_risk_intervals, warn_of_faulty_ages
 from prsladder.cohort.rules import T1_STATUSES, Rules, rules_of, state_rules
 from prsladder.cohort.summary import CohortSummary, summarize
 from prsladder.errors import DataError, InputError, warn
@@ -108,9 +108,11 @@ def _check_ids(ids: pd.Series) -> None:
         )
 
 
-def _learn(rules: Rules, scores: dict[str, Floats], covariates: dict[str, Any]) -> Rules:
+def _with_scales_and_levels(rules: Rules, scores: dict[str, Floats], covariates: dict[str, Any]) -> Rules:
     """Complete the rules from the persons who remain: the scale of each score and the levels."""
-    if flat := [name for name, values in scores.items() if np.ptp(values) < 1e-150]:  # its square is 0
+    if flat := [
+        name for name, values in scores.items() if np.ptp(values) < 1e-150
+    ]:  # its variance underflows
         raise DataError(
             f"The score {quoted(flat)} has zero standard deviation in the remaining persons. Check its column."
         )
@@ -166,7 +168,7 @@ def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
     covariates = {name: read.covariate(data[name], rules) for name in rules.covariates}
     incomplete = np.any([pd.isna(values) for values in (*scores.values(), *covariates.values())], axis=0)
 
-    found = follow_up(rules, state, ages, incomplete)
+    found = at_risk_intervals(rules, state, ages, incomplete)
     kept = found.reason == KEPT
     n_excluded = dict(zip(REASONS, np.bincount(found.reason, minlength=KEPT).tolist(), strict=False))
     if not kept.any():
@@ -180,7 +182,7 @@ def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
 
     scores = {name: values[kept] for name, values in scores.items()}
     covariates = {name: values[kept] for name, values in covariates.items()}
-    rules = _learn(rules, scores, covariates) if learn else rules
+    rules = _with_scales_and_levels(rules, scores, covariates) if learn else rules
     persons = {
         "id": ids[kept].reset_index(drop=True),
         "start": found.start[kept],
@@ -195,7 +197,7 @@ def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
 
 
 def _reference_stands_alone(function: Callable[P, Cohort]) -> Callable[P, Cohort]:
-    """Refuse any rule beside `reference`, even at its default, which the function itself could not see."""
+    """Refuse other arguments beside `reference`. Only a wrapper can tell a default from the same value given."""
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> Cohort:

@@ -19,15 +19,18 @@ REASONS = (
     "prevalent_dropped",
     "nonpositive_followup",
 )
+TIME_REASONS = ("prior_event", "historical", "nonpositive_followup")
 KEPT = len(REASONS)
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class Intervals:
+    """Each person is at risk on (start, stop], in time since the first diagnosis."""
+
     start: Floats
     stop: Floats
     prevalent: Flags
-    reason: Integers  # the place in REASONS of the first reason that applies, or KEPT
+    reason: Integers  # the position in REASONS of the first reason that applies, or KEPT
 
 
 def entry_time(age_t1: Floats, age_at_entry: Floats, entry_lag: float) -> tuple[Floats, Flags]:
@@ -35,7 +38,7 @@ def entry_time(age_t1: Floats, age_at_entry: Floats, entry_lag: float) -> tuple[
     return np.fmax(age_at_entry - age_t1, entry_lag), age_at_entry >= age_t1
 
 
-def follow_up(rules: Rules, state: Integers, ages: dict[str, Floats], incomplete: Flags) -> FollowUp:
+def at_risk_intervals(rules: Rules, state: Integers, ages: dict[str, Floats], incomplete: Flags) -> Intervals:
     age_t1, age_at_exit = ages["age_at_diagnosis"], ages["age_at_exit"]
     age_at_recruitment = ages.get("age_at_recruitment", np.full(len(state), -np.inf))
     start, prevalent = entry_time(age_t1, age_at_recruitment, rules.entry_lag)
@@ -49,7 +52,8 @@ def follow_up(rules: Rules, state: Integers, ages: dict[str, Floats], incomplete
         stop <= start,
     ]
     reason = np.select(applies, range(KEPT), KEPT)
-    # Merging near-ties can empty a very short interval, and each removal moves the tolerance a little.
+    # Times that are nearly tied get merged, which can empty a very short interval. The tolerance depends on
+    # the remaining times, so this is repeated after each removal.
     while (
         len(kept := np.flatnonzero(reason == KEPT)) and (stop - start)[kept].min() < 1e-4 * stop[kept].max()
     ):
@@ -57,10 +61,10 @@ def follow_up(rules: Rules, state: Integers, ages: dict[str, Floats], incomplete
         if not (emptied := merged[0] == merged[1]).any():
             break
         reason[kept[emptied]] = REASONS.index("nonpositive_followup")
-    return FollowUp(start, stop, prevalent, reason)
+    return Intervals(start, stop, prevalent, reason)
 
 
-def warn_of_faulty_ages(found: FollowUp, state: Integers, ids: pd.Series) -> None:
+def warn_of_faulty_ages(found: Intervals, state: Integers, ids: pd.Series) -> None:
     def report(persons: Flags, what: str, remedy: str) -> None:
         if persons.any():
             named = quoted(ids[persons].head(5)) + (", ..." if persons.sum() > 5 else "")
@@ -69,7 +73,7 @@ def warn_of_faulty_ages(found: FollowUp, state: Integers, ids: pd.Series) -> Non
                 public=f"Persons with {what} were removed. {remedy}",
             )
 
-    removed_for_times = np.isin(found.reason, [REASONS.index(name) for name in REASONS[1::2]])
+    removed_for_times = np.isin(found.reason, [REASONS.index(name) for name in TIME_REASONS])
     at_entry = (found.stop > found.start - TOLERANCE) | ((state == 1) & (found.stop == 0))
     report(
         removed_for_times & at_entry,

@@ -10,6 +10,7 @@ from prsladder import arguments
 from prsladder.arguments import listed, quoted, text
 from prsladder.errors import InputError
 from prsladder.results import Record, result
+from prsladder.specification import BASE, SEPARATOR, can_name_a_block
 
 DERIVED_COLUMNS = ("id", "start", "stop", "status", "competing", "age_t1", "t1_status", "t1_duration")
 ROLES = ("censored", "event", "competing")
@@ -84,10 +85,10 @@ def _scores(given: Any, signs: Any) -> pd.DataFrame:
     if not names:
         raise InputError("`scores` needs at least one score column.")
     for name in names:
-        if name in ("base", *DERIVED_COLUMNS) or "+" in name:
+        if name in DERIVED_COLUMNS or not can_name_a_block(name):
             raise InputError(
-                f"'{name}' cannot name a score: a name holds no '+' and is none of "
-                f"{quoted(('base', *DERIVED_COLUMNS))}. Give the score another name, as in {{name: column}}."
+                f"'{name}' cannot name a score: a name holds no '{SEPARATOR}' and is none of "
+                f"{quoted((BASE, *DERIVED_COLUMNS))}. Give the score another name, as in {{name: column}}."
             )
     signs = arguments.mapping("signs", signs, names)
     for name, sign in signs.items():
@@ -102,7 +103,7 @@ def _scores(given: Any, signs: Any) -> pd.DataFrame:
     )
 
 
-def _entry(index: Any, age_at_recruitment: Any, prevalent: Any) -> None:
+def _check_index(index: Any, age_at_recruitment: Any, prevalent: Any) -> None:
     arguments.choice("index", index, ("diagnosis", "recruitment"))
     arguments.choice("prevalent", prevalent, ("keep", "drop"))
     if index == "recruitment" and age_at_recruitment is None:
@@ -124,7 +125,7 @@ def state_rules(
     prevalent: Any,
 ) -> Rules:
     """Check the arguments of `prs_cohort`. The scores' scales and the levels are left for the data to give."""
-    _entry(index, columns.get("age_at_recruitment"), prevalent)
+    _check_index(index, columns.get("age_at_recruitment"), prevalent)
     columns = {
         role: text(role, column)
         for role, column in columns.items()

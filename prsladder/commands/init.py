@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prsladder.study.inputs.files.column import BLANKS, tidy_value
-from prsladder.study.inputs.files.layouts import in_usual_layout
+from prsladder.study.inputs.files.layouts import one_column_per_variable
 from prsladder.study.inputs.files.source import plain_name
-from prsladder.study.inputs.files.table import Table, open_source
+from prsladder.study.inputs.files.table import InputTable, open_source
 from prsladder.study.plan.mapping import DataFile
 from prsladder.study.plan.parameters_file import parameters_schema
 from prsladder.study.release.writing import json_text, write_new
@@ -99,12 +99,12 @@ def write_parameters(data: Sequence[Path], path: Path) -> None:
         write_new({schema: json_text(parameters_schema())})
 
 
-def _open(file: Path) -> Table:
+def _open(file: Path) -> InputTable:
     spec = DataFile(file=file)
     source = open_source(spec, IDS)
     names = list(map(plain_name, source.header))
     position = next((names.index(name) for name in IDS if name in names), 0)
-    return in_usual_layout(Table(spec, source, position), [])
+    return one_column_per_variable(InputTable(spec, source, position), [])
 
 
 def _entry(file: Path, path: Path, own_id: str | None) -> str:
@@ -112,7 +112,7 @@ def _entry(file: Path, path: Path, own_id: str | None) -> str:
     return f"  - {{file: {relative}, id: {_yaml(own_id)}}}" if own_id else f"  - {relative}"
 
 
-def _follow_up(tables: list[Table], columns: list[str]) -> list[str]:
+def _follow_up(tables: list[InputTable], columns: list[str]) -> list[str]:
     ages, dates = ({key: _first(pattern, columns) for key, pattern in keys.items()} for keys in (AGES, DATES))
     if not dates["birth"] and (year := _first("p34|year_of_birth", columns)):
         dates["birth"] = f"{{year: {year}, month: {_first('p52|month_of_birth', columns)}}}"
@@ -132,7 +132,7 @@ def _follow_up(tables: list[Table], columns: list[str]) -> list[str]:
     return lines
 
 
-def _status_codes(tables: list[Table]) -> set[str]:
+def _status_codes(tables: list[InputTable]) -> set[str]:
     for table in tables:
         for name in _matching(AGES["status"], table.source.header):
             position = table.source.header.index(name)

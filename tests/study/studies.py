@@ -10,6 +10,7 @@ from prsladder import simulate_prs_data
 from prsladder.cli import main
 from prsladder.study.inputs.persons import read_persons
 from prsladder.study.inputs.site import read_inputs
+from prsladder.study.inputs.variables import Variables
 from prsladder.study.plan.parameters_file import read_parameters
 
 REPORTS = Path(__file__).parents[2] / "reports"
@@ -38,7 +39,7 @@ def write(folder, files=None, **keys):
 
 def persons(folder, files=None, **keys):
     parameters = read_parameters(write(folder, files, **keys))
-    return read_persons(parameters, parameters.cohort.covariates)
+    return read_persons(Variables(parameters))
 
 
 def inputs(folder, files=None, **keys):

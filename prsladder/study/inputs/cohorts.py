@@ -38,7 +38,7 @@ def cohort_like(reference: Any, persons: Persons) -> Cohort:
 
 
 def _status_codes(keys: CohortKeys) -> dict[str, list[Any]]:
-    """The site's own codes, so that a model made here can be applied to the same file from Python."""
+    """Keep the codes of the site's file, so that a model made here can be applied to that file from Python."""
     codes: dict[str, list[Any]] = {
         role: typed for role, typed in keys.status_codes.model_dump().items() if typed
     }

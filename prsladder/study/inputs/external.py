@@ -76,7 +76,7 @@ def external_cohort(export: Export, persons: Persons, standardize_locally: bool)
 
 
 def _remaining_rows(export: Export, persons: Persons) -> np.ndarray:
-    """Who is left after the exclusions, which depend on no level and no scale."""
+    """Who is left after the exclusions. Every level is taken for the first, as the levels are checked next."""
     covariates = {
         name: values
         if (levels := export.rules.levels[name]) is None

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from prsladder.cohort.build import Cohort
+from prsladder.study.inputs.biobank import Biobank
 from prsladder.study.inputs.cohorts import own_cohort
 from prsladder.study.inputs.persons import Persons, read_persons
+from prsladder.study.inputs.variables import Variables
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.release.writing import file_hash
 
@@ -34,14 +36,15 @@ class StudyInputs:
     adaptations: dict[str, Any] = field(default_factory=dict)
 
 
-def read_inputs(parameters: Parameters) -> StudyInputs:
-    """The site's persons under its own rules. A site that validates a model needs no local covariate."""
-    unused = parameters.local_covariates if parameters.model else []
-    persons = read_persons(parameters, [name for name in parameters.cohort.covariates if name not in unused])
+def read_inputs(parameters: Parameters, biobank: Biobank | None = None) -> StudyInputs:
+    """The site's persons under its own rules. Without a `biobank` from `read_biobank`, the files are read."""
+    persons = read_persons(Variables(parameters), biobank)
     return _inputs(parameters, persons, own_cohort(parameters.cohort, persons))
 
 
-def read_external_inputs(parameters: Parameters, model: Path, model_site: str | None) -> StudyInputs:
+def read_external_inputs(
+    parameters: Parameters, model: Path, model_site: str | None, biobank: Biobank | None = None
+) -> StudyInputs:
     """The site's persons under the rules of the model in the file `model`."""
     from prsladder.models.export import load_export
     from prsladder.study.inputs.external import external_cohort, under_model
@@ -50,7 +53,7 @@ def read_external_inputs(parameters: Parameters, model: Path, model_site: str | 
     parameters = under_model(parameters, export.rules)
     held = [name for name in export.rules.covariates if name in parameters.local_covariates]
     export = export.holding(held)
-    persons = read_persons(parameters, export.rules.covariates, export.rules.levels)
+    persons = read_persons(Variables(parameters, export.rules.levels), biobank)
     cohort = external_cohort(export, persons, parameters.standardize_locally)
     adaptations = {
         "standardized_locally": export.rules.score_names if parameters.standardize_locally else [],

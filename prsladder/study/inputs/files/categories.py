@@ -14,7 +14,7 @@ from prsladder.study.inputs.files.column import (
     spellings,
     tidy_value,
 )
-from prsladder.study.inputs.files.numbers import numeric_cells
+from prsladder.study.inputs.files.numbers import numeric_cells, plain_numbers
 
 FAILED_FORMULA = r"#[A-Z][A-Z/0_]+[!?]"  # a spreadsheet's #VALUE!, #DIV/0! or #NAME?
 
@@ -24,8 +24,12 @@ def holds_numbers(column: Column) -> bool:
     column = column.without(set(BLANK_QUANTITIES) - {"none"})  # among counts, "none" may mean 0
     if column.value_labels and set(column.factorized()[1]) <= column.value_labels.keys():
         return False
+    if matches(column.cells, r"0\d+").any():
+        return False
+    if plain_numbers(column) is not None:
+        return True
     numeric, filled = numeric_cells(column), ~column.blank
-    if 2 * numeric.sum() < filled.sum() or matches(column.cells, r"0\d+").any():
+    if 2 * numeric.sum() < filled.sum():
         return False
     if (words := filled & ~numeric).any():
         remedy = (

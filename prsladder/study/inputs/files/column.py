@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +16,11 @@ from prsladder.errors import DataError
 from prsladder.study.plan.mapping import DataFile
 
 Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 BLANKS = ["", ".", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat", "\\n", "#null!"]
 # In a column of categories these could be levels, so they are blank only among numbers and dates.
 BLANK_QUANTITIES = ["none", "-", "--", "–", "—", "?", "missing", *(f".{k}" for k in ascii_lowercase)]
-SWITCHES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+BOOLEAN_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
 WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0*)?")
 # A leading zero, or an exponent with no sign, makes a code and not a number: 018, 2E5.
@@ -26,7 +28,7 @@ NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|(?:0|[1-9][0-9]*)?[.,][0-9]+)(?:[eE][-+
 
 
 @dataclass(frozen=True)
-class Origin:
+class FileContext:
     """The file of a column. Its other columns can show how it writes numbers and dates."""
 
     spec: DataFile
@@ -40,19 +42,20 @@ class Column:
 
     name: str
     cells: pa.Array
-    origin: Origin
+    context: FileContext
     value_labels: dict[str, str] = field(default_factory=dict)
     absent: Mask | None = None
+    parsed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # results of parsers, kept
 
     @property
     def where(self) -> str:
-        return f"Column '{self.name}' of '{self.origin.spec.file.name}'"
+        return f"Column '{self.name}' of '{self.context.spec.file.name}'"
 
     @property
     def blank(self) -> Mask:
         return as_mask(self.cells.is_null())
 
-    def take(self, rows: NDArray[np.intp]) -> "Column":
+    def take(self, rows: Rows) -> "Column":
         """The given rows, where -1 is a person whom the file lacks."""
         absent = (rows < 0) if self.absent is None else (rows < 0) | self.absent[rows]
         return replace(self, cells=self.cells.take(pa.array(rows, mask=rows < 0)), absent=absent)
@@ -62,9 +65,12 @@ class Column:
 
     def without(self, words: Iterable[str]) -> "Column":
         """Blank the cells that are one of the lower-case `words`."""
-        return self.blanked(as_mask(pc.is_in(pc.utf8_lower(self.cells), pa.array(words, pa.string()))))
+        known = pa.array(words, pa.string())
+        found = as_mask(pc.less_equal(pc.binary_length(self.cells), pc.max(pc.binary_length(known))))
+        found[found] = as_mask(pc.is_in(pc.utf8_lower(self.cells.filter(found)), known))
+        return self.blanked(found)
 
-    def factorized(self) -> tuple[NDArray[np.intp], list[str]]:
+    def factorized(self) -> tuple[Rows, list[str]]:
         """The distinct cells, and each row's position among them, which is -1 where blank."""
         encoded = self.cells.dictionary_encode()
         return encoded.indices.fill_null(-1).to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
@@ -80,7 +86,7 @@ class Column:
         known = spellings(codes)
         if not known:
             return np.zeros(len(self.cells), bool)
-        # A number that equals no code is none of them, which spares most cells the loop.
+        # For speed, numbers that equal no code are set aside before the cells are compared one by one.
         unlike = matches(self.cells, NUMBER.pattern) & (not self.value_labels)
         numbers = pc.replace_substring(self.cells.filter(unlike), ",", ".").cast(pa.float64()).to_numpy()
         unlike[unlike] = ~np.isin(numbers, [_number(code) for code in known if NUMBER.fullmatch(code)])
@@ -88,7 +94,7 @@ class Column:
         return np.array([*(self.code_of(cell, known) is not None for cell in cells), False])[rows]
 
     def refuse(self, fault: str, rows: Mask, remedy: str) -> DataError:
-        """An error whose examples, which are raw values, stay out of the public wording."""
+        """An error that quotes some of the cells. Its public wording does not, as they are persons' values."""
         examples = ", ".join(repr(cell[:60]) for cell in self.cells.filter(rows).unique()[:3].to_pylist())
         return DataError(
             f"{self.where} {fault}, such as {examples}. {remedy}", f"{self.where} {fault}. {remedy}"
@@ -111,11 +117,11 @@ def tidy_value(text: str) -> str:
 
 
 def plain_value(text: str) -> str:
-    """What two spellings of one code have in common."""
+    """The form in which codes are compared, so that `1.0`, `1` and `TRUE` are the same code."""
     word = plain_word(tidy_value(text))
     if NUMBER.fullmatch(word) and not WHOLE.fullmatch(word):  # 99.90 is 99.9, and 1.0e+00 is 1
         return repr(_number(word)).removesuffix(".0")
-    return SWITCHES.get(word, word)
+    return BOOLEAN_WORDS.get(word, word)
 
 
 def _number(text: str) -> float:
@@ -130,5 +136,6 @@ def plain_word(text: str) -> str:
 
 
 def spellings(codes: Iterable[str]) -> dict[str, str]:
+    """Each code, keyed both by its own spelling and by its `plain_value`."""
     codes = list(codes)
     return {plain_value(code): code for code in codes} | {code: code for code in codes}

@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook, CellError
 
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError
-from prsladder.study.inputs.files.source import Batch, Source, header_merit
+from prsladder.study.inputs.files.source import Batch, OpenedFile, header_rank
 from prsladder.study.plan import limits
 from prsladder.study.plan.mapping import DataFile
 
@@ -24,7 +24,7 @@ READSTAT = {".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport", ".sav": "sa
 DAY_FORMAT = re.compile(r"%-?t?d.*|(WORDDAT[EX]|WEEKDAT[EX]|EURDFD[DE]|NLDATE|MONYY|YYMON)\d*\.?")
 
 
-def open_parquet(path: Path) -> Source:
+def open_parquet(path: Path) -> OpenedFile:
     from pyarrow import dataset
 
     parts = dataset.dataset(path, format="parquet", partitioning="hive")
@@ -35,10 +35,10 @@ def open_parquet(path: Path) -> Source:
         for batch in parts.to_batches(columns=list(dict.fromkeys(names))):
             yield [_as_text(batch[name]) for name in names]
 
-    return Source(header, read)
+    return OpenedFile(header, read)
 
 
-def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
+def open_workbook(spec: DataFile, wanted: Collection[str]) -> OpenedFile:
     book = CalamineWorkbook.from_path(spec.file)
     if spec.sheet and spec.sheet not in book.sheet_names:
         raise DataError(
@@ -50,27 +50,27 @@ def open_workbook(spec: DataFile, wanted: Collection[str]) -> Source:
     sheets = {sheet.name: sheet.to_python(preserve_errors=True) for sheet in loaded if sheet.height}
     if not sheets:
         raise DataError(f"'{spec.file.name}' is empty. Export it again.")
-    merits = {
-        name: [header_merit(list(map(_cell, row)), wanted) for row in rows[: limits.LINES_ABOVE_HEADER + 1]]
+    ranks = {
+        name: [header_rank(list(map(_cell, row)), wanted) for row in rows[: limits.LINES_ABOVE_HEADER + 1]]
         for name, rows in sheets.items()
     }
-    sheet = max(merits, key=lambda name: max(merits[name]))
-    best = max(merits[sheet])
-    rivals = [name for name in merits if max(merits[name])[0] == best[0]]
+    sheet = max(ranks, key=lambda name: max(ranks[name]))
+    best = max(ranks[sheet])
+    rivals = [name for name in ranks if max(ranks[name])[0] == best[0]]
     if best[0] and len(rivals) > 1:
         raise DataError(
             f"The sheets {quoted(rivals)} of '{spec.file.name}' hold the same columns. "
             "Choose one with `sheet:` beside `file:`."
         )
-    header, *rows = sheets[sheet][merits[sheet].index(best) :]
+    header, *rows = sheets[sheet][ranks[sheet].index(best) :]
 
     def read(positions: list[int]) -> Iterator[Batch]:
         yield [pa.array([_cell(row[position]) for row in rows], pa.string()) for position in positions]
 
-    return Source([_cell(cell).strip() for cell in header], read)
+    return OpenedFile([_cell(cell).strip() for cell in header], read)
 
 
-def open_readstat(spec: DataFile) -> Source:
+def open_readstat(spec: DataFile) -> OpenedFile:
     import pyreadstat
 
     function = getattr(pyreadstat, f"read_{READSTAT[spec.file.suffix.lower()]}")
@@ -90,7 +90,7 @@ def open_readstat(spec: DataFile) -> Source:
         header.index(name): {_cell(code): label for code, label in codes.items()}
         for name, codes in about.variable_value_labels.items()
     }
-    return Source(header, read, value_labels=labels)
+    return OpenedFile(header, read, value_labels=labels)
 
 
 def _cell(value: Any) -> str:

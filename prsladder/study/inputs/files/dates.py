@@ -1,6 +1,7 @@
-"""Cells as dates, in days since 1970. A blank is NaN, and a date that is known to be false is UNUSABLE."""
+"""Cells as dates, in days since 1970. A blank is NaN, and an event on an unknown date is UNKNOWN_DATE."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from prsladder.errors import InputError
 from prsladder.study.inputs.files.column import BLANK_QUANTITIES, Column, matches
 
 Days = NDArray[np.float64]
-UNUSABLE = -np.inf  # the earliest of several dates is then unusable when one of them is
+UNKNOWN_DATE = -np.inf  # so the earliest of several dates is unknown when one of them is
 # UK Biobank's codes for "has the diagnosis, date unusable". Its exporter can write a sentence instead.
 PLACEHOLDERS = ["1900-01-01", "1901-01-01", "1902-02-02", "1903-03-03", "1909-09-09", "2037-07-07"]
 PLACEHOLDER_SENTENCE = "(?i)code has .*date.*"
@@ -57,10 +58,11 @@ def as_days(column: Column, birth: bool = False) -> Days:
             )
         raise column.refuse("has cells that are not dates", unread, remedy)
     false_dates = np.array(PLACEHOLDERS[:1] if birth else PLACEHOLDERS, "datetime64[D]").astype(float)
-    days[sentence | np.isin(days, false_dates)] = UNUSABLE
+    days[sentence | np.isin(days, false_dates)] = UNKNOWN_DATE
     return days
 
 
+@lru_cache(maxsize=1000)
 def fixed_date(text: str) -> float | None:
     """A date typed in the parameters file, if `text` is one."""
     readings = {_parsed(pa.array([text]), {form: 0})[0] for form in [*WHOLE_DATES, *ORDERS.values()]}
@@ -85,7 +87,7 @@ def month_numbers(column: Column) -> NDArray[np.float64]:
 
 def _from_counts(column: Column, text: pa.Array) -> pa.Array:
     """Each tool counts days from its own origin, so only the file's entry can settle it."""
-    origin = column.origin.spec.date_origin
+    origin = column.context.spec.date_origin
     if origin is None or not (counts := matches(text, DAY_COUNT)).any():
         return text
     days = np.floor(pc.replace_substring(text.filter(counts), ",", ".").cast(pa.float64()).to_numpy())
@@ -94,7 +96,7 @@ def _from_counts(column: Column, text: pa.Array) -> pa.Array:
 
 
 def _with_centuries(column: Column, text: pa.Array) -> pa.Array:
-    spec = column.origin.spec
+    spec = column.context.spec
     if not (short := matches(text, SHORT_YEAR)).any():
         return text
     first = spec.first_year
@@ -152,10 +154,10 @@ def _days(words: object, form: str) -> Days:
 
 def _order(column: Column, text: pa.Array) -> str:
     """Day first or month first: as stated, else as the column shows, else as its file shows."""
-    if stated := column.origin.spec.date_order:
+    if stated := column.context.spec.date_order:
         return stated
     shown = _orders_shown(text) or {
-        order for cells in column.origin.columns for order in _orders_shown(cells)
+        order for cells in column.context.columns for order in _orders_shown(cells)
     }
     if len(shown) == 1:
         return shown.pop()

@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 from xopen import xopen
 
 from prsladder.errors import DataError, warn
-from prsladder.study.inputs.files.source import Batch, Source, header_merit, plain_name
+from prsladder.study.inputs.files.source import Batch, OpenedFile, header_rank, plain_name
 from prsladder.study.plan import limits
 from prsladder.study.plan.mapping import DataFile
 
@@ -29,7 +29,7 @@ LONGEST_LINE = 1 << 23
 LINES_IN_A_CELL = 1000
 
 
-def open_delimited(spec: DataFile, wanted: Collection[str]) -> Source:
+def open_delimited(spec: DataFile, wanted: Collection[str]) -> OpenedFile:
     with _text(spec) as text:
         top = islice(iter(partial(text.readline, LONGEST_LINE), ""), limits.LINES_ABOVE_HEADER + 2)
         lines = {number: line for number, line in enumerate(top) if line.strip(DELIMITERS + "\n")}
@@ -47,8 +47,8 @@ def open_delimited(spec: DataFile, wanted: Collection[str]) -> Source:
         n_components = len(next(iter(lines.values())).split()) - 2
         header = ["FID", "IID", *(f"PC{k + 1}" for k in range(n_components))]
     else:
-        header = _fitted(header, [line for k, line in lines.items() if k > number], delimiter)
-    return Source(header, partial(_batches, spec, number + 1, delimiter, len(header)), delimiter)
+        header = _aligned(header, [line for k, line in lines.items() if k > number], delimiter)
+    return OpenedFile(header, partial(_batches, spec, number + 1, delimiter, len(header)), delimiter)
 
 
 def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
@@ -57,13 +57,13 @@ def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, l
         rows = {number: _cells(line, delimiter) for number, line in lines.items()}
         width = median_high(map(len, rows.values()))
         for number, cells in rows.items():
-            n_wanted, n_words = header_merit(cells, wanted)
-            fits_the_rows = min(len(cells), width) > 1 and abs(len(cells) - width) <= 1  # see `_fitted`
+            n_wanted, n_words = header_rank(cells, wanted)
+            fits_the_rows = min(len(cells), width) > 1 and abs(len(cells) - width) <= 1  # see `_aligned`
             candidates.append(((n_wanted, fits_the_rows, n_words, -number), number, delimiter, cells))
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def _fitted(header: list[str], lines: list[str], delimiter: str) -> list[str]:
+def _aligned(header: list[str], lines: list[str], delimiter: str) -> list[str]:
     """The header, where it is one cell off every row because of a closing delimiter or of R's row names."""
     rows = [_cells(line, delimiter) for line in lines]
     surplus = {len(row) - len(header) for row in rows}
@@ -71,7 +71,8 @@ def _fitted(header: list[str], lines: list[str], delimiter: str) -> list[str]:
         return header[:-1]
     if surplus == {1} and all(line.rstrip("\n").endswith(delimiter) and delimiter != " " for line in lines):
         return [*header, ""]
-    # A comma or a blank could as well be inside a value, unless R's quotes show otherwise.
+    # R writes no heading above its row names. But with commas or blanks, an extra cell could also come from
+    # a delimiter inside a value, so there the row names must be quoted as R quotes them.
     if surplus == {1} and (delimiter == "\t" or all(re.match(r'"\d+"', line) for line in lines)):
         return ["", *header]
     return header
@@ -100,7 +101,7 @@ def _text(spec: DataFile) -> Iterator[IO[str]]:
     if encoding in (None, "utf-8"):
         with _bytes(spec.file) as stream:
             encoding = json.detect_encoding(stream.read(4))  # UTF-8, 16 or 32, with or without a mark
-    # A bad byte matters only in a needed cell, where its stand-in is refused.
+    # A byte that cannot be decoded becomes U+FFFD, which is refused only in a cell that the study needs.
     with io.TextIOWrapper(_bytes(spec.file), encoding=encoding, errors="replace") as text:
         yield text
 
@@ -125,11 +126,10 @@ def _batches(spec: DataFile, skip: int, delimiter: str, width: int, positions: l
             if quoted:
                 block += _rest_of_cell(text, block.count('"'))
             block = _single_blanks(block) if delimiter == " " else block
-            # A last line end keeps a block of blank lines from reading as an empty file.
+            # Without the added line end, pyarrow would refuse a block of blank lines as an empty file.
             table = _parsed((block + "\n").encode(), spec.file.name, delimiter, width, positions, quoted)
-            if block[block.rfind("\n") + 1 :].strip(
-                " \t\x1a"
-            ):  # a cut inside the last cell leaves no other sign
+            # The missing line end is the only sign of a file that was cut inside its last cell.
+            if block[block.rfind("\n") + 1 :].strip(" \t\x1a"):
                 public = (
                     "has no line end after its last row, so it may be cut short. Check its number of rows."
                 )
@@ -172,7 +172,8 @@ def _parsed(
             "or a delimiter outside quotes. Correct that row, or export the file again."
         )
         raise DataError(f"{public} The row: {ragged[0].text[:300]}", public)
-    # Elsewhere an unclosed quote makes a ragged row. In the last column it swallows the next rows unseen.
+    # A quote that is never closed gives a row the wrong number of cells, except in the last column,
+    # where the following rows silently become part of the cell.
     last = table[str(width - 1)]
     if quoted and width > 2:
         swallows = pc.and_(

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from prsladder.errors import DataError, warn
 from prsladder.study.inputs.files.column import Column, Mask, as_mask, matches
 from prsladder.study.inputs.files.numbers import as_numbers, numeric_cells
-from prsladder.study.inputs.files.source import Batch, Source, plain_name
-from prsladder.study.inputs.files.table import Table, reading
+from prsladder.study.inputs.files.source import Batch, OpenedFile, plain_name
+from prsladder.study.inputs.files.table import InputTable, reading
 from prsladder.study.plan.mapping import Filter
 
 
-def in_usual_layout(table: Table, wanted: Collection[str]) -> Table:
+def one_column_per_variable(table: InputTable, wanted: Collection[str]) -> InputTable:
     names = set(map(plain_name, table.source.header))
     if "sampleset" in names:  # pgsc_calc lists its reference panel beside the biobank's persons
         own = table.spec.filters.get("sampleset", Filter())
@@ -34,14 +34,14 @@ def in_usual_layout(table: Table, wanted: Collection[str]) -> Table:
     return table
 
 
-def is_long(source: Source) -> bool:
+def is_long(source: OpenedFile) -> bool:
     names = set(map(plain_name, source.header))
     return {"pgs", "sampleset"} <= names or {"pgs", "sum", "iid"} <= names
 
 
 def plink_missing(column: Column, header: list[str], codes_stated: bool) -> Mask:
     """PLINK's phenotype and covariate files write -9 or NONE for a missing value, and 0 for an unknown sex."""
-    is_plink = column.origin.delimiter in (" ", "\t") and (
+    is_plink = column.context.delimiter in (" ", "\t") and (
         header[0] == "#IID" or list(map(plain_name, header[:2])) == ["fid", "iid"]
     )
     if not is_plink:
@@ -62,7 +62,7 @@ def plink_missing(column: Column, header: list[str], codes_stated: bool) -> Mask
     )
 
 
-def _widened(table: Table, wanted: Collection[str]) -> Table:
+def _widened(table: InputTable, wanted: Collection[str]) -> InputTable:
     """pgsc_calc's row per person and score, as a column per score. Only wanted scores are kept in memory."""
     plain = set(map(plain_name, wanted))
     scores: dict[str, None] = {}
@@ -88,10 +88,10 @@ def _widened(table: Table, wanted: Collection[str]) -> Table:
         yield [cells_of(header[position]) if position else persons for position in positions]
 
     spec = table.spec.model_copy(update={"filters": {}})
-    return Table(spec, Source(header, read, table.source.delimiter), 0)
+    return InputTable(spec, OpenedFile(header, read, table.source.delimiter), 0)
 
 
-def _with_parts(table: Table, position: int, prefix: str) -> Table:
+def _with_parts(table: InputTable, position: int, prefix: str) -> InputTable:
     """Add a column for each part of a list that sits in one cell, such as `[0.1, -0.2]`."""
     source, width = table.source, len(table.source.header)
 
@@ -115,7 +115,7 @@ def _with_parts(table: Table, position: int, prefix: str) -> Table:
     return replace(table, source=replace(source, header=header, read=read))
 
 
-def require_unique(table: Table, ids: pa.Array, remedy: str) -> None:
+def require_unique(table: InputTable, ids: pa.Array, remedy: str) -> None:
     counts = ids.value_counts()
     if len(counts) < len(ids):
         repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))

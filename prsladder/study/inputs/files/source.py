@@ -10,12 +10,12 @@ import pyarrow as pa
 
 Batch = list[pa.Array]
 # PLINK's # before the first name, the prefix of `dx extract_dataset`, pgsc_calc's build suffix.
-DECORATION = re.compile(r"^#|^participant\.|_hmpos_grch3[78]$")
+TOOL_AFFIXES = re.compile(r"^#|^participant\.|_hmpos_grch3[78]$")
 SEPARATORS = re.compile(r"[\s_]+")
 
 
 @dataclass(frozen=True)
-class Source:
+class OpenedFile:
     """`read(positions)` gives the cells of those columns, some rows at a time."""
 
     header: list[str]
@@ -28,7 +28,7 @@ class Source:
 def plain_name(name: str) -> str:
     """A column's name without the differences that tools and typists bring in."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
-    return SEPARATORS.sub("_", DECORATION.sub("", folded).strip())
+    return SEPARATORS.sub("_", TOOL_AFFIXES.sub("", folded).strip())
 
 
 def positions_of(name: str, header: Sequence[str]) -> list[int]:
@@ -39,7 +39,7 @@ def positions_of(name: str, header: Sequence[str]) -> list[int]:
     ]
 
 
-def header_merit(cells: Sequence[str], wanted: Collection[str]) -> tuple[int, int]:
-    """How well a row serves as the header: the wanted plain names in it, then its distinct words."""
+def header_rank(cells: Sequence[str], wanted: Collection[str]) -> tuple[int, int]:
+    """The header is the row that ranks highest: by how many `wanted` names it has, then by its distinct words."""
     words = {cell for cell in cells if cell.lower() != cell.upper() or cell in wanted}
     return len({name for name in map(plain_name, words) if name in wanted}), len(words)

@@ -11,22 +11,22 @@ import pyarrow.compute as pc
 from prsladder.arguments import nearest, quoted
 from prsladder.errors import DataError, InputError, PrsladderError
 from prsladder.study.inputs.files import containers
-from prsladder.study.inputs.files.column import BLANKS, Column, Mask, Origin, as_mask, matches
+from prsladder.study.inputs.files.column import BLANKS, Column, FileContext, Mask, as_mask, matches
 from prsladder.study.inputs.files.delimited import open_delimited
 from prsladder.study.inputs.files.numbers import as_numbers
-from prsladder.study.inputs.files.source import Batch, Source, plain_name, positions_of
+from prsladder.study.inputs.files.source import Batch, OpenedFile, plain_name, positions_of
 from prsladder.study.plan.mapping import DataFile, Filter
 
-# A spreadsheet's guard for leading zeros, and quotes that a blank after the delimiter hid from the parser.
+# Quotes that the parser leaves: those of ="0042", which keeps zeros in Excel, and those after a blank.
 WRAPPED = r'^=?"([^"]*)"$'
 SUMMARY_ROW = "(?i)(grand )?totals?|sum|mean|average"
 UNDECODED = "\ufffd"
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     spec: DataFile
-    source: Source
+    source: OpenedFile
     id_position: int
 
     @property
@@ -62,11 +62,13 @@ class Table:
         return [pa.concat_arrays([empty, *(part[k] for part in parts)]) for k in range(len(needed))]
 
     def column(self, position: int, cells: pa.Array, others: Batch) -> Column:
-        origin = Origin(self.spec, self.source.delimiter, others)
-        return Column(self.source.header[position], cells, origin, self.source.value_labels.get(position, {}))
+        context = FileContext(self.spec, self.source.delimiter, others)
+        return Column(
+            self.source.header[position], cells, context, self.source.value_labels.get(position, {})
+        )
 
     def _data_rows(self, batch: Batch) -> Mask:
-        """All but empty rows, a row of totals, and the headers that joining files end to end leaves."""
+        """Leave out empty rows, a row of totals, and the repeated headers of concatenated files."""
         id_name = self.source.header[self.id_position]
         if any(pc.any(pc.match_substring(cells, UNDECODED)).as_py() for cells in batch):
             raise other_encoding(self.spec)
@@ -81,7 +83,7 @@ def other_encoding(spec: DataFile) -> DataError:
     )
 
 
-def open_source(spec: DataFile, wanted: Collection[str]) -> Source:
+def open_source(spec: DataFile, wanted: Collection[str]) -> OpenedFile:
     """Open a file by its format. The names in `wanted` tell its header from a title above it."""
     path, suffix = spec.file, spec.file.suffix.lower()
     wanted = set(map(plain_name, wanted))
@@ -101,23 +103,23 @@ def open_source(spec: DataFile, wanted: Collection[str]) -> Source:
         return open_delimited(spec, wanted)
 
 
-def open_table(spec: DataFile, cohort_id: str, wanted: Collection[str]) -> Table:
+def open_table(spec: DataFile, cohort_id: str, wanted: Collection[str]) -> InputTable:
     old_names = [old for old, new in spec.rename.items() if new == cohort_id]
     ids = [spec.id] if spec.id else [*old_names, cohort_id, "IID"]
     source = open_source(spec, [*ids, *wanted, *spec.rename, *spec.filters, *spec.split])
     name = next((name for name in ids if positions_of(name, source.header)), None)
     if name is None:
-        # With no id, the line taken for the header may be a person's row.
+        # The line taken for the header may be a person's row, so it stays out of the public wording.
         public = (
             f"'{spec.file.name}' has no id column {' or '.join(map(repr, dict.fromkeys(ids)))}. "
             "Name it in `cohort.id`, or with `id:` beside `file:`. The file needs a header line."
         )
         raise DataError(f"{public} Its columns seem to be {quoted(source.header[:30])}.", public)
-    table = Table(spec, source, 0)
+    table = InputTable(spec, source, 0)
     return replace(table, id_position=table.position(name, "id"))
 
 
-def renamed_header(table: Table, rename: Mapping[str, str]) -> list[str]:
+def renamed_header(table: InputTable, rename: Mapping[str, str]) -> list[str]:
     new = {table.position(old, "rename"): name for old, name in rename.items()}
     return [new.get(position, name) for position, name in enumerate(table.source.header)]
 

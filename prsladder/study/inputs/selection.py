@@ -1,0 +1,69 @@
+"""Who is in a study: the persons who pass `filters` and have a first diagnosis."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from prsladder.errors import DataError, InputError, warn
+from prsladder.study.inputs.dated_follow_up import diagnosed, follow_up_from_dates
+from prsladder.study.inputs.files.column import Column, Mask, spellings
+from prsladder.study.inputs.files.table import passes
+from prsladder.study.inputs.joined import Joined
+from prsladder.study.inputs.variables import Variables
+from prsladder.study.plan.mapping import Dates, Filter
+
+
+def selected(variables: Variables, joined: Joined) -> tuple[Joined, pd.DataFrame]:
+    """The persons in the study, and how many each step removed."""
+    steps = [("read", 0, len(joined))]
+
+    def keep(step: str, rows: Mask, message: str) -> Joined:
+        if not rows.any():
+            raise DataError(message)
+        steps.append((step, int((~rows).sum()), int(rows.sum())))
+        return joined.select(rows)
+
+    dates = variables.parameters.cohort.dates
+    if variables.filters or variables.age_filters:
+        rows = pass_filters(variables, joined)
+        if dates and variables.age_filters and rows.any():
+            rows[rows] = _of_age(variables.age_filters, dates, joined.select(rows))
+        joined = keep("filters", rows, "No person passes `filters`. Compare its values with the data's.")
+    if dates:
+        message = "No person has a diagnosis before the end of follow-up. Check `cohort.dates`."
+        joined = keep("no_diagnosis", diagnosed(dates, joined), message)
+    return joined, pd.DataFrame(steps, columns=["step", "n_removed", "n_left"])
+
+
+def pass_filters(variables: Variables, joined: Joined) -> Mask:
+    """Who passes the filters on columns, with a diagnosis or without."""
+    rows = np.ones(len(joined), bool)
+    for name, rule in variables.filters.items():
+        levels = variables.levels.get(name, {})
+        for key, values in (("include", rule.include), ("exclude", rule.exclude)):
+            if values and not joined.values(name, _passes, rule=Filter(include=values), levels=levels).any():
+                warn(f"No person has any of the values that `filters` lists to {key} for '{name}'.")
+        rows &= joined.values(name, _passes, rule=rule, levels=levels)
+    return rows
+
+
+def _of_age(filters: Mapping[str, Filter], dates: Dates, joined: Joined) -> Mask:
+    """Filters on the ages that dates give. A person with no such age is left for a later step to count."""
+    ages = follow_up_from_dates(dates, joined).ages
+    rows = np.ones(len(joined), bool)
+    for name, rule in filters.items():
+        if rule.include is not None or rule.exclude:
+            raise InputError(f"`filters.{name}` is an age that dates give. Use only `min` and `max` for it.")
+        rows &= rule.in_range(ages[name]) | np.isnan(ages[name])
+    return rows
+
+
+def _passes(column: Column, rule: Filter, levels: Mapping[str, str | None]) -> Mask:
+    """A filter may name a code, or the level that the code stands for."""
+    named = {code: level for code, level in levels.items() if level}
+    known = spellings(named)
+    cells = column.factorized()[1] if named else []
+    labels = {cell: named[code] for cell in cells if (code := column.code_of(cell, known))}
+    return passes(replace(column, value_labels=column.value_labels | labels), rule)

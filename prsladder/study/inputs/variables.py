@@ -1,0 +1,132 @@
+"""The columns that one plan needs, and what its `missing`, `levels`, `categories` and `filters` say of each."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from prsladder.arguments import nearest, quoted
+from prsladder.errors import InputError
+from prsladder.study.inputs.files.dates import fixed_date
+from prsladder.study.inputs.files.loaded import ColumnUse
+from prsladder.study.inputs.follow_up import AGES
+from prsladder.study.plan.mapping import CohortKeys
+from prsladder.study.plan.parameters import Parameters
+
+BIRTH_YEAR = "birth_year"  # with dates, this covariate need not be in a file
+Levels = Mapping[str, list[str] | None]
+
+
+class Variables:
+    """The plan may name a variable or its column. Here `missing`, `filters` and `levels` are by column.
+
+    At a site that validates a model, `model_levels` says which covariates to read and which are categories.
+    """
+
+    def __init__(self, parameters: Parameters, model_levels: Levels | None = None) -> None:
+        keys = parameters.cohort
+        self.parameters, self.model_levels = parameters, model_levels
+        unused = parameters.local_covariates if parameters.model else []
+        names = [n for n in keys.covariates if n not in unused] if model_levels is None else model_levels
+        self.covariates = {name: keys.covariates[name] for name in names}
+        self.subgroups = {
+            name: keys.covariates.get(name, name) if column == name else column
+            for name, column in parameters.subgroups.items()
+        }
+        ages = {key: getattr(keys, key) for key in AGES if getattr(keys, key)}
+        self.column_of = {**ages, **self.subgroups, **keys.covariates, **keys.scores}
+        self.missing = self.by_column(parameters.missing)
+        self.filters = self.by_column(parameters.filters)
+        self.age_filters = {
+            name: self.filters.pop(name) for name in _dated_ages(keys) if name in self.filters
+        }
+        self.levels = self.by_column({name: {} for name in parameters.categories}) | self.by_column(
+            parameters.levels
+        )
+        self.follow_up = _follow_up_columns(keys)
+        self.anchor = next(iter(self.follow_up))  # the file that holds this column lists the persons
+        self._check_roles()
+        self.columns = self._columns()
+
+    def by_column(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {self.column_of.get(name, name): value for name, value in given.items()}
+
+    def _check_roles(self) -> None:
+        keys = self.parameters.cohort
+        roles = [keys.id, *self.follow_up, *keys.scores.values(), *self.covariates.values()]
+        birth = [keys.dates.birth.year] if keys.dates else []  # also a usual covariate
+        if twice := [name for name, n in Counter(roles).items() if n > 1 + (name in birth)]:
+            raise InputError(
+                f"The column {quoted(twice)} has two roles under `cohort`. Name each column once."
+            )
+
+    def _columns(self) -> dict[str, ColumnUse]:
+        keys = self.parameters.cohort
+        used = (
+            dict.fromkeys(self.covariates.values(), "cohort.covariates")
+            | dict.fromkeys(self.filters, "filters")
+            | dict.fromkeys(self.subgroups.values(), "subgroups")
+            | dict.fromkeys(keys.scores.values(), "cohort.scores")
+            | self.follow_up
+        )
+        status = [code for codes in keys.status_codes.model_dump().values() for code in codes]
+        # Until the model to validate is opened, it is not known which covariates it needs.
+        undecided = bool(self.parameters.model) and self.model_levels is None
+        return {
+            column: ColumnUse(
+                key,
+                missing=tuple(self.missing[column]) if column in self.missing else None,
+                literal=(*self.levels.get(column, ()), *(status if column == keys.status else ())),
+                optional=key == "cohort.covariates" and (undecided or self.is_derived(column)),
+            )
+            for column, key in used.items()
+        }
+
+    def is_derived(self, column: str) -> bool:
+        """Whether the dates give this covariate, if no file has it."""
+        return bool(self.parameters.cohort.dates) and column == BIRTH_YEAR
+
+
+def _dated_ages(keys: CohortKeys) -> list[str]:
+    if not keys.dates:
+        return []
+    return ["age_at_diagnosis", "age_at_recruitment"] if keys.dates.recruitment else ["age_at_diagnosis"]
+
+
+def _follow_up_columns(keys: CohortKeys) -> dict[str, str]:
+    """The columns that state the follow-up, each with its key."""
+    if not (dates := keys.dates):
+        named = {key: getattr(keys, key) for key in (*AGES, "time_to_exit", "status", "competing")}
+        return {column: f"cohort.{key}" for key, column in named.items() if column}
+    lists: dict[str, Sequence[str | None]] = {
+        "birth": [dates.birth.date, dates.birth.year, dates.birth.month],
+        "diagnosis": dates.diagnosis,
+        "event": dates.event,
+        "death": dates.death,
+        "recruitment": [dates.recruitment],
+        "end": [name for name in dates.end if fixed_date(name) is None],
+        "event_flag": [dates.event_flag],
+    }
+    return {column: f"cohort.dates.{key}" for key, columns in lists.items() for column in columns if column}
+
+
+def require_names_are_used(plans: Sequence[Variables]) -> None:
+    """A name under `missing`, `levels` or `categories` is a slip, unless one of the analyses uses it."""
+    used: set[str] = set()
+    grouped: set[str] = set()
+    for plan in plans:
+        named = set(plan.parameters.cohort.covariates) | set(plan.parameters.cohort.covariates.values())
+        named |= {*plan.subgroups, *plan.subgroups.values(), *plan.filters}
+        grouped |= named
+        used |= {*named, *plan.columns, *plan.column_of}
+    for plan in plans:
+        _require_used("`missing`", plan.missing, used, "column that the study uses")
+        _require_used("`levels` or `categories`", plan.levels, grouped, "covariate, subgroup or filter")
+
+
+def _require_used(key: str, names: Iterable[str], used: Collection[str], what: str) -> None:
+    for name in names:
+        if name not in used:
+            raise InputError(
+                f"{key} names '{name}', which is no {what}.{nearest(name, sorted(used))} "
+                "Correct it, or move it under the site that has this column."
+            )
