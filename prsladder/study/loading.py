@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
 from prsladder.arguments import nearest
 from prsladder.errors import DataError, InputError, PrsladderWarning
+from prsladder.study.inputs.biobank import read_biobank
 from prsladder.study.inputs.site import StudyInputs, read_external_inputs, read_inputs
 from prsladder.study.plan.parameters_file import PlannedAnalysis, SitePlan, output_folder, site_names
 from prsladder.study.release.folder import MODEL, read_release
@@ -50,22 +51,27 @@ def load_analyses(
     plan: SitePlan, path: str | PathLike[str], out: str | PathLike[str] | None, with_models: bool = True
 ) -> list[LoadedAnalysis]:
     """Without models, an analysis that validates one is read under the site's own rules."""
+    for planned in plan.analyses if with_models else []:  # a faulty `model` should not wait for the files
+        with suppress(DataError):
+            _model(path, planned, out)
     loaded = []
+    with recorded_warnings() as about_files:
+        biobank = read_biobank([planned.parameters for planned in plan.analyses])
     for planned in plan.analyses:
         inputs: StudyInputs | DataError
         with recorded_warnings() as raised:
             try:
                 model = _model(path, planned, out) if with_models else None
                 inputs = (
-                    read_external_inputs(planned.parameters, *model)
+                    read_external_inputs(planned.parameters, *model, biobank)
                     if model
-                    else read_inputs(planned.parameters)
+                    else read_inputs(planned.parameters, biobank)
                 )
             except DataError as error:
                 if not plan.has_overview:
                     raise
                 inputs = error.with_traceback(None)
-        loaded.append(LoadedAnalysis(planned, inputs, raised))
+        loaded.append(LoadedAnalysis(planned, inputs, [*about_files, *raised]))
     return loaded
 
 

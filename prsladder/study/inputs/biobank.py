@@ -37,7 +37,6 @@ class Biobank:
     """The files in memory. Plans that agree on a file, a join or a column's missing codes share that work."""
 
     def __init__(self, plans: Sequence[Variables]) -> None:
-        require_names_are_used(plans)
         self._wanted = {name for plan in plans for name in plan.columns}
         self._files: dict[tuple[str, str], LoadedFile] = {}
         self._rows, self._check_match = cache(_rows), cache(_check_match)
@@ -46,6 +45,7 @@ class Biobank:
         for plan in plans:
             for file, position in self._locate(plan)[1].values():
                 positions[file].add(position)
+        require_names_are_used(plans, [name for file in self._files.values() for name in file.header])
         for file in self._files.values():
             file.load(positions[file])
 

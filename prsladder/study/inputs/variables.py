@@ -8,6 +8,7 @@ from prsladder.arguments import nearest, quoted
 from prsladder.errors import InputError
 from prsladder.study.inputs.files.dates import fixed_date
 from prsladder.study.inputs.files.loaded import ColumnUse
+from prsladder.study.inputs.files.source import positions_of
 from prsladder.study.inputs.follow_up import AGES
 from prsladder.study.plan.mapping import CohortKeys
 from prsladder.study.plan.parameters import Parameters
@@ -25,6 +26,8 @@ class Variables:
     def __init__(self, parameters: Parameters, model_levels: Levels | None = None) -> None:
         keys = parameters.cohort
         self.parameters, self.model_levels = parameters, model_levels
+        # Until the model to validate is opened, it is not known which covariates it needs.
+        self.awaits_model = bool(parameters.model) and model_levels is None
         unused = parameters.local_covariates if parameters.model else []
         names = [n for n in keys.covariates if n not in unused] if model_levels is None else model_levels
         self.covariates = {name: keys.covariates[name] for name in names}
@@ -69,14 +72,12 @@ class Variables:
             | self.follow_up
         )
         status = [code for codes in keys.status_codes.model_dump().values() for code in codes]
-        # Until the model to validate is opened, it is not known which covariates it needs.
-        undecided = bool(self.parameters.model) and self.model_levels is None
         return {
             column: ColumnUse(
                 key,
                 missing=tuple(self.missing[column]) if column in self.missing else None,
                 literal=(*self.levels.get(column, ()), *(status if column == keys.status else ())),
-                optional=key == "cohort.covariates" and (undecided or self.is_derived(column)),
+                optional=key == "cohort.covariates" and (self.awaits_model or self.is_derived(column)),
             )
             for column, key in used.items()
         }
@@ -109,13 +110,15 @@ def _follow_up_columns(keys: CohortKeys) -> dict[str, str]:
     return {column: f"cohort.dates.{key}" for key, columns in lists.items() for column in columns if column}
 
 
-def require_names_are_used(plans: Sequence[Variables]) -> None:
+def require_names_are_used(plans: Sequence[Variables], in_files: Sequence[str]) -> None:
     """A name under `missing`, `levels` or `categories` is a slip, unless one of the analyses uses it."""
     used: set[str] = set()
     grouped: set[str] = set()
     for plan in plans:
         named = set(plan.parameters.cohort.covariates) | set(plan.parameters.cohort.covariates.values())
         named |= {*plan.subgroups, *plan.subgroups.values(), *plan.filters}
+        if plan.awaits_model:
+            named |= {name for name in [*plan.missing, *plan.levels] if positions_of(name, in_files)}
         grouped |= named
         used |= {*named, *plan.columns, *plan.column_of}
     for plan in plans:
