@@ -1,9 +1,10 @@
 -- Runs before Quarto numbers anything: completes the figures, and mends references to whatever
 -- a copy of the template has left out.
 
+-- It floats if the other figures do, so that the pages of one figure stay in order.
 local function floating(block)
   if not quarto.doc.is_format("typst") then return { block } end
-  return { pandoc.RawBlock("typst", "#place(bottom + center, float: true)["), block, pandoc.RawBlock("typst", "]") }
+  return { pandoc.RawBlock("typst", '#figure(kind: "quarto-float-fig", supplement: none, numbering: none)['), block, pandoc.RawBlock("typst", "]") }
 end
 
 -- On paper, a figure that is taller than a page comes as several images. The last has the caption.

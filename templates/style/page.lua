@@ -77,7 +77,7 @@ function Pandoc(document)
       div.attributes["custom-style"] = "Stamp"
       return format == "typst" and {} or div
     elseif div.classes:includes("contents") then
-      if format == "typst" then return pandoc.RawBlock("typst", "#contents()") end
+      if format == "typst" then return pandoc.RawBlock("typst", "#show: contents") end
       return format == "openxml" and word_contents(document) or {}
     elseif div.classes:includes("sources") and format == "typst" then
       return { pandoc.RawBlock("typst", "#sources["), div, pandoc.RawBlock("typst", "]") }

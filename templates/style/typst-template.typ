@@ -23,9 +23,6 @@
   show table: set par(justify: false, leading: 0.4em)
   show figure.where(kind: "quarto-float-tbl"): set text(size: 9pt)
   show figure: set block(above: 1.4em, below: 1.4em)
-  // A figure that does not fit on its page waits for the next, and the text goes on. At the bottom, it never
-  // comes before the text that refers to it.
-  show figure.where(kind: "quarto-float-fig"): set figure(placement: bottom)
   // Only a short table is kept whole: a longer one would leave a gap, or overprint its last rows.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
   show figure.where(kind: "quarto-float-tbl"): it => layout(page => {
@@ -44,7 +41,8 @@
   body
 }
 
-#let contents() = {
+// The contents, and the pages that follow the summary.
+#let contents(rest) = {
   pagebreak(weak: true)
   heading(numbering: none, outlined: false)[Contents]
   layout(page => {
@@ -53,6 +51,10 @@
     let height = measure(entries, width: page.width / 2 - 0.5cm).height / 2 + 0.6cm
     block(height: height, columns(2, gutter: 1cm, entries))
   })
+  // A figure that does not fit on its page waits for the next, and the text goes on. At the bottom, it never
+  // comes before the text that refers to it.
+  show figure.where(kind: "quarto-float-fig"): set figure(placement: bottom)
+  rest
 }
 
 #let sources(body) = {

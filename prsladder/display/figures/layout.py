@@ -40,7 +40,7 @@ from prsladder.errors import warn
 MARGIN = 0.06
 TICKS = 0.19  # room for the tick labels under a panel
 LEFT_AXIS = 0.55  # room for the tick labels and the title beside a panel
-TALLEST_PANEL = 2.3  # so that a wide figure leaves room on its page
+TALLEST_PANEL, TALLEST_SQUARE = 2.3, 2.7  # so that a wide figure leaves room on its page
 _HANDLE = 2.4  # length of a legend's sample line, in ems
 
 
@@ -151,7 +151,7 @@ class FigureLayout:
     ) -> list[Axes]:
         """Rows of panels that fill the width, with one title for each axis. `aspect` is height / width."""
         width = (self.width - left - right - gap * (columns - 1)) / columns
-        height = width if aspect == 1 else min(aspect * width, TALLEST_PANEL)
+        height = min(aspect * width, TALLEST_SQUARE if aspect == 1 else TALLEST_PANEL)
         panels: list[Axes] = []
         for first in range(0, len(titles), columns):
             if first:
