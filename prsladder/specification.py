@@ -14,6 +14,7 @@ SEPARATOR = "+"
 MAX_BLOCKS = 50  # scores, and again blocks of covariates
 MAX_SUBSET_BLOCKS = 8
 MAX_MODELS = 2**MAX_SUBSET_BLOCKS
+_FEW_MODELS = 8
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,15 @@ class LadderSpec:
         if len(set(typed)) < len(typed):
             raise InputError(f"The model '{name}' names a part twice. Give each once.")
         return ModelSpec(tuple(block for block in self.blocks if block.name in typed))
+
+    def main_names(self, also: Collection[str]) -> list[str]:
+        """The models that a large ladder leads with: the base, each block alone, the full model, and `also`."""
+        few = len(self.models) < _FEW_MODELS
+        return [m.name for m in self if few or len(m.blocks) <= 1 or m == self.full or m.name in also]
+
+    def own_model(self, score: str) -> str:
+        """The model of a score alone or, if the ladder lacks that, the full one."""
+        return score if score in self._by_name else self.full.name
 
     def keeping(self, names: Collection[str]) -> "LadderSpec":
         return LadderSpec(self.blocks, tuple(model for model in self if model.name in names))

@@ -11,6 +11,7 @@ from prsladder.display.figures.overview import draw_gradients, draw_hazard_ratio
 from prsladder.display.figures.pooled import draw_pooled
 from prsladder.display.figures.predictiveness import draw_marker_predictiveness, draw_predictiveness
 from prsladder.display.figures.risk_curves import draw_risk, draw_stacked
+from prsladder.display.figures.score_spline import draw_score_spline
 from prsladder.display.figures.stability import draw_stability
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "draw_predictiveness",
     "draw_risk",
     "draw_score_distributions",
+    "draw_score_spline",
     "draw_stability",
     "draw_stacked",
     "draw_subgroups",

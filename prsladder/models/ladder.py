@@ -197,9 +197,11 @@ def placed_terms(fitter: Fitter, scores: Sequence[str]) -> Design:
     return placed
 
 
-def fit_plain(cohort: Cohort, spec: LadderSpec, spline_df: dict[str, int], design: str) -> Ladder:
-    """The cause-specific models, without options."""
-    fitter, everyone = Fitter(cohort, spline_df, design), np.ones(len(cohort.data))
+def fit_plain(
+    cohort: Cohort, spec: LadderSpec, spline_df: dict[str, int], design: str, competing: bool = True
+) -> Ladder:
+    """The cause-specific models, without options. That of the competing event can be left out."""
+    fitter, everyone = Fitter(cohort, spline_df, design, competing), np.ones(len(cohort.data))
     placed, scale = placed_terms(fitter, spec.scores), fitter.kaplan_meier_scale()
     rungs = terms_by_model(spec, fitter.terms)
     uncentred = np.array(
@@ -222,16 +224,16 @@ def fit_plain(cohort: Cohort, spec: LadderSpec, spline_df: dict[str, int], desig
                 rows.append({"model": model.name, "scores": scores, "n_scores": len(scores), **described})
         _warn_of_few_events(by_cause[-1][spec.models.index(spec.full)])
 
-    models, competing = by_cause[0], by_cause[1] if cohort.has_competing else None
-    if competing:
-        models = [replace(model, competing=other) for model, other in zip(models, competing, strict=True)]
+    models, both = by_cause[0], len(by_cause) > 1
+    if both:
+        models = [replace(model, competing=other) for model, other in zip(*by_cause, strict=True)]
     estimates = [dict(zip(rungs, map(_estimates, fitted), strict=True)) for fitted in by_cause]
     return Ladder(
         models=dict(zip(rungs, models, strict=True)),
         spec=spec,
         table=pd.DataFrame(rows),
         coefficients=coefficient_table(estimates[0]),
-        competing_coefficients=coefficient_table(estimates[1]) if competing else None,
+        competing_coefficients=coefficient_table(estimates[1]) if both else None,
         proportional_hazards=proportional_hazards_table(score_tests),
         cohort=cohort,
         design=design,
@@ -274,7 +276,7 @@ def with_options(plain: Ladder, options: HazardOptions) -> Ladder:
         ph_p_value = float(chi_square_p(*tests.test(np.flatnonzero(np.isfinite(found.coefficients)))))
         rows.append({"loglik": found.loglik, "aic": aic, "ph_p_value": ph_p_value})
     competing = None
-    if plain.cohort.has_competing and follow_up.events(2).any():
+    if plain.competing_coefficients is not None and follow_up.events(2).any():
         competing = {model.name: found for model, _, found in _fits_under_options(plain, follow_up, 2)}
     return replace(
         plain,

@@ -68,9 +68,10 @@ def _clusters(given: Any, cohort: Cohort) -> Integers:
         given = families(cohort.data["id"], given)
     codes = pd.factorize(column_of("cluster", given, cohort))[0]
     codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
-    if codes.max() == 0:
+    if 2 * np.bincount(codes).max() > len(codes):
         raise DataError(
-            "`cluster` is the same for all persons, so there are no robust errors. Check its column."
+            "One value of `cluster` holds most persons, so there are no robust errors. "
+            "If it means no family, as 0 does in PLINK, make it a missing value."
         )
     if codes.max() + 1 < _FEW_CLUSTERS:
         warn(

@@ -175,7 +175,11 @@ def standardized_risk(
     replicates and the interval their 2.5 and 97.5% quantiles. `assess_all` explains `execution`.
     """
     arguments.choice("score", score, require_ladder(ladder).cohort.rules.score_names)
-    models = {score: arguments.choice("model", score if model is None else model, ladder.models)}
+    models = {
+        score: arguments.choice(
+            "model", ladder.spec.own_model(score) if model is None else model, ladder.models
+        )
+    }
     if score not in ladder.spec.parse(models[score]).scores:
         raise InputError(f"The model '{model}' does not have the score '{score}'. Name one that has.")
     results = standardized_risks(

@@ -24,6 +24,7 @@ MAX_EFFECTS = 400  # scores times subgroups
 class SubgroupEffects(Result):
     coefficients: pd.DataFrame
     tests: pd.DataFrame
+    trends: pd.DataFrame
 
 
 def bands_of(values: Any, cuts: Sequence[float]) -> pd.Categorical:
@@ -57,8 +58,8 @@ def compare_subgroups(
     subgroup, and common covariate effects (Therneau and Grambsch 2000, section 3.2). Each test makes one score's
     effect common: by the likelihood ratio or, where the ladder's errors are robust, by Wald.
 
-    With `bands`, `groups` holds numbers, which are cut at these values. Bands, and any ordered categorical, also get a
-    test of trend: that the log hazard ratio changes by `trend_estimate` from each group to the next.
+    With `bands`, `groups` holds numbers, which are cut at these values. Bands, and any ordered categorical, also get
+    `trends`: the factor by which the hazard ratio changes from each group to the next, and its test.
     """
     chosen, given = require_ladder(ladder).with_scores(model), _labels(ladder, groups, bands)
     labels, scores, inside = given.remove_unused_categories(), chosen.scores, np.flatnonzero(given.codes >= 0)
@@ -87,7 +88,7 @@ def compare_subgroups(
     def fit(*terms: int) -> Estimates:
         return regression.estimates("by subgroup", terms, adjusted)
 
-    separate, tests = fit(*effects.ravel()), []
+    separate, tests, trends = fit(*effects.ravel()), [], []
     for k, score in enumerate(scores if n_groups > 1 else []):
         others = [common[k], *np.delete(effects, k, axis=1).ravel()]
         reduced = fit(*others)
@@ -104,9 +105,19 @@ def compare_subgroups(
         )
         if given.ordered:
             trend = fit(by_rank[k], *others)
-            chisq, slope = trend.test_against(reduced)[0], trend.columns(1)
-            tests[-1] |= {f"trend_{name}": slope[name][0] for name in ("estimate", "se")}
-            tests[-1] |= {"trend_chisq": chisq, "trend_p_value": chi_square_p(chisq, 1)}
+            chisq, slope = (
+                trend.test_against(reduced)[0],
+                {name: x[0] for name, x in trend.columns(1).items()},
+            )
+            trends.append(
+                {
+                    "model": chosen.name,
+                    "term": score,
+                    "chisq": chisq,
+                    **slope,
+                    "p_value": chi_square_p(chisq, 1),
+                }
+            )
     coefficients = {
         "subgroup": np.repeat(labels.categories, len(scores)),
         "model": chosen.name,
@@ -116,4 +127,6 @@ def compare_subgroups(
         **separate.columns(effects.size),
     }
     no_tests = pd.DataFrame(columns=["model", "term", "chisq", "df", "p_value"])
-    return SubgroupEffects(pd.DataFrame(coefficients), pd.DataFrame(tests) if tests else no_tests)
+    return SubgroupEffects(
+        pd.DataFrame(coefficients), pd.DataFrame(tests) if tests else no_tests, pd.DataFrame(trends)
+    )

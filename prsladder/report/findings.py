@@ -15,6 +15,7 @@ from prsladder.errors import InputError
 from prsladder.report.exhibits import FigureExhibit
 from prsladder.report.labels import capitalized, mid_sentence
 from prsladder.specification import LadderSpec, blocks_of, split_name
+from prsladder.study.plan.ladder_keys import band_name, planned_ladder
 from prsladder.study.release.facts import Facts
 from prsladder.study.release.folder import REMEDY, Release
 
@@ -76,7 +77,7 @@ class _ReportWording(Wording):
     def model(self, model: str) -> str:
         if model == self.spec.base.name:
             return "Base"
-        if model == self.spec.full.name and len(self.spec.scores) > 2:
+        if model == self.spec.full.name and len(self.spec.blocks) > 2:
             return "All scores" if len(self.spec.scores) == len(self.spec.blocks) else "Full model"
         return " + ".join(map(self.name, split_name(model)))
 
@@ -89,17 +90,23 @@ class _ReportWording(Wording):
 
 def _planned_facts(plan: Mapping[str, Any]) -> Facts:
     """A pooled release records no run of its own, so its facts are those of the plan that the sites shared."""
-    spec = LadderSpec.all_subsets(blocks_of(plan["scores"]))
+    spec = planned_ladder(plan["ladder"], plan["scores"], plan["pairs"])
     pairs = [(spec.parse(full).name, spec.parse(reduced).name) for full, reduced in plan["pairs"] or []]
-    main = {spec.base.name, *spec.scores, spec.full.name, *(model for pair in pairs for model in pair)}
     return Facts(
+        blocks=spec.covariate_blocks,
         models=spec.names,
-        main_models=[model for model in spec.names if model in main],
+        main_models=spec.main_names([model for pair in pairs for model in pair]),
         pairs=pairs,
         delayed_entry=plan["index"] == "recruitment" and plan["prevalent"] == "keep",
         spline_df=plan["ladder"]["spline_df"] or {},
         **{key: plan[key] for key in ("scores", "signs", "competing", "index", "horizons", "thresholds")},
     )
+
+
+def _with_bands(labels: dict[str, str], plan: Mapping[str, Any]) -> dict[str, str]:
+    """The bands of a number go by its label."""
+    known = {"age_t1": "Age at diagnosis"} | labels
+    return {band_name(name): known.get(name, name) for name in plan.get("bands", {})} | labels
 
 
 def recorded(fact: T | None) -> T:
@@ -118,13 +125,14 @@ class Findings:
         self.plan: dict[str, Any] = manifest["plan"]
         self.facts = facts = release.facts if release.facts.models else _planned_facts(self.plan)
         self.reporting: dict[str, Any] = manifest.get("reporting") or {}
-        self.labels: dict[str, str] = manifest.get("labels") or {}
+        self.labels: dict[str, str] = _with_bands(manifest.get("labels") or {}, self.plan)
         self.event_labels: dict[str, str] = (
             _DEFAULT_EVENTS | (manifest.get("event_labels") or {}) | facts.event_labels
         )
         self.unit: str = self.plan["time_unit"]
         self.covariates: list[str] = [*self.plan["covariates"], *self.plan["local_covariates"]]
-        self.spec = LadderSpec.of_names(blocks_of(facts.scores), facts.models)
+        self.spec = LadderSpec.of_names(blocks_of(facts.scores, facts.blocks), facts.models)
+        self.base_covariates = [name for name in self.covariates if name not in self.spec.full.variables]
         self.base_model, self.full_model = self.spec.base.name, self.spec.full.name
         self.scores, self.models, self.main_models = facts.scores, facts.models, facts.main_models
         self.competing, self.horizons = facts.competing, facts.horizons

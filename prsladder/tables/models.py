@@ -8,6 +8,7 @@ from prsladder.tables.declaration import (
     ResultColumn,
     ResultTable,
     key_columns,
+    private_columns,
     private_table,
 )
 from prsladder.tables.kinds import Kind
@@ -61,6 +62,25 @@ LADDER_TESTS = ResultTable(
     ],
     rules="all_events",
 )
+_TEST = [ResultColumn("chisq", "χ²", decimals=1), _DF, P_VALUE]
+_BEHIND = private_columns("n", "n_events")
+PROPORTIONAL_HAZARDS = ResultTable("proportional_hazards", ["model", "term"], _TEST, rules="all_events")
+PERIOD_COEFFICIENTS = ResultTable(
+    "period_coefficients", ["term", "start", "end"], [*_BEHIND, *HAZARD_RATIO], rules="own_counts"
+)
+SCORE_SPLINE = ResultTable(
+    "score_spline", ["term", "score_value"], [*_BEHIND, *HAZARD_RATIO], rules="own_counts"
+)
+SCORE_SPLINE_TESTS = ResultTable("score_spline_tests", ["term"], _TEST, rules="all_events")
+QUANTILE_COEFFICIENTS = ResultTable(
+    "quantile_coefficients",
+    ["term", "group", "from_prob", "to_prob"],
+    [*_BEHIND, *HAZARD_RATIO],
+    rules="own_counts",
+)
+TOP_COEFFICIENTS = ResultTable(
+    "top_coefficients", ["term", "cut_prob"], [*_BEHIND, *HAZARD_RATIO], rules="own_counts"
+)
 ENTRY_CHECK = ResultTable(
     "entry_check",
     [],
@@ -89,8 +109,11 @@ SUBGROUP_COEFFICIENTS = ResultTable(
 SUBGROUP_TESTS = ResultTable(
     "subgroup_tests",
     ["variable", "model", "term"],
-    [ResultColumn("chisq", "χ²", decimals=1), _DF, P_VALUE],
+    _TEST,
     rules="subgroup_tests",
+)
+SUBGROUP_TRENDS = ResultTable(
+    "subgroup_trends", ["variable", "model", "term"], [_TEST[0], *HAZARD_RATIO], rules="subgroup_tests"
 )
 CASE_MIX_MODELS = ResultTable(
     "case_mix_models",

@@ -124,7 +124,7 @@ def test_a_level_with_no_events_in_the_period_does_not_stop_the_fit():
     [
         ({"weights": WEIGHT.where(ID > 1)}, "positive number"),
         ({"weights": WEIGHT - 0.5}, "positive number"),
-        ({"cluster": 0 * ID}, "same for all"),
+        ({"cluster": ID * (ID > 300)}, "holds most persons"),
         ({"cluster": pd.DataFrame({"ID1": ["x"], "ID2": ["y"]})}, "No id"),
         ({"strata": "centre"}, "must be one of"),
         ({"strata": CENTRE[:5]}, "for each row"),
@@ -190,7 +190,8 @@ def test_hazard_ratios_by_quantile_equal_r():
 def test_bands_and_their_trend_equal_r():
     found = prsladder.compare_subgroups(plain(), "age_t1", bands=[50, 60])
     assert found.coefficients["subgroup"].unique().tolist() == ["Under 50", "50 to under 60", "60 or more"]
-    for column in ("chisq", "trend_chisq", "trend_estimate", "trend_se"):
-        assert found.tests[column][0] == pytest.approx(R["bands"][column], rel=1e-6)
+    assert found.tests["chisq"][0] == pytest.approx(R["bands"]["chisq"], rel=1e-6)
+    for column in ("chisq", "estimate", "se"):
+        assert found.trends[column][0] == pytest.approx(R["bands"][f"trend_{column}"], rel=1e-6)
     robust = prsladder.compare_subgroups(fit(cluster=FAMILY), DATA["age"], bands=[50, 60])
     assert robust.tests["chisq"][0] == pytest.approx(R["bands"]["wald"], rel=1e-6)

@@ -25,13 +25,16 @@ def draw_ladder(
     event: str = "event",
     model: Any = None,
     wording: Wording = DEFAULT_WORDING,
+    hazard: str = "cause-specific",
 ) -> StyledFigure:
     """A column of panels per score and a row of panels per event, all on one axis."""
     competing = competing_coefficients is not None
     events = selection.events(event, competing)
     models = selection.models(coefficients[coefficients["term"].isin(scores)], model)
     if len(scores) > MOST_PANELS:
-        return _draw_ladder_by_score(coefficients, competing_coefficients, scores, events, models, wording)
+        return _draw_ladder_by_score(
+            coefficients, competing_coefficients, scores, events, models, wording, hazard
+        )
     blocks = {}
     for name in events:
         frame = coefficients if competing_coefficients is None or name == "event" else competing_coefficients
@@ -48,9 +51,7 @@ def draw_ladder(
     panels = [panel for block in blocks.values() for panel in block]
     layout = FigureLayout(COLUMN_AND_A_HALF if len(scores) == 1 else PAGE, wording)
     for name, block in blocks.items():
-        layout.paragraph(
-            wording.event(name) + (" (cause-specific hazard ratios)" if competing else ""), TITLE
-        )
+        layout.paragraph(wording.event(name) + (f" ({hazard} hazard ratios)" if competing else ""), TITLE)
         draw_forest(
             layout,
             ForestRows([wording.model(m) for m in models]),
@@ -72,6 +73,7 @@ def _draw_ladder_by_score(
     events: Sequence[str],
     models: Sequence[str],
     wording: Wording,
+    hazard: str,
 ) -> StyledFigure:
     """With many scores most models lack most of them, so each score heads the rows of its own models."""
     frames = {"event": coefficients, "competing": competing_coefficients}
@@ -95,7 +97,7 @@ def _draw_ladder_by_score(
     draw_forest(layout, ForestRows(labels, headings=headings), panels, HAZARD_RATIO)
     notes = [
         "Under each score are the models that hold it, with Wald intervals.",
-        "Hazard ratios are cause-specific." if competing_coefficients is not None else "",
+        f"They are {hazard} hazard ratios." if competing_coefficients is not None else "",
         HIDDEN_NOTE if any(panel.hidden.any() for panel in panels) else "",
     ]
     return layout.finish(notes)

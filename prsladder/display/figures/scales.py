@@ -76,17 +76,25 @@ def linear(axis: Axis, ticks: int = 5, percent: bool = False) -> None:
 
 
 def log_x(axes: Axes, limits: tuple[float, float], inches: float) -> None:
-    """A logarithmic axis of ratios, with the roundest labels that have room."""
-    axes.set_xscale("log")
-    axes.set_xlim(limits)
+    axes.set(xscale="log", xlim=limits)
+    _label_ratios(axes.xaxis, limits, inches)
+
+
+def log_y(axes: Axes, limits: tuple[float, float]) -> None:
+    axes.set(yscale="log", ylim=limits)
+    _label_ratios(axes.yaxis, limits, inches=2)
+
+
+def _label_ratios(axis: Axis, limits: tuple[float, float], inches: float) -> None:
+    """Give a logarithmic axis of this length the roundest labels that have room."""
     least = 0.25 * math.log(limits[1] / limits[0]) / inches
     marks: list[float] = []
     for ratio in _ROUNDEST_FIRST:
         if limits[0] <= ratio <= limits[1] and all(abs(math.log(ratio / mark)) >= least for mark in marks):
             marks.append(ratio)
-    axes.xaxis.set_major_locator(FixedLocator(sorted(marks)))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(
+    axis.set_major_locator(FixedLocator(sorted(marks)))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(
         FuncFormatter(lambda value, _: f"{value:.1f}" if 0.1 <= value < 10 else f"{value:g}")
     )
 

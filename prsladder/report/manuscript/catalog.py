@@ -16,7 +16,7 @@ from prsladder.display.table import HIDDEN, Cell, Column, Table
 from prsladder.display.wording import Wording
 from prsladder.report.checklist import catalog_id
 from prsladder.report.manuscript.catalog_terms import MULTIPLE, broad_ancestry, cohort_id
-from prsladder.specification import split_name
+from prsladder.specification import LadderSpec, blocks_of
 from prsladder.study.release.folder import Release
 
 SheetRow = dict[str, str | Cell]
@@ -100,10 +100,19 @@ class _SampleSet:
         return pd.DataFrame() if frame is None else selection.where(frame, {**self.keys, **keys})
 
 
+_OPTIONS = {
+    "hazard": "hazard ratio of the subdistribution (Fine-Gray)",
+    "period": "hazard ratio for the time {0[0]:g} to {0[1]:g} after diagnosis",
+    "strata": "stratified",
+    "weights": "with sampling weights",
+    "cluster": "errors robust to relatedness",
+}
+
+
 class _Submission:
     def __init__(self, release: Release) -> None:
         self.results, self.facts, manifest = release.results, release.facts, release.manifest
-        self.reporting = manifest.get("reporting") or {}
+        self.reporting, self.ladder = manifest.get("reporting") or {}, manifest["plan"]["ladder"]
         self.wording = Wording(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
         self.cohort_name = self.reporting.get("cohort_name") or manifest.get("site") or ""
         self.cohort = self.reporting.get("cohort_id") or cohort_id(self.cohort_name)
@@ -123,14 +132,21 @@ class _Submission:
         terms = [self.wording.labels.get("age_t1", "age at first diagnosis")]
         if self.facts.index == "recruitment":
             terms.append("prevalent or incident diagnosis")
-        terms += map(self.wording.name, self.facts.covariates)
-        return ", ".join(terms + [self.score_id(other) for other in split_name(model) if other != score])
+        spec = LadderSpec.of_names(blocks_of(self.facts.scores, self.facts.blocks), [model])
+        rung = spec.parse(model)
+        terms += [
+            self.wording.name(name) for name in self.facts.covariates if name not in spec.left_out_of(rung)
+        ]
+        return ", ".join(terms + [self.score_id(other) for other in rung.scores if other != score])
 
     def performance(self, sample: _SampleSet, score: str, model: str) -> SheetRow:
         ratio = sample.rows(tables.LADDER_COEFFICIENTS, tables.SUBGROUP_COEFFICIENTS, model=model, term=score)
         comments = ["Cause-specific Cox model" if self.facts.competing else "Cox model"]
         if len(ratio):
             comments.append("hazard ratio per SD of the score as deposited")
+            comments += [
+                words.format(self.ladder[key]) for key, words in _OPTIONS.items() if key in self.ladder
+            ]
         line: SheetRow = {"Hazard Ratio (HR)": _estimate(_as_deposited(ratio, self.facts.signs[score]), "hr")}
         origin = "entry" if self.facts.delayed_entry or self.facts.entry_lag else "diagnosis"
         others = {}

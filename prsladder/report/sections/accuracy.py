@@ -16,6 +16,7 @@ from prsladder.report.sections.common import (
     pair_columns,
     table,
 )
+from prsladder.report.sections.estimation import test_name
 
 _KEYS = ["model", "horizon"]
 
@@ -70,7 +71,7 @@ def discrimination(f: Findings) -> Iterator[Content]:
         auc, *overall = column.measures("Change in")
         concordance = column.beside(f, tables.CONCORDANCE_PAIRS, ["full", "reduced", "horizon"])
         columns = [*pair_columns(f, pairs), auc, *concordance.measures("Change in"), *overall]
-        note = "The likelihood-ratio test, and not these changes, is the test of added information."
+        note = f"The {test_name(f)}, and not these changes, is the test of added information."
         if not f.shows(tables.DISCRIMINATION_PAIRS, "delta_auc_lower"):
             note += " A corrected change has a valid interval only with the two-stage bootstrap."
         title = f"Change in discrimination with added scores, {f.evaluation}"

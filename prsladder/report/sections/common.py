@@ -132,9 +132,9 @@ def evaluation_note(evaluation: str) -> str:
     return _EVALUATIONS[evaluation]
 
 
-def adjustment(f: Findings) -> str:
-    """What every model holds besides the scores, as part of a sentence."""
-    covariates = [f.in_words(name) for name in f.covariates]
+def adjustment(f: Findings, full: bool = False) -> str:
+    """What every model holds or, with `full`, what the full model holds besides the scores, as part of a sentence."""
+    covariates = [f.in_words(name) for name in (f.covariates if full else f.base_covariates)]
     if len(covariates) > 5:
         return f"age at diagnosis and {len(covariates)} covariates"
     return series(["age at diagnosis", *covariates])

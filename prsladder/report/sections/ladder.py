@@ -10,6 +10,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, ResultRow, each_row, recorded
 from prsladder.report.prose import heading, see, sentences, series
+from prsladder.report.sections import estimation, score_effects
 from prsladder.report.sections.common import (
     TIME_SCALES,
     ResultColumns,
@@ -35,12 +36,15 @@ def ladder(f: Findings) -> Iterator[Content]:
     both = tables.LADDER_COMPETING_COEFFICIENTS in f.results
     large = len(f.main_models) < len(f.models)
     yield sentences(
-        f"The ladder has {len(f.models)} Cox models, one for each subset of the scores. Each also holds "
+        f"The ladder has {len(f.models)} Cox models, one for {estimation.which_models(f)}. Each also holds "
         f"{adjustment(f)}, and the base model holds only those.",
+        estimation.blocks(f),
         large and f"This section shows the main models; for the others, see {see('sec-appendix')}.",
         f"{see('tbl-hazard-ratios')} gives the hazard ratios per SD.",
         f.omitted("competing_coefficients"),
+        estimation.ratio_note(f),
         both
+        and not estimation.is_subdistribution(f)
         and f"They are cause-specific: a score can also change the risk of {f.event()} through its effect on "
         f"{f.event('competing')}, so both are shown.",
     )
@@ -64,8 +68,10 @@ def ladder(f: Findings) -> Iterator[Content]:
             frames[1] if both else None,
             f.scores,
             event="both" if both else "event",
+            hazard=estimation.option(f, "hazard") or "cause-specific",
         )
     yield from _tests(f)
+    yield from score_effects.shape(f)
     yield from _fit(f)
     yield from _entry(f)
 
@@ -78,7 +84,12 @@ def hazard_ratios(f: Findings, models: list[str], suffix: str = "") -> TableExhi
     for role, column in {"event": event, "competing": competing}.items():
         cause = f.event_labels[role]
         columns += [column("hr", "HR per SD", spanner=cause), column("p_value", spanner=cause)]
-    notes = [f"HR: hazard ratio, adjusted for {adjustment(f)}. Wald intervals and p-values.", sign_note(f)]
+    also = ", and for any block in the model’s name" if f.spec.covariate_blocks else ""
+    notes = [
+        f"HR: hazard ratio, adjusted for {adjustment(f)}{also}. Wald intervals and p-values.",
+        estimation.ratio_note(f),
+        sign_note(f),
+    ]
     groups = [f"Score: {f.label(term)}" for term in rows["term"]]
     title = "Hazard ratios of the scores" + (" in every model" if suffix else "")
     return table(f"hazard-ratios{suffix}", title, columns, groups=groups, notes=notes)
@@ -93,11 +104,16 @@ def tests(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableExhibit:
         ),
     ]
     groups = ["Pre-specified" if named else "Descriptive" for named in rows["prespecified"]]
-    note = (
-        "The p-values are not adjusted for multiple testing. A fall in AIC favours the larger model. "
-        "C: Harrell’s concordance over all follow-up, apparent."
+    note = sentences(
+        "The p-values are not adjusted for multiple testing.",
+        not estimation.is_robust(f) and "A fall in AIC favours the larger model.",
+        "C: Harrell’s concordance over all follow-up, apparent.",
     )
-    title = "Likelihood-ratio tests of " + ("nested models" if suffix else "added scores")
+    title = (
+        ("Robust Wald" if estimation.is_robust(f) else "Likelihood-ratio")
+        + " tests of "
+        + ("nested models" if suffix or f.spec.covariate_blocks else "added scores")
+    )
     return table(
         f"tests{suffix}", title, columns, groups=groups if any(rows["prespecified"]) else None, notes=[note]
     )
@@ -156,7 +172,7 @@ def failed_checks(f: Findings) -> list[str]:
     found = [
         full["ph_p_value"] < SIGNIFICANCE
         and f"The full model departs from proportional hazards (global {full.p('ph_p_value')}), so its "
-        "hazard ratios are averages over follow-up. The test does not say which term is the cause.",
+        "hazard ratios are averages over follow-up.",
         full["events_per_parameter"] < _FEW_EVENTS_PER_PARAMETER
         and f"The full model has fewer than {_FEW_EVENTS_PER_PARAMETER} events per coefficient.",
         full["heuristic_shrinkage"] < _MUCH_SHRINKAGE
@@ -181,6 +197,7 @@ def _fit(f: Findings) -> Iterator[Content]:
         f"against proportional hazards ({full.p('ph_p_value')}).",
     )
     yield fit(f, f.main_models)
+    yield from score_effects.over_time(f)
 
 
 def _entry(f: Findings) -> Iterator[Content]:

@@ -6,7 +6,7 @@ from prsladder import tables
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, percentile, recorded
 from prsladder.report.prose import bullet, heading, sentences, series, strong
-from prsladder.report.sections import authors, transport, usefulness
+from prsladder.report.sections import authors, estimation, score_effects, transport, usefulness
 from prsladder.report.sources import cite
 
 _DESIGNS = {
@@ -70,7 +70,8 @@ def _terms(f: Findings) -> str:
         if df > 1
     ]
     return sentences(
-        f"Every model held {series(['age at diagnosis', *map(f.in_words, f.covariates)])}.",
+        f"Every model held {series(['age at diagnosis', *map(f.in_words, f.base_covariates)])}.",
+        estimation.blocks(f),
         "Natural cubic splines, with outer knots at the 5th and 95th percentiles, were used for "
         f"{series(curved)}; other numeric terms were linear."
         if curved
@@ -99,7 +100,7 @@ def models(f: Findings) -> Iterator[Content]:
         "pooled": "Each development site fitted",
     }
     yield sentences(
-        f"{where[f.kind]} a Cox proportional-hazards model {cite('cox')} for each subset of the scores, on "
+        f"{where[f.kind]} a Cox proportional-hazards model {cite('cox')} for {estimation.which_models(f)}, on "
         f"the same persons and with Efron’s method for ties {cite('efron')}.",
         _terms(f),
         "Each score was standardized to mean 0 and SD 1 among those persons. No term was selected from the "
@@ -108,6 +109,8 @@ def models(f: Findings) -> Iterator[Content]:
         and f"A second model with the same terms was fitted for {f.event('competing')}; each cause-specific "
         f"model treats the other event as censoring {cite('putter')}.",
     )
+    yield estimation.methods(f)
+    yield score_effects.methods(f)
     if f.kind == "external":
         yield sentences(
             _DESIGNS[recorded(f.facts.design).risks], "Nothing was refitted here.", *transport.adaptations(f)
@@ -124,7 +127,7 @@ def _tests(f: Findings) -> Iterator[Content]:
             yield f"We compared the cohorts by the mean and SD of each linear predictor {cite('debray')}."
     else:
         yield sentences(
-            "Nested models were compared by likelihood-ratio tests, which are the tests of added "
+            f"Nested models were compared by {estimation.test_name(f)}s, which are the tests of added "
             f"information {cite('pepe')}.",
             "All tests are two-sided and intervals are at 95%.",
             len(f.scores) > 1

@@ -13,7 +13,7 @@ from prsladder.pool.headline import BEYOND_DOUBT, GAIN_PRIOR, HAZARD_RATIO_PRIOR
 from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, ResultRow, each_row
 from prsladder.report.prose import bullet, heading, see, sentences, series
-from prsladder.report.sections import authors, methods
+from prsladder.report.sections import authors, estimation, methods, score_effects
 from prsladder.report.sections.common import (
     MOST_MODELS_LISTED,
     POOLED_MEASURES,
@@ -114,9 +114,12 @@ def ladder(f: Findings) -> Iterator[Content]:
     drawn = f.shows(tables.POOLED_COEFFICIENTS, "hr", model=f.full_model)
     yield sentences(
         f"{see('tbl-pooled-hazard-ratios')} pools each score’s hazard ratio.",
+        estimation.blocks(f),
+        estimation.ratio_note(f),
         drawn and f"{see('fig-pooled-hazard-ratios')} shows the sites’ own estimates in the full model.",
     )
     yield _hazard_ratios(f, rows)
+    yield from score_effects.shape(f)
     yield from _subgroups(f)
 
 
@@ -142,6 +145,7 @@ def _subgroups(f: Findings) -> Iterator[Content]:
         notes=[NOTE],
     )
     yield f.figure("pooled-subgroups", f"{title}, from the full model.", draw.draw_subgroups, rows)
+    yield from score_effects.trends(f)
 
 
 def _by_setting(f: Findings, rows: pd.DataFrame) -> list[str]:

@@ -8,7 +8,7 @@ from prsladder.display import cells, draw
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, ResultRow, each_row
 from prsladder.report.prose import bullet, plural, see, sentences, series, strong
-from prsladder.report.sections import summary
+from prsladder.report.sections import estimation, summary
 from prsladder.report.sections.common import adjustment, hazard_change, sign_note
 from prsladder.report.sections.pooled import setting
 from prsladder.report.sections.verdicts import BELOW_ONE
@@ -22,9 +22,10 @@ def pooled_summary(f: Findings) -> Iterator[Content]:
         _role(f, "study", "Models were fitted"),
         _role(f, "external", "Existing models were validated"),
         developed
-        and f"Each score is adjusted for {adjustment(f)}"
+        and f"Each score is adjusted for {adjustment(f, full=True)}"
         + (f", and for the other {plural('score', len(f.scores) - 1)}" if len(f.scores) > 1 else "")
         + ".",
+        developed and estimation.ratio_note(f),
         sign_note(f),
     )
     if developed:

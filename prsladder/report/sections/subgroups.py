@@ -8,6 +8,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.prose import paragraphs, plural, see, sentences, series
+from prsladder.report.sections import estimation, score_effects
 from prsladder.report.sections.common import (
     ResultColumns,
     aligned,
@@ -49,6 +50,7 @@ def subgroups(f: Findings) -> Iterator[Content]:
     ]
     yield table("subgroups", "Size of the subgroups", columns, groups=map(f.label, rows["variable"]))
     yield from _hazard_ratios(f)
+    yield from score_effects.trends(f)
     yield from _performance(f)
 
 
@@ -87,7 +89,9 @@ def _hazard_ratios(f: Findings) -> Iterator[Content]:
     groups = [f"Score: {f.label(term)}" for term in rows["term"]]
     note = "HR: hazard ratio. The SD is that of the whole cohort."
     title = f"Hazard ratios of {f.event()} by subgroup"
-    yield table("subgroup-hazard-ratios", title, columns, groups=groups, notes=[note])
+    yield table(
+        "subgroup-hazard-ratios", title, columns, groups=groups, notes=[note, estimation.ratio_note(f)]
+    )
     caption = "Hazard ratios per SD by subgroup in the full model."
     yield f.figure("subgroups", caption, draw.draw_subgroups, effects, tests if len(tests) else None)
 

@@ -10,7 +10,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Content, FigureExhibit
 from prsladder.report.findings import Findings
 from prsladder.report.prose import fenced, link, plural, see, sentences, series, strong
-from prsladder.report.sections import checklist
+from prsladder.report.sections import checklist, estimation
 from prsladder.report.sections.common import (
     ResultColumns,
     adjustment,
@@ -86,7 +86,8 @@ def _key_numbers(f: Findings, evidence: list[Evidence]) -> Content:
             ResultColumns(tables.DISCRIMINATION_PAIRS, gains)("delta_auc", "Gain in AUC", spanner=spanner)
         )
     note = sentences(
-        f"HR: hazard ratio of {f.event()}, adjusted for {adjustment(f)}.",
+        f"HR: hazard ratio of {f.event()}, adjusted for {adjustment(f, full=True)}.",
+        estimation.ratio_note(f),
         len(f.scores) > 1 and "Adjusted p: by Holm’s method, for the number of scores.",
         f.horizons and f"The AUC is {f.evaluation}, at {f.horizon(f.horizons[-1])}.",
         sign_note(f),
@@ -187,7 +188,7 @@ def study(f: Findings) -> Iterator[Content]:
     evidence, figure = weigh(f), _figure(f)
     yield sentences(
         persons_followed(f),
-        f"We asked whether {question} helps to predict {f.event()} beyond {adjustment(f)}"
+        f"We asked whether {question} helps to predict {f.event()} beyond {adjustment(f, full=True)}"
         + (f", and beyond {series(others)}" if others else "")
         + f" ({see(figure is not None and 'fig-summary', 'tbl-summary')}).",
     )

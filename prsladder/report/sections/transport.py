@@ -8,6 +8,7 @@ from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import ResultColumns, adjustment, table
+from prsladder.report.sections.estimation import which_models
 
 
 def adaptations(f: Findings) -> list[str]:
@@ -31,7 +32,7 @@ def transport(f: Findings) -> Iterator[Content]:
     source = (made.get("model") or {}).get("site")
     yield sentences(
         f"The {len(f.models)} models were developed "
-        f"{f'at site {source}' if source else 'in another cohort'}, one for each subset of the scores. Each "
+        f"{f'at site {source}' if source else 'in another cohort'}, one for {which_models(f)}. Each "
         f"also holds {adjustment(f)}, and the base model holds only those. Their coefficients and baseline "
         "hazards were applied as they came.",
         not made.get("standardized_locally")

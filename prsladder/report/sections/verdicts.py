@@ -9,6 +9,7 @@ from prsladder import tables
 from prsladder.report.findings import Findings, ResultRow, each_row, percentile
 from prsladder.report.prose import bullet, sentences, series, strong
 from prsladder.report.sections.common import hazard_change
+from prsladder.report.sections.score_effects import period_in_words
 from prsladder.report.significance import SIGNIFICANCE, holm, p_of_interval
 
 _MOST_VERDICTS = 4  # more do not fit on the first page
@@ -59,7 +60,7 @@ def weigh(f: Findings) -> list[Evidence]:
     nested = [f.row(tables.LADDER_TESTS, full=f.full_model, reduced=f.without(s)) for s in f.scores]
     tests = [test if test.has("p_value") else wald for test, wald in zip(nested, effects, strict=True)]
     competing = of_scores(tables.LADDER_COMPETING_COEFFICIENTS)
-    proportionality = of_scores("proportional_hazards")
+    proportionality = of_scores(tables.PROPORTIONAL_HAZARDS)
     gains = [auc_gain(f, score) for score in f.scores]
     secondary = {
         "competing": [row["p_value"] for row in competing],
@@ -164,20 +165,13 @@ def _other_finding(f: Findings, found: Evidence) -> str:
 def _change_over_time(f: Findings, found: Evidence) -> str:
     if not found.proportionality["p_value"] < SIGNIFICANCE:
         return ""
-    periods = [row for row in each_row(f.rows("period_coefficients", term=found.score)) if row.has("hr")]
-    ratios = [f"{row.number('hr')} {_period(f, row)}" for row in periods]
+    periods = [row for row in each_row(f.rows(tables.PERIOD_COEFFICIENTS, term=found.score)) if row.has("hr")]
+    ratios = [f"{row.number('hr')} {period_in_words(f, row)}" for row in periods]
     origin = "entry" if f.facts.design and f.facts.design.hazard_ratios == "index" else "diagnosis"
     return sentences(
         f"Its test rejects proportional hazards ({found.proportionality.p()}), so that figure is an average.",
         len(ratios) > 1 and f"By time since {origin}, the hazard ratio is {series(ratios)}.",
     )
-
-
-def _period(f: Findings, period: ResultRow) -> str:
-    if not np.isfinite(period["end"]):
-        return f"after {f.duration(period['start'])}"
-    start = f"from {period['start']:g}" if period["start"] > 0 else "up"
-    return f"{start} to {f.duration(period['end'])}"
 
 
 def _competing(f: Findings, found: Evidence) -> str:

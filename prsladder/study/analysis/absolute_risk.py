@@ -64,7 +64,7 @@ def standardized_risks_by_score(analysis: Analysis, ladder: Ladder, observed: Fa
         raise DataError(observed.omitted["cumulative_risk"])
     results = standardized_risks(
         ladder,
-        {score: score for score in analysis.spec.scores},
+        {score: analysis.spec.own_model(score) for score in analysis.spec.scores},
         observed.risk.times,
         plan.probs,
         reference=None,
@@ -74,7 +74,7 @@ def standardized_risks_by_score(analysis: Analysis, ladder: Ladder, observed: Fa
         execution=analysis.execution,
     )
     for score, result in results.items():
-        yield rows({tables.STANDARDIZED_RISK_RISKS: result.risks}, score=score, model=score)
+        yield rows({tables.STANDARDIZED_RISK_RISKS: result.risks}, score=score, model=result.settings.model)
     settings = StandardizedFacts(probs=plan.probs, reference=plan.probs[0], n_boot=n_boot)
     yield stated(Facts(standardized=settings))
 

@@ -5,44 +5,92 @@ from dataclasses import replace
 import pandas as pd
 
 from prsladder import tables
-from prsladder.cohort.build import Cohort
 from prsladder.disclosure.exact import ladder_tables
 from prsladder.errors import DataError, PrsladderError
 from prsladder.models.compare import compare_ladder
 from prsladder.models.design_check import check_design
 from prsladder.models.entry import check_entry
-from prsladder.models.ladder import Ladder, fit_ladder
+from prsladder.models.estimable import require_few_terms
+from prsladder.models.fitting import Fitter
+from prsladder.models.ladder import Ladder, fit_plain, placed_terms, with_options
+from prsladder.models.options import HazardOptions, checked_options
+from prsladder.models.terms import all_terms, checked_spline_df
+from prsladder.specification import LadderSpec
 from prsladder.study.analysis.parts import Analysis, PartResult, combined, failed, omitted, rows, stated
+from prsladder.study.analysis.score_effects import score_effects
+from prsladder.study.plan.ladder_keys import COLUMN_KEYS
 from prsladder.study.release.facts import DesignFacts, Facts
 
 NO_RISKS = "Absolute risks need a model of the competing event, which could not be fitted."
 
 
-def hazard_ratios(analysis: Analysis) -> tuple[Ladder, PartResult]:
-    """The one part that a study cannot do without. It survives a competing event that is too rare to model."""
-    cohort, plan, results = analysis.cohort, analysis.parameters.ladder, []
-    design = "t1" if plan.design == "auto" else plan.design
+def _design(analysis: Analysis) -> str:
+    planned = analysis.parameters.ladder.design
+    return "t1" if planned == "auto" else planned
+
+
+def _fit(analysis: Analysis, spec: LadderSpec, design: str, competing: bool = True) -> Ladder:
+    degrees = checked_spline_df(analysis.parameters.ladder.spline_df, analysis.cohort.rules)
+    return fit_plain(analysis.cohort, spec, degrees, design, competing)
+
+
+def _options(analysis: Analysis) -> HazardOptions:
+    plan, columns = analysis.parameters.ladder, analysis.inputs.ladder_columns
+    given = {key: columns.get(key) for key in COLUMN_KEYS}
+    return checked_options(
+        analysis.cohort, _design(analysis), **given, period=plan.period, hazard=plan.hazard
+    )
+
+
+def check_terms(analysis: Analysis, collinear: bool = False) -> None:
+    """Refuse too many terms at once. With `collinear`, also what else the fit would refuse before it starts."""
+    rules = analysis.cohort.rules
+    degrees = checked_spline_df(analysis.parameters.ladder.spline_df, rules)
+    require_few_terms(all_terms(rules, degrees, _design(analysis)))
+    if collinear:
+        placed_terms(Fitter(analysis.cohort, degrees, _design(analysis), competing=False), rules.score_names)
+        _options(analysis)
+
+
+def _under_options(analysis: Analysis, plain: Ladder) -> tuple[Ladder, dict[str, pd.DataFrame]]:
+    """The ladder of the hazard ratios, and its tables. In a period, a coefficient rests on that period's events."""
+    options = _options(analysis)
+    if options.period is None:
+        return (ladder := with_options(plain, options)), ladder_tables(ladder)
+    follow_up, least = replace(plain, options=options).follow_up(), analysis.policy.min_count
+    if follow_up.events().sum() < least:
+        raise DataError(
+            f"Fewer than {least} events fall in `ladder.period`. Choose one within the follow-up."
+        )
+    ladder, data = with_options(plain, options), plain.cohort.data
+    exits = {name: data[name] * follow_up.counted for name in ("status", "competing") if name in data}
+    return ladder, ladder_tables(replace(ladder, cohort=replace(plain.cohort, data=data.assign(**exits))))
+
+
+def hazard_ratios(analysis: Analysis) -> tuple[Ladder, Ladder, PartResult]:
+    """The plain ladder, that under the plan's options, and the latter's tables.
+
+    This is the one part that a study cannot do without. It survives a competing event that is too rare to model.
+    """
+    results = []
     try:
-        ladder = fit_ladder(cohort, plan.spline_df, design)
+        plain = _fit(analysis, analysis.spec, _design(analysis))
     except DataError as error:
-        if not cohort.has_competing:
+        if not analysis.cohort.has_competing:
             raise
-        ladder = fit_ladder(_censoring_the_competing(cohort), plan.spline_df, design)
+        plain = _fit(analysis, analysis.spec, _design(analysis), competing=False)
         results.append(omitted("competing_coefficients", error.public))
-    results.append(rows({**ladder_tables(ladder), tables.LADDER_TESTS: _tests(analysis, ladder)}))
-    return ladder, combined(results)
+    ladder, found = _under_options(analysis, plain)
+    results.append(rows({**found, tables.LADDER_TESTS: _tests(analysis, ladder)}))
+    return plain, ladder, combined([*results, *score_effects(analysis, ladder)])
 
 
 def full_model_ratios(analysis: Analysis) -> PartResult:
     """The hazard ratios of the scores in the full model, without the work that only other tables need."""
-    cohort, plan = analysis.cohort, analysis.parameters.ladder
-    if cohort.has_competing:
-        cohort = _censoring_the_competing(cohort)
-    found = ladder_tables(fit_ladder(cohort, plan.spline_df, "t1" if plan.design == "auto" else plan.design))
-    ratios = found[tables.LADDER_COEFFICIENTS]
-    of_scores = (ratios["model"] == analysis.spec.full.name) & ratios["term"].isin(analysis.spec.scores)
+    only_full = analysis.spec.keeping([analysis.spec.full.name])
+    ladder, found = _under_options(analysis, _fit(analysis, only_full, _design(analysis), competing=False))
     return rows(
-        {tables.LADDER_COEFFICIENTS: ratios[of_scores], tables.LADDER_TERMS: found[tables.LADDER_TERMS]}
+        {tables.LADDER_COEFFICIENTS: ladder.summary(), tables.LADDER_TERMS: found[tables.LADDER_TERMS]}
     )
 
 
@@ -64,7 +112,10 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
         except PrsladderError as error:
             results.append(failed("design_check", error))
 
-    for_risks, models_both_causes = ladder, ladder.cohort is cohort
+    for_risks, models_both_causes = (
+        ladder,
+        ladder.competing_coefficients is not None or not cohort.has_competing,
+    )
     if not analysis.needs_risk_models:
         reason = "The analysis plan asks for no absolute risks."
     elif plan.design != "auto":
@@ -75,7 +126,7 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
         reason = "The design for absolute risks could not be checked or fitted."
         if pick and models_both_causes:
             try:
-                for_risks = fit_ladder(cohort, plan.spline_df, pick)
+                for_risks = _fit(analysis, analysis.spec, pick)
                 reason = "The design for absolute risks is the one that the check of the design picked."
             except PrsladderError as error:
                 results.append(failed("risk_design", error))
@@ -84,14 +135,6 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
     )
     usable = models_both_causes and analysis.needs_risk_models
     return for_risks if usable else None, combined([*results, stated(Facts(design=design))])
-
-
-def _censoring_the_competing(cohort: Cohort) -> Cohort:
-    """The cause-specific hazard ratios of the second event are the same in this cohort."""
-    codes = cohort.status_codes
-    merged = {"censored": [*codes["censored"], *codes["competing"]], "event": codes["event"]}
-    rules = replace(cohort.rules, status_codes=merged, event_labels=None)
-    return replace(cohort, data=cohort.data.drop(columns="competing"), rules=rules)
 
 
 def _tests(analysis: Analysis, ladder: Ladder) -> pd.DataFrame:

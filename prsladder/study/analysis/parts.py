@@ -19,8 +19,9 @@ from prsladder.disclosure.policy import Policy, resolve_policy
 from prsladder.errors import PrsladderError
 from prsladder.models.compare import checked_pairs
 from prsladder.models.replicates import ExecutionOptions
-from prsladder.specification import LadderSpec, blocks_of
+from prsladder.specification import LadderSpec
 from prsladder.study.inputs.site import StudyInputs
+from prsladder.study.plan.ladder_keys import planned_ladder
 from prsladder.study.plan.parameters import Parameters, Part
 from prsladder.study.release.facts import Facts
 from prsladder.survival.times import TOLERANCE
@@ -48,7 +49,10 @@ class Analysis:
 
     @cached_property
     def spec(self) -> LadderSpec:
-        return LadderSpec.all_subsets(blocks_of(self.cohort.rules.score_names))
+        if self.inputs.export is not None:
+            return self.inputs.export.spec
+        plan, rules = self.parameters, self.cohort.rules
+        return planned_ladder(plan.ladder.shared(), rules.score_names, plan.pairs, rules.covariates)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
@@ -59,12 +63,7 @@ class Analysis:
     @cached_property
     def main_models(self) -> list[str]:
         """Those that a large ladder leads with: the base, each block alone, the full model, and the pairs'."""
-        paired = {name for pair in self.pairs for name in pair}
-        return [
-            model.name
-            for model in self.spec
-            if len(model.blocks) <= 1 or model == self.spec.full or model.name in paired
-        ]
+        return self.spec.main_names([name for pair in self.pairs for name in pair])
 
     def asks_for(self, part: Part) -> bool:
         return part in self.parameters.parts

@@ -15,7 +15,13 @@ from prsladder.models.replicates import ExecutionOptions
 from prsladder.study.analysis.absolute_risk import observed_risks, standardized_risks_by_score
 from prsladder.study.analysis.assessment import performance
 from prsladder.study.analysis.independent import independent_check
-from prsladder.study.analysis.ladder import NO_RISKS, design_for_risks, full_model_ratios, hazard_ratios
+from prsladder.study.analysis.ladder import (
+    NO_RISKS,
+    check_terms,
+    design_for_risks,
+    full_model_ratios,
+    hazard_ratios,
+)
 from prsladder.study.analysis.participants import cohort_description, follow_up_support, participants, totals
 from prsladder.study.analysis.parts import Analysis, PartResult, attempt, combined, omitted, rows, stated
 from prsladder.study.analysis.subgroups import subgroups
@@ -43,6 +49,8 @@ def analyse(
     analysis = Analysis(inputs, execution)
     if len(inputs.cohort.data) < (least := analysis.policy.min_count):
         raise DataError(f"Fewer than {least} persons are left to analyse, so nothing can be released.")
+    if inputs.export is None:
+        check_terms(analysis)
     if only_in_overview and inputs.export is None:
         found = combined([stated(_planned(analysis)), totals(analysis), full_model_ratios(analysis)])
         return AnalysisResult(inputs, found.tables, found.facts)
@@ -66,19 +74,21 @@ def analyse(
 def describe(inputs: StudyInputs) -> AnalysisResult:
     """The flow, missing values, totals and supported horizons, without fitting anything."""
     analysis = Analysis(inputs)
+    if inputs.export is None:
+        check_terms(analysis, collinear=True)
     return AnalysisResult(
         inputs, participants(analysis, follow_up_support(analysis)).tables, _planned(analysis)
     )
 
 
 def _develop(analysis: Analysis, support: pd.DataFrame, observed: Facts) -> tuple[Ladder | None, PartResult]:
-    ladder, ratios = hazard_ratios(analysis)
+    plain, ladder, ratios = hazard_ratios(analysis)
     results = [ratios]
     if (
         analysis.needs_risk_models
     ):  # beside hazard ratios alone, the other program would take most of the time
-        results += attempt("independent_check", independent_check(analysis, ladder))
-    for_risks, design = design_for_risks(analysis, ladder)
+        results += attempt("independent_check", independent_check(analysis, plain))
+    for_risks, design = design_for_risks(analysis, plain)
     results.append(design)
     if analysis.asks_for("risks"):
         if for_risks is None:
@@ -119,6 +129,7 @@ def _planned(analysis: Analysis) -> Facts:
         kind="study" if analysis.inputs.export is None else "external",
         scores=analysis.spec.scores,
         covariates=list(cohort.covariates),
+        blocks=analysis.spec.covariate_blocks,
         models=analysis.spec.names,
         full_model=analysis.spec.full.name,
         main_models=analysis.main_models,

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from prsladder.disclosure.rule import RARE
 from prsladder.errors import DataError, PrsladderWarning
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
-from prsladder.models.subgroups import compare_subgroups
+from prsladder.models.subgroups import SubgroupEffects, bands_of, compare_subgroups
 from prsladder.study.analysis.assessment import ALL_PAIRS_UP_TO, evaluation_arguments
 from prsladder.study.analysis.parts import Analysis, PartResult, attempt, rows
+from prsladder.study.plan.ladder_keys import band_name
 
 MEASURES = ("discrimination", "concordance", "calibration")
 
@@ -39,12 +41,25 @@ def subgroups(
                 )
                 yield from attempt(f"subgroups:{variable}:{label}", found)
         if ladder is not None:
-            effects = compare_subgroups(ladder, groups)
-            own = {"coefficients": effects.coefficients, "tests": effects.tests}
+            effects = _effects(analysis, ladder, variable, groups)
+            own = {"coefficients": effects.coefficients, "tests": effects.tests, "trends": effects.trends}
             yield rows(own, "subgroup_", variable=variable)
 
     for variable in analysis.inputs.subgroups:
         yield from attempt(f"subgroups:{variable}", by_groups_of(variable))
+
+
+def _effects(analysis: Analysis, ladder: Ladder, variable: str, groups: pd.Series) -> SubgroupEffects:
+    """Bands keep their ranks, also where one is left out. The counts are those of the whole follow-up."""
+    bands = {band_name(name): cuts for name, cuts in analysis.parameters.bands.items()}
+    if variable in bands:
+        groups = groups.cat.set_categories(bands_of([], bands[variable]).categories, ordered=True)
+    in_period = pd.Series(ladder.follow_up().events()).groupby(groups.array, observed=True).sum()
+    if in_period.min() < analysis.policy.min_count:
+        raise DataError(f"A group of '{variable}' has too few events in `ladder.period` for a hazard ratio.")
+    effects = compare_subgroups(ladder, groups)
+    events = groups[analysis.cohort.state == 1].value_counts()[effects.coefficients["subgroup"]]
+    return replace(effects, coefficients=effects.coefficients.assign(n_events=events.to_numpy()))
 
 
 def _counts(analysis: Analysis, variable: str) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from prsladder.study.inputs.files.column import Column, Mask
 from prsladder.study.inputs.files.numbers import as_numbers
 from prsladder.study.inputs.follow_up import FollowUp, follow_up_from_ages
 from prsladder.study.inputs.joined import Joined
+from prsladder.study.inputs.ladder_columns import read_bands, read_ladder_columns
 from prsladder.study.inputs.selection import selected
 from prsladder.study.inputs.variables import Variables
 from prsladder.study.plan import limits
@@ -33,6 +34,7 @@ class Persons:
     subgroups: dict[str, pd.Categorical]
     steps: pd.DataFrame
     files: pd.DataFrame
+    ladder_columns: dict[str, np.ndarray]
 
     def missing(self) -> pd.DataFrame:
         values = [("status", self.follow_up.state), *self.follow_up.ages.items()]
@@ -66,7 +68,9 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
                 joined.column(column), variables.levels.get(column, {}), limits.SUBGROUP_LEVELS
             )
             for name, column in variables.subgroups.items()
-        },
+        }
+        | read_bands(variables, joined, follow_up),
+        ladder_columns=read_ladder_columns(variables, joined),
         steps=steps,
         files=pd.DataFrame(files),
     )

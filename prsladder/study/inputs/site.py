@@ -34,6 +34,9 @@ class StudyInputs:
     files: pd.DataFrame = field(default_factory=lambda: _empty("file", "n_rows", "n_matched"))
     missing: pd.DataFrame = field(default_factory=lambda: _empty("variable", "n_missing"))
     adaptations: dict[str, Any] = field(default_factory=dict)
+    ladder_columns: dict[str, Any] = field(
+        default_factory=dict
+    )  # of all persons before the cohort's exclusions
 
 
 def read_inputs(parameters: Parameters, biobank: Biobank | None = None) -> StudyInputs:
@@ -75,5 +78,6 @@ def _inputs(parameters: Parameters, persons: Persons, cohort: Cohort, **external
         steps=persons.steps,
         files=persons.files,
         missing=persons.missing(),
+        ladder_columns=persons.ladder_columns,
         **external,
     )

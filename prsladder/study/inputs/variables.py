@@ -14,6 +14,7 @@ from prsladder.study.plan.mapping import CohortKeys
 from prsladder.study.plan.parameters import Parameters
 
 BIRTH_YEAR = "birth_year"  # with dates, this covariate need not be in a file
+BANDED_AGES = {"age_t1": "age_at_diagnosis", "age_at_diagnosis": "age_at_diagnosis"}
 Levels = Mapping[str, list[str] | None]
 
 
@@ -37,6 +38,12 @@ class Variables:
         }
         ages = {key: getattr(keys, key) for key in AGES if getattr(keys, key)}
         self.column_of = {**ages, **self.subgroups, **keys.covariates, **keys.scores}
+        # A site that validates a model estimates no hazard ratio.
+        named = {} if parameters.model else parameters.ladder.columns
+        self.ladder = {key: self.column_of.get(name, name) for key, name in named.items()}
+        self.bands = {
+            name: self.column_of.get(name, name) for name in parameters.bands if name not in BANDED_AGES
+        }
         self.missing = self.by_column(parameters.missing)
         self.filters = self.by_column(parameters.filters)
         self.age_filters = {
@@ -65,7 +72,9 @@ class Variables:
     def _columns(self) -> dict[str, ColumnUse]:
         keys = self.parameters.cohort
         used = (
-            dict.fromkeys(self.covariates.values(), "cohort.covariates")
+            {column: f"ladder.{key}" for key, column in self.ladder.items()}
+            | dict.fromkeys(self.bands.values(), "bands")
+            | dict.fromkeys(self.covariates.values(), "cohort.covariates")
             | dict.fromkeys(self.filters, "filters")
             | dict.fromkeys(self.subgroups.values(), "subgroups")
             | dict.fromkeys(keys.scores.values(), "cohort.scores")

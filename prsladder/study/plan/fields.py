@@ -56,6 +56,10 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None or key in cls.null_is_a_value}
 
 
+def is_off(value: Any) -> bool:
+    return str(value).lower() in SWITCHED_OFF
+
+
 def also(schema: dict[str, Any]) -> GetPydanticSchema:
     """Tell editors about a short form that a field accepts."""
     return GetPydanticSchema(

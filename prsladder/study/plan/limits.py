@@ -1,5 +1,7 @@
 """The stated limits of a study. Input past one is refused before any work starts."""
 
+from prsladder.specification import MAX_BLOCKS
+
 PARAMETERS_BYTES = 1_000_000
 PARAMETERS_VALUES = 50_000  # after YAML's aliases are expanded
 PARAMETERS_DEPTH = 20
@@ -8,9 +10,10 @@ ENDPOINTS = 200
 SENSITIVITY_ANALYSES = 50
 ANALYSES = 1_000  # of one site
 FILES = 50
-SCORES = 8  # the ladder has 2**scores models
+SCORES = MAX_BLOCKS
 COVARIATES = 200
 COVARIATE_LEVELS = 200
+STRATA = 5_000
 SUBGROUPS = 20
 SUBGROUP_LEVELS = 50
 HORIZONS = 20

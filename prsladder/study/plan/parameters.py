@@ -11,11 +11,14 @@ from pydantic import (
     PrivateAttr,
     ValidationInfo,
     WithJsonSchema,
+    field_validator,
     model_validator,
 )
 
 from prsladder import ranges
-from prsladder.arguments import nearest
+from prsladder.arguments import nearest, quoted
+from prsladder.errors import InputError
+from prsladder.specification import BASE, checked_blocks, split_name
 from prsladder.study.plan import limits
 from prsladder.study.plan.fields import (
     SWITCHED_OFF,
@@ -30,8 +33,10 @@ from prsladder.study.plan.fields import (
     Text,
     also,
     distinct,
+    is_off,
     within,
 )
+from prsladder.study.plan.ladder_keys import LadderKeys, band_name, planned_ladder, require_group
 from prsladder.study.plan.mapping import CohortKeys, DataFiles, Filters, require_known
 from prsladder.study.plan.reporting import Reporting
 
@@ -39,26 +44,6 @@ FORMAT_VERSION = 1
 Part = Literal["hazard_ratios", "risks", "performance", "subgroups"]
 Count = Annotated[int, within(ranges.COUNT)]
 Replicates = Annotated[int, within(ranges.REPLICATES)]
-
-
-def _is_off(value: Any) -> bool:
-    return str(value).lower() in SWITCHED_OFF
-
-
-class LadderKeys(Section):
-    """The arguments of `fit_ladder` and `check_design`."""
-
-    null_is_a_value = ("spline_df",)
-
-    spline_df: Annotated[
-        dict[Name, Annotated[int, within(ranges.SPLINE_DF)]],
-        BeforeValidator(lambda value: {} if _is_off(value) else value),
-        also({"enum": [None, "none"]}),
-    ] = {"age_t1": 3}
-    """Degrees of freedom of `age_t1` and of numeric covariates. Others are linear."""
-    design: Literal["auto", "t1", "t1_entry", "index"] = "auto"
-    """`auto` is t1 for hazard ratios, and the pick of `check_design` for risks."""
-    entry_cuts: Annotated[Grid[Positive], Field(max_length=limits.HORIZONS)] = [1.0, 2.0, 4.0, 7.0]
 
 
 class ValidationKeys(Section):
@@ -101,14 +86,13 @@ class RiskKeys(Section):
 
     @model_validator(mode="after")
     def _reference_is_a_group(self) -> Self:
-        if self.reference > self.groups:
-            raise ValueError(f"has `reference: {self.reference}` but only {self.groups} groups")
+        require_group(self.reference, self.groups)
         return self
 
 
 Tail = Annotated[
     Probability | Literal["auto"] | None,
-    BeforeValidator(lambda value: None if _is_off(value) else value),
+    BeforeValidator(lambda value: None if is_off(value) else value),
     also({"const": "none"}),
 ]
 
@@ -128,7 +112,7 @@ def _policy(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _typed(rule) for key, rule in value.items()}
     # Only the word itself switches protection off: `no` or `none` could as well mean "disclose nothing".
-    if value is False or (_is_off(value) and value.lower() != "off"):
+    if value is False or (is_off(value) and value.lower() != "off"):
         raise ValueError("is unclear; name a policy, or write `off` to release unprotected results")
     return value
 
@@ -174,12 +158,17 @@ class Parameters(Section):
     """Pre-specified comparisons, each as [full model, reduced model]."""
     validation: Annotated[
         ValidationKeys | None,
-        BeforeValidator(lambda value: None if _is_off(value) else value),
+        BeforeValidator(lambda value: None if is_off(value) else value),
         also({"enum": [*sorted(SWITCHED_OFF), False]}),
     ] = ValidationKeys()
     """The bootstrap that corrects for optimism, or `none`."""
     subgroups: Annotated[Columns, Field(max_length=limits.SUBGROUPS)] = {}
     """Columns whose groups are also analysed apart, as a list or as `name: column`."""
+    bands: Annotated[
+        dict[Name, Annotated[Grid[float], Field(max_length=limits.SUBGROUP_LEVELS - 1)]],
+        Field(max_length=limits.SUBGROUPS),
+    ] = {}
+    """Numbers whose bands are subgroups, with the values at which to cut them. `age_t1` is the age at diagnosis."""
     parts: Annotated[Many[Part], Field(min_length=1), AfterValidator(distinct)] = list(get_args(Part))
     """What to compute. A sensitivity analysis has only `hazard_ratios` by default, and every analysis has those."""
     guards: GuardKeys = GuardKeys()
@@ -221,17 +210,49 @@ class Parameters(Section):
     def model_post_init(self, context: Any) -> None:
         self._site = (context or {}).get("site")
 
+    @field_validator("bands")
+    @classmethod
+    def _bands_are_no_subgroups(
+        cls, bands: dict[str, list[float]], info: ValidationInfo
+    ) -> dict[str, list[float]]:
+        for name in bands:
+            if {name, band_name(name)} & set(info.data.get("subgroups", {})):
+                raise ValueError(f"makes subgroups of '{name}' by itself; remove that name from `subgroups`")
+        return bands
+
+    @model_validator(mode="after")
+    def _blocks_hold_covariates(self) -> Self:
+        """A block's variables are covariates, whether `cohort` lists them or not."""
+        in_blocks = {name: column for block in self.ladder.blocks.values() for name, column in block.items()}
+        if added := {
+            name: column for name, column in in_blocks.items() if name not in self.cohort.covariates
+        }:
+            if reserved := [name for name in added if name in (*self.cohort.scores, "age_t1")]:
+                raise ValueError(f"has {quoted(reserved)} in `ladder.blocks`, which holds only covariates")
+            cohort = self.cohort.model_copy(update={"covariates": self.cohort.covariates | added})
+            object.__setattr__(self, "cohort", cohort)  # the model is frozen
+        return self
+
     @model_validator(mode="after")
     def _names_exist(self, info: ValidationInfo) -> Self:
         scores, covariates = self.cohort.scores, self.cohort.covariates
+        if curved := [name for name in self.ladder.spline_df if name in scores]:
+            raise ValueError(
+                f"has the score {quoted(curved)} in `ladder.spline_df`; `ladder.shape` gives its spline"
+            )
         require_known("ladder.spline_df", self.ladder.spline_df, ["age_t1", *covariates], "a covariate")
         if not (info.context or {}).get("among_others"):  # else it may be a score of another endpoint
             require_known("reporting.scores", self.reporting.scores, scores, "a score")
         if not self.model:
             self.check_local_covariates(covariates)
-        for pair in self.pairs or []:
-            for model in pair:
-                require_known("pairs", model.split("+"), ["base", *scores], "a score")
+        rungs, ladder = [BASE, *scores, *self.ladder.blocks], self.ladder.shared()
+        for name in [name for pair in self.pairs or [] for name in pair]:
+            require_known("pairs", split_name(name), rungs, "a score or a block")
+        try:
+            checked_blocks(ladder.get("blocks"), list(scores), covariates)
+            planned_ladder(ladder, scores, self.pairs)
+        except InputError as error:
+            raise ValueError(f"has a fault under `ladder`. {error}") from None
         return self
 
     @model_validator(mode="after")

@@ -4,13 +4,14 @@ import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 
+from prsladder.study.plan.ladder_keys import band_name
+
 if TYPE_CHECKING:
     from prsladder.study.plan.parameters import Parameters
 
 OUTCOME = "conditions"  # the key of a plan that names the conditions of its diagnosis and event
 SETTINGS = {
     "time_unit",
-    "ladder",
     "horizons",
     "thresholds",
     "decision_thresholds",
@@ -35,14 +36,16 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
         "index": cohort.index,
         "entry_lag": cohort.entry_lag,
         "prevalent": cohort.prevalent,
-        "subgroups": list(parameters.subgroups),
+        "subgroups": [*parameters.subgroups, *map(band_name, parameters.bands)],
+        **({"bands": parameters.bands} if parameters.bands else {}),
+        "ladder": parameters.ladder.shared(),
         **parameters.model_dump(mode="json", include=SETTINGS),
     }
 
 
 def mapping_of(parameters: "Parameters") -> dict[str, Any]:
     """How one site's columns and codes meet the plan. It can hold raw values, so it stays private."""
-    local = {"data", "missing", "levels", "categories", "filters", "cohort", "subgroups"}
+    local = {"data", "missing", "levels", "categories", "filters", "cohort", "ladder", "subgroups"}
     return parameters.model_dump(mode="json", include=local, exclude={"data": {"__all__": {"file"}}})
 
 

@@ -118,6 +118,7 @@ class Facts(Record):
     omitted: dict[str, str] = field(default_factory=dict)  # the reason for each part that is left out
     unsupported_horizons: list[float] = field(default_factory=list)
     audit: AuditFacts | None = None
+    blocks: dict[str, list[str]] = field(default_factory=dict)  # the covariates of each
 
     @classmethod
     def from_json(cls, stored: Any) -> "Facts":
