@@ -1,5 +1,6 @@
 """A table as a great-tables object, for notebooks and web pages."""
 
+import re
 from html import escape
 from itertools import groupby
 from typing import Any
@@ -12,6 +13,8 @@ from prsladder.display.table import SHADE, WORD_JOINER, Cell, Table
 _RULE = "#222222"
 _FONTS = ["Helvetica Neue", "Helvetica", "Arial", "sans-serif"]
 _SHORT_CELL = 28  # characters; a column of numbers no longer than this is never wrapped
+_PAGE_OF_NUMBERS = 90  # characters
+_INTERVAL = re.compile(r"\(\S+ to \S+\)")
 _FOOTNOTE_STYLE = ".gt_table .gt_footnote { font-size: 12px !important; padding: 2px 8px !important; }"
 
 
@@ -20,11 +23,25 @@ def _markup(text: str) -> str:
     return escape(text).replace("{", "&#123;")
 
 
+def _is_crowded(table: Table) -> bool:
+    """Whether the columns of numbers would leave too little of a page's width if none were wrapped."""
+    numbers = [i for i, align in enumerate(table.aligns) if align != "left"]
+    return (
+        sum(max((len(row.cells[i].text) for row in table.body), default=0) for i in numbers)
+        > _PAGE_OF_NUMBERS
+    )
+
+
 def to_gt(table: Table, id: str | None = None, title: bool = True) -> GT:
     """The table in a journal's style, with three rules. A fixed `id` makes its HTML reproducible."""
 
+    crowded = _is_crowded(table)
+
     def body(cell: Cell, indent: bool) -> str:
-        return ("\u2003" if indent else "") + _markup(cell.text)
+        text = _markup(cell.text)
+        if crowded:  # an interval may go under its estimate, but stays in one piece
+            text = _INTERVAL.sub(r'<span style="white-space: nowrap">\g<0></span>', text)
+        return ("\u2003" if indent else "") + text
 
     names = [f"column_{i}" for i in range(len(table.labels))]
     data = pd.DataFrame(
@@ -83,7 +100,7 @@ def _styled_cells(gt: GT, table: Table, names: list[str]) -> GT:
             gt = gt.tab_style(style.fill(f"#{SHADE}"), loc.body(name, rows))
         if align != "left" and all(len(row.cells[i].text) <= _SHORT_CELL for row in table.body):
             unbroken.append(name)
-    if unbroken and table.body:
+    if unbroken and table.body and not _is_crowded(table):
         gt = gt.tab_style(style.text(whitespace="nowrap"), loc.body(unbroken))
     if rows := [r for r, row in enumerate(table.body) if row.bold]:
         gt = gt.tab_style(style.text(weight="bold"), loc.body(rows=rows))
