@@ -26,7 +26,7 @@ def named_groups(labels: Iterable[Any]) -> str:
 
 
 def group_title(settings: Mapping[str, Any], wording: Wording) -> str:
-    return "" if settings.get("score") is None else f"Group of {wording.name(settings['score'])}"
+    return "" if settings.get("score") is None else f"Group of {wording.score(settings['score'])}"
 
 
 def sign_note(settings: Mapping[str, Any]) -> str:

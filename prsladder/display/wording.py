@@ -30,6 +30,10 @@ class Wording:
     def name(self, name: Any) -> str:
         return plain(self.labels.get(name, name))
 
+    def score(self, name: str) -> str:
+        """A score within a phrase."""
+        return self.name(name)
+
     def model(self, model: str) -> str:
         """A model's name, in the labels of its blocks if any has one."""
         blocks = split_name(model)

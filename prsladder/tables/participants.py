@@ -29,7 +29,11 @@ PARTICIPANTS_FLOW = ResultTable(
 PARTICIPANTS_FILES = ResultTable(
     "participants_files",
     ["file"],
-    [count("n_rows", "Rows", Kind.PERSONS), count("n_matched", "Eligible persons found in it", Kind.MATCHED)],
+    [
+        *key_columns("holds"),
+        count("n_rows", "Rows", Kind.PERSONS),
+        count("n_matched", "Eligible persons found in it", Kind.MATCHED),
+    ],
     rules="files",
 )
 PARTICIPANTS_MISSING = ResultTable(

@@ -29,7 +29,7 @@ def release(request):
     return request.getfixturevalue(request.param)
 
 
-def check_reads_well(release):
+def check_reads_well(release, absent=frozenset()):
     """No hole in a sentence, no reference to nothing, and no exhibit that is empty or never mentioned."""
     text = " ".join(prose(release).values())
     assert not re.search(r"\b(nan|None|False|True|inf)\b(?! is)| –[ ,.%)]|\(\)| [,.] |\{\w+[(.\[]", text)
@@ -40,7 +40,7 @@ def check_reads_well(release):
     template = choose_template(None, release.manifest["kind"]).read_text(encoding="utf-8")
     places = set(re.findall(r"\{#((?:sec|source)-[\w-]+)\}", template + text))
     linked = {place for e in exhibits(release) for place in getattr(e, "places", [])}
-    assert linked | set(re.findall(r'(?:\(#|target=")((?:sec|source)-[\w-]+)', text)) <= places
+    assert linked | set(re.findall(r'(?:\(#|target=")((?:sec|source)-[\w-]+)', text)) <= places | absent
 
 
 def test_the_report_reads_well_and_its_template_shows_every_section(release):

@@ -133,7 +133,7 @@ def test_ids_are_text(tmp_path):
 
 def test_match_rates_and_missing_values_are_counted(tmp_path):
     found = joined(tmp_path, "s.csv", "id,x\nB,NA\nZ,1\nA,1\nY,1\n", "x")
-    assert found.files.to_numpy().tolist() == [["file 1", 3, 3], ["file 2", 4, 2]]
+    assert found.files.to_numpy().tolist() == [["file 1", "follow-up", 3, 3], ["file 2", "scores", 4, 2]]
     assert found.missing().set_index("variable")["n_missing"]["s"] == 2
 
 

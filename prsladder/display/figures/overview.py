@@ -15,7 +15,7 @@ from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import BLUE, PAGE, REFERENCE, SMALL, styled
 from prsladder.display.wording import DEFAULT_WORDING, Wording
 
-_PANEL_HEIGHT = 1.45
+_PANEL_HEIGHT = 2.0
 _MOST_LABELLED_POINTS = 20  # across the page
 
 

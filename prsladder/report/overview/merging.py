@@ -68,7 +68,7 @@ def _paragraph(sentences: list[tuple[str, list[int]]], everyone: list[int]) -> s
     def qualified(sentence: str, numbers: list[int]) -> str:
         if numbers == everyone or not sentence.endswith("."):  # a heading has no full stop
             return sentence
-        return f"{sentence[:-1]} ({plural('endpoint', len(numbers))} {listed_numbers(numbers)})."
+        return f"{sentence[:-1]} [{plural('endpoint', len(numbers))} {listed_numbers(numbers)}]."
 
     return " ".join(qualified(*each) for each in sentences)
 

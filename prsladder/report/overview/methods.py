@@ -25,7 +25,7 @@ def methods(o: OverviewFindings) -> Iterator[Content]:
         "An endpoint is a first diagnosis and a second event that can follow it.",
         len(o.endpoints) > 1
         and "Each was analysed on its own persons, by the methods below. A sentence that holds for only some endpoints "
-        "gives their numbers.",
+        "gives their numbers in square brackets.",
         o.is_tested.sum() > 1
         and f"The p-values of all scores in all main analyses were adjusted together by Holm’s method {cite('holm')}, "
         "which holds however the endpoints overlap. An association is called clear if its adjusted p-value is below "
@@ -45,7 +45,7 @@ def limitations(o: OverviewFindings) -> Iterator[Content]:
         for warning in each.warnings:
             if warning not in general:
                 warned.setdefault(warning, []).append(name)
-        if each.left_out:
+        if each.left_out and (each.is_main or not o.endpoints[each.endpoint].left_out):
             left_out.setdefault(each.left_out, []).append(name)
     yield "The analyses raised these warnings:" if general or warned else "The analyses raised no warnings."
     yield from map(bullet, general)

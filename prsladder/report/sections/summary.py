@@ -188,7 +188,7 @@ def study(f: Findings) -> Iterator[Content]:
     evidence, figure = weigh(f), _figure(f)
     yield sentences(
         persons_followed(f),
-        f"We asked whether {question} helps to predict {f.event()} beyond {adjustment(f, full=True)}"
+        f"We asked whether {question} helps to predict {f.event()} beyond {adjustment(f)}"
         + (f", and beyond {series(others)}" if others else "")
         + f" ({see(figure is not None and 'fig-summary', 'tbl-summary')}).",
     )

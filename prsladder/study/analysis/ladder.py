@@ -119,15 +119,15 @@ def design_for_risks(analysis: Analysis, ladder: Ladder) -> tuple[Ladder | None,
     if not analysis.needs_risk_models:
         reason = "The analysis plan asks for no absolute risks."
     elif plan.design != "auto":
-        reason = "The analysis plan names the design."
+        reason = "The plan names the time scale."
     elif not mixed:
-        reason = "The check of the design needs both incident and prevalent persons, so it was not run."
+        reason = "The check of the time scale needs both incident and prevalent persons, so it was not run."
     else:
-        reason = "The design for absolute risks could not be checked or fitted."
+        reason = "The time scale for absolute risks could not be checked or fitted."
         if pick and models_both_causes:
             try:
                 for_risks = _fit(analysis, analysis.spec, pick)
-                reason = "The design for absolute risks is the one that the check of the design picked."
+                reason = "A test chose the time scale of absolute risks."
             except PrsladderError as error:
                 results.append(failed("risk_design", error))
     design = DesignFacts(

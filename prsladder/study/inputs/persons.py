@@ -20,6 +20,7 @@ from prsladder.study.inputs.ladder_columns import read_bands, read_ladder_column
 from prsladder.study.inputs.selection import selected
 from prsladder.study.inputs.variables import Variables
 from prsladder.study.plan import limits
+from prsladder.study.plan.mapping import DataFile
 from prsladder.survival.compiled import Floats
 
 
@@ -55,6 +56,7 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
         follow_up = follow_up_from_ages(keys, joined, parameters.time_unit)
     files = {
         "file": [f"file {k + 1}" for k in range(len(joined.file_sizes))],
+        "holds": [_contents(variables, joined, spec) for spec in parameters.data],
         "n_rows": joined.file_sizes,
         "n_matched": [int(found[joined.rows].sum()) for found in joined.in_file],
     }
@@ -74,6 +76,20 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
         steps=steps,
         files=pd.DataFrame(files),
     )
+
+
+def _contents(variables: Variables, joined: Joined, spec: DataFile) -> str:
+    """What the analysis takes from a file. It stands for the file's name, which stays in the biobank."""
+    columns = {
+        "follow-up": variables.follow_up,
+        "scores": variables.parameters.cohort.scores.values(),
+        "covariates": variables.covariates.values(),
+        "subgroups": set(variables.subgroups.values()) - set(variables.covariates.values()),
+        "filters": set(variables.filters) - set(variables.covariates.values()),
+    }
+    own = {name for name, column in joined.columns.items() if column.context.spec == spec}
+    roles = [role for role, names in columns.items() if own.intersection(names)]
+    return ", ".join(["dated records"] if spec.records else roles)
 
 
 def read_covariates(variables: Variables, joined: Joined, follow_up: FollowUp) -> dict[str, Any]:

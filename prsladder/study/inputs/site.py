@@ -31,7 +31,7 @@ class StudyInputs:
     subgroups: pd.DataFrame = field(default_factory=pd.DataFrame)
     export: "Export | None" = None
     steps: pd.DataFrame = field(default_factory=lambda: _empty("step", "n_removed", "n_left"))
-    files: pd.DataFrame = field(default_factory=lambda: _empty("file", "n_rows", "n_matched"))
+    files: pd.DataFrame = field(default_factory=lambda: _empty("file", "holds", "n_rows", "n_matched"))
     missing: pd.DataFrame = field(default_factory=lambda: _empty("variable", "n_missing"))
     adaptations: dict[str, Any] = field(default_factory=dict)
     ladder_columns: dict[str, Any] = field(
