@@ -77,9 +77,9 @@ def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.Dat
 def _of_one_analysis(inputs: StudyInputs, shown: dict[str, pd.DataFrame]) -> Iterator[str]:
     if tables.PARTICIPANTS_FILES in shown:
         shown[tables.PARTICIPANTS_FILES] = _with_match_rates(shown[tables.PARTICIPANTS_FILES], inputs, shown)
-    flow = tables["participants_flow"]
+    flow = shown[tables.PARTICIPANTS_FLOW]
     steps = {"read": "In the data"} | ELIGIBILITY | exclusion_reasons("The event")
-    tables["participants_flow"] = flow.assign(step=[steps.get(step, step) for step in flow["step"]])
+    shown[tables.PARTICIPANTS_FLOW] = flow.assign(step=[steps.get(step, step) for step in flow["step"]])
     for name, title in TITLES.items():
         if name in shown:
             yield f"{title}\n{_text(shown[name])}"
