@@ -42,4 +42,6 @@ SCORE_GROUPS = WholeNumbers(2, RISK_GROUPS.high)  # one of them is the reference
 SPLINE_DF = WholeNumbers(1, 8)
 
 IntervalMethod = Literal["analytic", "two-stage", "none"]
+Correction = Literal["auto", "bootstrap", "cross-validation"]
+Censoring = Literal["auto", "marginal", "conditional"]
 TailScale = Literal["percentile", "risk"]

@@ -1,5 +1,6 @@
 """Calibration: in the large, by slope, along a smooth curve and in groups."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Unpack
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder import ranges
-from prsladder.assess.curve import Smoother, transformed
+from prsladder.assess.curve import NO_CONVERGENCE, NoCurve, smoother_of
 from prsladder.assess.engine import assess
 from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import APPARENT, POSITIVE, Context, Measure, Quantity, Values
@@ -23,6 +24,7 @@ from prsladder.errors import warn
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import result
 from prsladder.survival.censoring import EVENT, EVENT_FREE
 from prsladder.survival.compiled import Floats, dot
@@ -35,6 +37,7 @@ from prsladder.survival.times import merge_near_ties
 
 _CURVE_POINTS = 200
 _SUMMARIES = ("ici", "e50", "e90")
+_ICI = Quantity("ici", bounds=POSITIVE)
 _CURVE = Quantity("calibration_curve", tabled=False)
 _SHRINKAGE = Quantity("shrinkage", analytic=False, overall=True)
 
@@ -50,6 +53,7 @@ class Calibration(MeasureResult):
     optimism: pd.DataFrame
     settings: Settings
     counts: pd.DataFrame
+    notes: list[str]  # why a slope or a curve is missing
 
 
 def _model_windows(outcomes: HorizonOutcomes) -> RiskSets:
@@ -104,7 +108,7 @@ class CalibrationMeasure(Measure):
 
     def __init__(self, context: Context, groups: Any) -> None:
         super().__init__(context)
-        self.groups = ranges.RISK_GROUPS.check("groups", groups)
+        self.groups = groups if callable(groups) else ranges.RISK_GROUPS.check("groups", groups)
         self.grids: dict[float, Floats] = {}
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
@@ -120,30 +124,26 @@ class CalibrationMeasure(Measure):
             return [CoxFailure(True, [])] * len(predictions.risks)
         return _fit_slopes(sample.risk_sets("slope", _model_windows), predictions.predictors)
 
-    def _curves(self, predictions: Predictions, sample: Sample) -> tuple[Floats, list[int]]:
-        """Per model, the three summaries and then the points; and the models whose fit does not converge."""
-        smoother = sample.cached("smoother", lambda: Smoother(sample))
-        grids, n = transformed(self.grids[sample.outcomes.horizon]), len(smoother.persons)
+    def _curves(self, predictions: Predictions, sample: Sample) -> tuple[Floats, dict[int, str]]:
+        """Per model, the three summaries and then the points; and why a model has none."""
+        smoother = sample.cached("smoother", partial(smoother_of, sample))
+        grids, n = self.grids[sample.outcomes.horizon], len(smoother.persons)
         curves = np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan)
-        failed, curve = [], None
-        for model, (x, grid) in enumerate(
-            zip(predictions.each("transformed", transformed), grids, strict=True)
-        ):
+        reasons, curve = {}, None
+        for model, x in enumerate(predictions.each(smoother.transform)):
             try:
-                curve = smoother.fit(x, predictions.orders[model], curve) if np.isfinite(grid).all() else None
-            except CoxFailure as failure:
-                failed += [] if failure.aliased else [model]
+                curve = smoother.fit(x, predictions.orders[model], curve)
+            except NoCurve as reason:
+                reasons[model] = str(reason)
                 continue
-            if curve is not None:
-                observed = through_table(curve.at, np.concatenate([x[smoother.persons], grid]))
-                summaries = _distances(
-                    observed[:n], predictions.risks[model][smoother.persons], smoother.counts
-                )
-                curves[model] = np.concatenate([summaries, observed[n:]])
-        return curves, failed
+            points = np.concatenate([x[smoother.persons], smoother.transform(grids[model])])
+            observed = through_table(curve.at, points)
+            summaries = _distances(observed[:n], predictions.risks[model][smoother.persons], smoother.counts)
+            curves[model] = np.concatenate([summaries, observed[n:]])
+        return curves, reasons
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
-        expected = np.array([dot(events, sample.counts) for events in predictions.expected_events])
+        expected = np.array([dot(events, sample.counts) for events in predictions.expected_events()])
         curves, _ = self._curves(predictions, sample)
         return {
             "oe_ratio": np.log(sample.n_events / np.where(expected > 0, expected, np.nan)),
@@ -172,28 +172,29 @@ class CalibrationMeasure(Measure):
     def overall(self, refit: LadderPredictions, sets: Sets) -> Values:
         return {_SHRINKAGE.name: _coefficients(_fit_slopes(sets, refit.predictors))}
 
-    def _warn_of_failed_fits(self, evaluation: Evaluation) -> None:
-        failed: dict[str, list[str]] = {"slope": [], "curve": []}
-        for place, (predictions, sample) in enumerate(evaluation.by_horizon):
+    def _why_missing(self, evaluation: Evaluation) -> list[str]:
+        """A sentence for each reason for which a slope or a curve is missing."""
+        cases = defaultdict(list)
+        for row, (predictions, sample) in enumerate(evaluation.by_horizon):
             names = [f"{name} at {sample.outcomes.horizon:g}" for name in self.context.models]
-            if np.isnan(evaluation.apparent["slope"][place]).any():
-                fits = zip(names, self._slopes(predictions, sample), strict=True)
-                failed["slope"] += [
-                    name for name, fit in fits if isinstance(fit, CoxFailure) and not fit.aliased
-                ]
-            if np.isnan(evaluation.apparent["ici"][place]).any():
-                failed["curve"] += [names[model] for model in self._curves(predictions, sample)[1]]
-        for what, where in failed.items():
-            if where:
-                warn(
-                    f"The calibration {what} is missing for {', '.join(where)}: "
-                    "its Cox fit does not converge. It needs more events."
-                )
+            if np.isnan(evaluation.apparent["slope"][row]).any():
+                for name, fit in zip(names, self._slopes(predictions, sample), strict=True):
+                    if isinstance(fit, CoxFailure) and not fit.aliased:
+                        cases["slope is", NO_CONVERGENCE].append(name)
+            if len(missing := np.flatnonzero(np.isnan(evaluation.estimate(_ICI)[row]))):
+                reasons = self._curves(predictions, sample)[1]
+                for model in missing:
+                    reason = reasons.get(int(model), "fewer than half of the refits gave one")
+                    cases["curve and its ICI are", reason].append(names[model])
+        return [
+            f"The calibration {what} missing for {', '.join(where)}: {why}."
+            for (what, why), where in cases.items()
+        ]
 
     def _models(self, evaluation: Evaluation) -> pd.DataFrame:
         rows = []
         for predictions, sample in evaluation.by_horizon:
-            observed = observed_risk(sample.outcomes, np.flatnonzero(sample.counts), self.context.competing)
+            observed = observed_risk(sample, np.flatnonzero(sample.counts), self.context.competing)
             rows += [
                 (
                     int(sample.n_events),
@@ -201,7 +202,7 @@ class CalibrationMeasure(Measure):
                     dot(risk, sample.counts) / sample.n,
                     *observed,
                 )
-                for events, risk in zip(predictions.expected_events, predictions.risks, strict=True)
+                for events, risk in zip(predictions.expected_events(), predictions.risks, strict=True)
             ]
         names = ["observed_events", "expected_events", "expected_risk", "observed_risk", "observed_risk_se"]
         plain, table = pd.DataFrame(rows, columns=names), evaluation.table(self.quantities)
@@ -217,13 +218,11 @@ class CalibrationMeasure(Measure):
     def _groups(self, evaluation: Evaluation) -> pd.DataFrame:
         label, tables, fewer = APPARENT if evaluation.plan else self.context.label, [], []
         for predictions, sample in evaluation.by_horizon:
-            persons, horizon = np.flatnonzero(sample.counts), sample.outcomes.horizon
+            horizon = sample.outcomes.horizon
             for name, risk in zip(self.context.models, predictions.risks, strict=True):
-                table = risk_groups(
-                    sample.outcomes, persons, risk, n_groups=self.groups, competing=self.context.competing
-                )
+                table = risk_groups(sample, risk, groups=self.groups, competing=self.context.competing)
                 tables.append(table.assign(model=name, horizon=horizon, evaluation=label))
-                if len(table) < self.groups:
+                if not callable(self.groups) and len(table) < self.groups:
                     fewer.append(f"{name} at {horizon:g}")
         if fewer:
             warn(f"Tied risks give fewer than {self.groups} calibration groups for {', '.join(fewer)}.")
@@ -249,7 +248,9 @@ class CalibrationMeasure(Measure):
         )
 
     def report(self, evaluation: Evaluation) -> Calibration:
-        self._warn_of_failed_fits(evaluation)
+        notes = self._why_missing(evaluation)
+        for note in notes:
+            warn(note)
         slope = {
             name.replace(_SHRINKAGE.name, "slope"): values
             for name, values in evaluation.columns(_SHRINKAGE).items()
@@ -263,6 +264,7 @@ class CalibrationMeasure(Measure):
             optimism=evaluation.optimism_table(self.quantities),
             settings=evaluation.settings,
             counts=evaluation.counts,
+            notes=notes,
         )
 
 
@@ -275,6 +277,8 @@ def assess_calibration(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    *,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> Calibration:
     """Compare each model's predicted risks with the observed ones, in windows from entry to each horizon.
@@ -291,6 +295,9 @@ def assess_calibration(
     - `groups` has the Kaplan-Meier or Aalen-Johansen risk in that many quantile groups of predicted risk.
       Equal risks share a group.
 
+    Under conditional `censoring`, an observed risk is the mean fraction of a case, and the curve a logistic model
+    of those fractions on a spline of the logit of the risk.
+
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
@@ -300,6 +307,7 @@ def assess_calibration(
         guard=guard,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
     )
     return assess(request, partial(CalibrationMeasure, groups=groups))

@@ -1,24 +1,27 @@
 """Harrell's and Uno's C up to a horizon."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from prsladder.assess.conditional_concordance import ConditionalPairs
 from prsladder.assess.engine import assess
 from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictions import Predictions
 from prsladder.assess.request import Request
-from prsladder.assess.samples import HorizonOutcomes, Sample
+from prsladder.assess.samples import ConditionalSample, HorizonOutcomes, Sample
 from prsladder.assess.support import Guard
 from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import result
 from prsladder.survival.censoring import COMPETING, EVENT
 from prsladder.survival.compiled import Floats
@@ -55,9 +58,14 @@ def _uno_weights(sets: Sets) -> Floats:
 def _concordances(
     predictions: Predictions, sample: Sample, *, influence: bool
 ) -> dict[str, list[Concordance]]:
+    ranked = zip(predictions.risks, predictions.orders, strict=True)
+    if isinstance(sample, ConditionalSample):  # with follow-up filled in, there is no censoring to weight for
+        shared = sample.cached("pairs", partial(ConditionalPairs, sample))
+        complete = [shared.concordance(*each, influence=influence) for each in ranked]
+        return dict.fromkeys(_NAMES, complete)
     sets = sample.risk_sets("concordance", _comparable)
     found: dict[str, list[Concordance]] = {name: [] for name in _NAMES}
-    for risk, order in zip(predictions.risks, predictions.orders, strict=True):
+    for risk, order in ranked:
         pairs = ComparablePairs(sets, risk, order)
         found["concordance"].append(pairs.concordance(influence=influence))
         found["uno_c"].append(
@@ -100,6 +108,8 @@ def assess_concordance(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    *,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> ConcordanceResult:
     """Harrell's and Uno's C of each model's risk at a horizon, over the events up to it, and their differences.
@@ -109,7 +119,8 @@ def assess_concordance(
     higher risk, with exactly equal risks counting half (Harrell et al. 1982). A person with a competing event
     stays in the comparison, as one who will never have T2 (Wolbers et al. 2009). Errors are the infinitesimal
     jackknife. Harrell's ``concordance`` depends on the pattern of censoring. ``uno_c`` weights a pair by 1/G^2
-    just before its event (Uno et al. 2011), as ``concordance(timewt = "n/G2")`` does in R's survival.
+    just before its event (Uno et al. 2011), as ``concordance(timewt = "n/G2")`` does in R's survival. Under
+    conditional `censoring` both estimate the C of complete follow-up, and are equal.
 
     `assess_all` describes the three modes and the arguments that all ``assess_*`` functions share.
     """
@@ -121,6 +132,7 @@ def assess_concordance(
         pairs=pairs,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
     )
     return assess(request, ConcordanceMeasure)

@@ -3,31 +3,43 @@
 A Cox model of the windows on a three-knot spline of log(-log(1 - risk)) gives the hazard of T2. With competing
 events a second such model gives theirs, and the two combine into a cumulative incidence. With incident and
 prevalent persons each has its own baseline, and a logistic model on the same spline mixes the two.
+Under conditional censoring, the curve is a logistic model of the fractions of a case on a spline of logit(risk).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from prsladder.assess.samples import HorizonOutcomes, Sample
+from prsladder.assess.predictions import log_cumulative_hazard, logit
+from prsladder.assess.samples import ConditionalSample, HorizonOutcomes, Sample
 from prsladder.models.windows import relative_hazard
 from prsladder.survival.censoring import COMPETING, EVENT
 from prsladder.survival.compiled import Floats, Integers, combine
-from prsladder.survival.cox import CoxData
+from prsladder.survival.counts import Counts
+from prsladder.survival.cox import CoxData, CoxFailure
 from prsladder.survival.incidence import cumulative_incidence
-from prsladder.survival.logistic import expit, fit_logistic
+from prsladder.survival.logistic import LogisticFit, expit, fit_logistic
 from prsladder.survival.quantiles import quantiles
 from prsladder.survival.risk_sets import Order, RiskSets, Sets
 from prsladder.survival.splines import truncated_basis
 
+NO_CONVERGENCE = "its fit does not converge, for too few events"
+_TIED = "too many persons share a predicted risk"
 _CALIBRATED = [np.array([1.0, 0.0]), np.zeros(2)]  # per cause, the coefficients of the unscaled spline
 
 
-def transformed(risk: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(-np.log1p(-risk))
+class NoCurve(Exception):
+    """The risks or the outcomes cannot carry a curve. The message says why."""
+
+
+def _knots(x: Floats, counts: Counts, order: Integers) -> Floats:
+    knots = quantiles(x, [0.1, 0.5, 0.9], counts, order)
+    if not knots[0] < knots[1] < knots[2]:
+        raise NoCurve(_TIED)
+    return knots
 
 
 def _windows(outcomes: HorizonOutcomes, cause: int) -> RiskSets:
@@ -58,7 +70,7 @@ class _Hazard:
 
 
 @dataclass(frozen=True, eq=False)
-class CalibrationCurve:
+class CoxCurve:
     knots: Floats
     hazards: list[_Hazard]  # per cause
     strata: Sequence[Integers]  # the first and the last point of each on the axis
@@ -84,8 +96,10 @@ class CalibrationCurve:
         return risks[0] + expit(_linear(_with_intercept(basis), self.mixture)) * (risks[1] - risks[0])
 
 
-class Smoother:
+class CoxSmoother:
     """What the curves of all models share on one sample. Arrays cover its persons, in the order of `persons`."""
+
+    transform = staticmethod(log_cumulative_hazard)
 
     def __init__(self, sample: Sample) -> None:
         outcomes, self.all_counts = sample.outcomes, sample.counts
@@ -105,38 +119,65 @@ class Smoother:
         edges = np.searchsorted(axis, outcomes.bounds)
         self.strata = [edges[value : value + 2] for value in (0, 1) if (self.prevalent == value).any()]
 
-    def fit(self, x: Floats, order: Integers, previous: CalibrationCurve | None) -> CalibrationCurve | None:
-        """The curve for the transformed risks `x` of all persons. The fits start from those of `previous`.
-
-        None where the risks cannot carry a curve. Raises `CoxFailure` where a fit fails.
-        """
-        values = x[self.persons]
-        if not np.isfinite(values).all():
-            return None
-        knots = quantiles(x, [0.1, 0.5, 0.9], self.all_counts, order)
-        if not knots[0] < knots[1] < knots[2]:
-            return None
-        basis, span = truncated_basis(values, knots), knots[2] - knots[0]
+    def fit(self, x: Floats, order: Integers, previous: CoxCurve | None) -> CoxCurve:
+        """The curve for the transformed risks `x` of all persons. The fits start from those of `previous`."""
+        knots = _knots(x, self.all_counts, order)
+        basis, span = truncated_basis(x[self.persons], knots), knots[2] - knots[0]
         starts = (
-            _CALIBRATED
-            if previous is None
-            else [hazard.coefficients / previous.span for hazard in previous.hazards]
+            _CALIBRATED if previous is None else [h.coefficients / previous.span for h in previous.hazards]
         )
         hazards = [self._hazard(cause, basis, span * starts[cause]) for cause in range(len(self.causes))]
         if len(self.strata) == 1:
-            return CalibrationCurve(knots, hazards, self.strata, None)
-        mixture = fit_logistic(
-            _with_intercept(basis),
-            self.prevalent,
-            self.counts,
-            None if previous is None else previous.mixture,
-        )
-        return (
-            None if mixture is None else CalibrationCurve(knots, hazards, self.strata, mixture.coefficients)
+            return CoxCurve(knots, hazards, self.strata, None)
+        start = None if previous is None else previous.mixture
+        return CoxCurve(
+            knots, hazards, self.strata, _logistic(basis, self.prevalent, self.counts, start).coefficients
         )
 
     def _hazard(self, cause: int, basis: Floats, start: Floats) -> _Hazard:
-        data = CoxData(self.causes[cause], basis)
-        fit, steps = data.fit(start=start), np.zeros(self.n_points)
+        data, steps = CoxData(self.causes[cause], basis), np.zeros(self.n_points)
+        try:
+            fit = data.fit(start=start)
+        except CoxFailure as failure:
+            if cause == 0:
+                raise NoCurve(_TIED if failure.aliased else NO_CONVERGENCE) from None
+            fit = data.at(np.zeros(len(basis)))  # a few competing events still give their baseline
         steps[self.places[cause]] = fit.efron_steps
         return _Hazard(fit.coefficients, data.means, np.cumsum(steps))
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticCurve:
+    knots: Floats
+    coefficients: Floats
+
+    def at(self, x: Floats) -> Floats:
+        return expit(_linear(_with_intercept(truncated_basis(x, self.knots)), self.coefficients))
+
+
+class LogisticSmoother:
+    """The counterpart of `CoxSmoother` under conditional censoring."""
+
+    transform = staticmethod(logit)
+
+    def __init__(self, sample: ConditionalSample) -> None:
+        self.all_counts, self.persons = sample.counts, np.flatnonzero(sample.counts)
+        self.counts, self.fractions = sample.counts[self.persons], sample.case_fractions[self.persons]
+
+    def fit(self, x: Floats, order: Integers, previous: Any) -> LogisticCurve:
+        knots = _knots(x, self.all_counts, order)
+        calibrated = np.array([knots[0], knots[2] - knots[0], 0])
+        fit = _logistic(truncated_basis(x[self.persons], knots), self.fractions, self.counts, calibrated)
+        if not fit.converged:
+            raise NoCurve(NO_CONVERGENCE)
+        return LogisticCurve(knots, fit.coefficients)
+
+
+def _logistic(basis: Floats, outcome: Floats, counts: Counts, start: Floats | None) -> LogisticFit:
+    if (fit := fit_logistic(_with_intercept(basis), outcome, counts, start)) is None:
+        raise NoCurve(_TIED)
+    return fit
+
+
+def smoother_of(sample: Sample) -> Any:
+    return LogisticSmoother(sample) if isinstance(sample, ConditionalSample) else CoxSmoother(sample)

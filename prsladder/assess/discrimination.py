@@ -1,6 +1,6 @@
 """The time-dependent AUC and the Brier score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 import numpy as np
@@ -11,6 +11,7 @@ from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictions import Predictions
+from prsladder.assess.ranking import weight_below
 from prsladder.assess.request import Request
 from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
@@ -19,8 +20,9 @@ from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import result
-from prsladder.survival.compiled import Floats, Integers, dot, kernel
+from prsladder.survival.compiled import Floats, dot
 
 
 @result
@@ -36,24 +38,13 @@ class Discrimination(MeasureResult):
     counts: pd.DataFrame
 
 
-@kernel
-def _weight_below(risk: Floats, order: Integers, weights: Floats) -> Floats:
-    """Per person, the weight of those with a lower risk, and half that of those with the same."""
-    below, total, first = np.empty(len(risk)), 0.0, 0
-    while first < len(order):
-        person = np.uint32(order[first])
-        last, tied = first + 1, weights[person]
-        while last < len(order) and risk[np.uint32(order[last])] == risk[person]:
-            last, tied = last + 1, tied + weights[np.uint32(order[last])]
-        below[person] = total + tied / 2
-        for i in range(first + 1, last):
-            below[order[i]] = below[person]
-        total, first = total + tied, last
-    return below
+def _brier(risk: Floats, sample: Sample) -> float:
+    return (dot(sample.cases, (1 - risk) ** 2) + dot(sample.controls, risk**2)) / sample.n
 
 
-def _losses(predictions: Predictions, sample: Sample) -> Iterable[Floats]:
-    return predictions.each("losses", lambda risk: (sample.outcomes.is_case - risk) ** 2)
+def _without_rounding_error(values: Floats) -> Floats:
+    """When every case outranks every control, the error must be exactly 0."""
+    return np.where(np.abs(values) < 1e-13, 0, values)
 
 
 class DiscriminationMeasure(Measure):
@@ -67,9 +58,9 @@ class DiscriminationMeasure(Measure):
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
         ranked = zip(predictions.risks, predictions.orders, strict=True)
-        concordant = np.array([dot(sample.cases, _weight_below(*pair, sample.controls)) for pair in ranked])
+        concordant = np.array([dot(sample.cases, weight_below(*pair, sample.controls)) for pair in ranked])
         auc = np.minimum(concordant / (sample.case_weight * sample.control_weight), 1)
-        brier = np.array([dot(sample.weights, loss) for loss in _losses(predictions, sample)]) / sample.n
+        brier = np.array([_brier(risk, sample) for risk in predictions.risks])
         return {
             "auc": auc,
             "brier": brier,
@@ -81,17 +72,17 @@ class DiscriminationMeasure(Measure):
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
         of_auc = []
         for risk, order, auc in zip(predictions.risks, predictions.orders, estimates["auc"], strict=True):
-            outranks = _weight_below(risk, order, sample.controls) / sample.control_weight
-            outranked = 1 - _weight_below(risk, order, sample.cases) / sample.case_weight
-            shares = np.where(sample.cases > 0, outranks, outranked) - auc
-            shares[np.abs(shares) < 1e-13] = 0  # rounding alone, as when every case outranks every control
+            outranks = weight_below(risk, order, sample.controls) / sample.control_weight
+            outranked = 1 - weight_below(risk, order, sample.cases) / sample.case_weight
             of_auc.append(
-                sample.influence(
-                    shares * (sample.cases / sample.case_weight + sample.controls / sample.control_weight)
+                sample.influence_values(
+                    if_case=_without_rounding_error(outranks - auc) / sample.case_weight,
+                    if_control=_without_rounding_error(outranked - auc) / sample.control_weight,
                 )
             )
         of_brier = [
-            sample.influence(sample.weights * loss / sample.n) for loss in _losses(predictions, sample)
+            sample.influence_values(if_case=(1 - risk) ** 2 / sample.n, if_control=risk**2 / sample.n)
+            for risk in predictions.risks
         ]
         prevalence, of_prevalence = sample.prevalence, sample.prevalence_influence()
         null = sample.null_brier
@@ -118,19 +109,22 @@ def assess_discrimination(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    *,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> Discrimination:
     """The AUC and the Brier score of each model at each horizon since entry, and their differences in `pairs`.
 
     A case has T2 by the horizon. A control is free of events at it, or had a competing event (Blanche et al.
-    2013). Both carry the weight 1/G of the censoring distribution, one for each `t1_status`.
+    2013). Under marginal `censoring`, both carry the weight 1/G of the censoring distribution, one for each
+    `t1_status`. Under conditional `censoring`, a censored person is in part a case and in part a control.
 
     - ``auc`` is the weighted chance that a case has a higher risk than a control; exactly equal risks count half.
     - ``brier`` is the mean of ``weight * (outcome - risk)^2`` (Gerds and Schumacher 2006).
     - ``scaled_brier`` is ``1 - brier / (p (1 - p))`` at the weighted prevalence p (Kattan and Gerds 2018).
 
-    Errors come from influence functions that include the estimation of G. `assess_all` describes the three
-    modes and the arguments that all ``assess_*`` functions share.
+    Errors come from influence functions that include the estimation of G, or of the working models. `assess_all`
+    describes the three modes and the arguments that all ``assess_*`` functions share.
     """
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
     request = Request(
@@ -140,6 +134,7 @@ def assess_discrimination(
         pairs=pairs,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
     )
     return assess(request, DiscriminationMeasure)

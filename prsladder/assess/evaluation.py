@@ -10,11 +10,12 @@ import pandas as pd
 
 from prsladder.assess.measure import Context, Quantity, Values
 from prsladder.assess.optimism import REPLICATE_STATUS, mean_of_half
-from prsladder.assess.plan import BootstrapPlan
+from prsladder.assess.plan import CROSS_VALIDATION, BootstrapPlan, n_repeats
 from prsladder.assess.predictions import Predictions
 from prsladder.assess.quantity_index import QuantityIndex
 from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
+from prsladder.models.censoring import MARGINAL
 from prsladder.models.replicates import DRAWS, Tally
 from prsladder.results import Record, Result, result
 from prsladder.survival.censoring import CENSORED, COMPETING, EVENT, EVENT_FREE
@@ -30,6 +31,7 @@ class Settings(Record):
     min_events: int
     min_at_risk: int
     min_censoring_survival: float
+    censoring: str
     censoring_strata: str | None
     validation: BootstrapPlan | None
     replicates: pd.DataFrame
@@ -60,6 +62,7 @@ class Evaluation:
     design: str
     guard: Guard
     plan: BootstrapPlan | None
+    n_coefficients: list[int]  # per model
     n_persons: int
     stratified: bool
     by_horizon: list[tuple[Predictions, Sample]]
@@ -89,7 +92,8 @@ class Evaluation:
             design=self.design,
             horizons=self.horizons,
             **asdict(self.guard),
-            censoring_strata="t1_status" if self.stratified else None,
+            censoring=self.context.censoring,
+            censoring_strata="t1_status" if self.stratified and self.context.censoring == MARGINAL else None,
             validation=self.plan,
             replicates=self.replicates,
         )
@@ -108,27 +112,43 @@ class Evaluation:
         columns = {"horizon": np.array(self.horizons), "n": n, "n_removed": self.n_persons - n}
         return pd.DataFrame(columns | {name: states[:, state] for name, state in names.items()})
 
-    def optimism(self, quantity: Quantity) -> tuple[Floats, Floats, Floats]:
-        """The mean optimism, its SD over the replicates, and the replicates behind it."""
-        moments = self.tally.get("moments", np.zeros((3, len(self.index.tabled))))
+    def _moments(self, name: str, quantity: Quantity, planned: int) -> tuple[Floats, Floats, Floats]:
+        moments = self.tally.get(name, np.zeros((3, len(self.index.tabled))))
         used, total, squares = (self.index.view(row, quantity.name) for row in moments)
-        mean = mean_of_half(total, used, self.plan.n_boot if self.plan else 1)
+        mean = mean_of_half(total, used, planned)
         return (
             mean,
             np.sqrt(np.maximum(squares - total * mean, 0) / np.where(used > 1, used - 1, np.nan)),
             used,
         )
 
+    def _bootstrap_optimism(self, quantity: Quantity) -> tuple[Floats, Floats, Floats]:
+        return self._moments("moments", quantity, self.plan.n_boot if self.plan else 1)
+
+    def _is_cross_validated(self, quantity: Quantity) -> bool:
+        return self.plan is not None and self.plan.correction == CROSS_VALIDATION and not quantity.overall
+
+    def optimism(self, quantity: Quantity) -> tuple[Floats, Floats, Floats]:
+        """The mean optimism, its SD over the replicates or the repeats of cross-validation, and their number."""
+        if self.plan and self._is_cross_validated(quantity):
+            return self._moments("cross_validation", quantity, n_repeats(self.plan.n_boot))
+        return self._bootstrap_optimism(quantity)
+
     def _standard_error(self, quantity: Quantity) -> Floats:
         missing = np.nan * self.apparent[quantity.name]
+        apparent = self.errors.get(quantity.name, missing)
         if self.plan is None:
-            return self.errors.get(quantity.name, missing)
+            return apparent
         if self.plan.interval == "none":
             return missing
-        if quantity.analytic and not quantity.of_pairs:
-            return self.errors.get(quantity.name, missing)
-        # A corrected estimate misses the model's true value by as much as this study's optimism misses the mean.
-        return self.optimism(quantity)[1]
+        if quantity.of_pairs or not quantity.analytic:
+            # A corrected estimate misses the model's true value by as much as this study's optimism misses the mean.
+            return self._bootstrap_optimism(quantity)[1]
+        if self._is_cross_validated(quantity) and apparent.size:
+            # The optimism of p coefficients is a sum of p terms, whose variance the apparent error leaves out.
+            by_model = self.optimism(quantity)[0].swapaxes(1, -1)
+            return np.sqrt(apparent**2 + (by_model**2 / self.n_coefficients).swapaxes(1, -1))
+        return apparent
 
     def _two_stage(self, quantity: Quantity, planned: int) -> tuple[Floats, Floats, Floats]:
         tabled = np.flatnonzero(self.index.tabled)
@@ -159,6 +179,9 @@ class Evaluation:
         report = np.exp if quantity.scale == "log" else np.asarray
         if plan is not None and plan.interval == "two-stage":
             se, *limits = self._two_stage(quantity, plan.n_boot)
+            if self._is_cross_validated(quantity):  # the draws lie about the bootstrap's corrected estimate
+                shift = self._bootstrap_optimism(quantity)[0] - self.optimism(quantity)[0]
+                limits = [limit + shift for limit in limits]
         else:
             se = self._standard_error(quantity)
             limits = list(analytic_limits(quantity, estimate, se, apparent))

@@ -14,6 +14,7 @@ from prsladder.assess.discrimination import Discrimination, DiscriminationMeasur
 from prsladder.assess.engine import evaluate
 from prsladder.assess.measure import Context, Measure
 from prsladder.assess.net_benefit import NetBenefit, NetBenefitMeasure
+from prsladder.assess.observed import Grouping
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictiveness.ladder import PredictivenessAssessment, PredictivenessMeasure
 from prsladder.assess.predictiveness.tails import Cut
@@ -27,6 +28,7 @@ from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import Result, result
 from prsladder.survival.compiled import Flags
 
@@ -58,7 +60,7 @@ def assess_all(
     newdata: Cohort | None = None,
     validation: BootstrapPlan | None = None,
     *,
-    groups: int = 10,
+    groups: int | Grouping = 10,
     decision_thresholds: Sequence[float] | float | None = None,
     low: Cut = "auto",
     high: Cut = "auto",
@@ -70,6 +72,7 @@ def assess_all(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> Assessment:
     """Every measure of a ladder at each horizon since entry, from one set of predictions and refits.
@@ -96,6 +99,11 @@ def assess_all(
     persons
         True for the rows of the cohort to evaluate, such as a subgroup. The models stay those of everyone,
         so a subgroup has a calibration slope in the apparent mode too.
+    censoring
+        ``"marginal"`` weights by the inverse probability of not being censored, as R does. ``"conditional"`` counts
+        a censored person as a fraction of a case, by working models that are fitted to the evaluated persons (after
+        Li, Greene and Hu 2018). ``"auto"`` picks that where censoring before the last horizon depends on the
+        predictors, as it does when follow-up ends on a calendar date. ``settings.censoring`` says which ran.
     **execution
         Where the replicates run; no result depends on it. ``jobs``: threads, by default one per core.
         ``client``: a Dask client or a scheduler's address. ``cache``: a folder from which an interrupted run
@@ -129,6 +137,7 @@ def assess_all(
         pairs=pairs,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
         persons=persons,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from prsladder.assess.predictions import LadderPredictions, Predictions
 from prsladder.assess.samples import Sample
+from prsladder.models.censoring import MARGINAL
 from prsladder.models.replicates import Tally
 from prsladder.survival.compiled import Floats
 from prsladder.survival.risk_sets import Sets
@@ -42,6 +43,7 @@ class Context:
     competing: bool
     whole_cohort: bool = True  # False in a subgroup
     nested_pairs: Sequence[tuple[str, str]] = ()
+    censoring: str = MARGINAL
 
     @property
     def pair_indices(self) -> list[tuple[int, int]]:
@@ -89,3 +91,7 @@ class Measure:
                 [sample.standard_error(influences[a], influences[b]) for a, b in self.pair_indices]
             ),
         }
+
+
+def all_estimates(measures: Sequence[Measure], predictions: Predictions, sample: Sample) -> Values:
+    return {name: x for measure in measures for name, x in measure.estimates(predictions, sample).items()}

@@ -21,6 +21,7 @@ from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import result
 from prsladder.survival.intervals import with_limits
 
@@ -63,9 +64,10 @@ class NetBenefitMeasure(Measure):
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
         of_prevalence, by_threshold = sample.prevalence_influence(), []
         for k, odds in enumerate(self.odds):
-            gain = (sample.cases - odds * sample.controls) / sample.n
             influences = [
-                sample.influence(gain * (category > k))
+                sample.influence_values(
+                    if_case=(category > k) / sample.n, if_control=(category > k) * -odds / sample.n
+                )
                 for category in categories(predictions, self.thresholds)
             ]
             ratios = zip(influences, estimates["standardized_net_benefit"][:, k], strict=True)
@@ -114,12 +116,14 @@ def assess_net_benefit(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    *,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> NetBenefit:
     """The net benefit of treating the persons whose risk is at or above each of the increasing `thresholds`.
 
     At threshold t it is ``(true positives - false positives * t / (1 - t)) / n`` (Vickers and Elkin 2006), with
-    the censoring weights of `assess_discrimination` and a competing event as a non-event. The standardized net
+    censoring as in `assess_discrimination` and a competing event as a non-event. The standardized net
     benefit divides it by the prevalence (Kerr et al. 2016). `treat_all` holds the curve of treating everyone,
     and `pairs` the differences between models.
 
@@ -133,6 +137,7 @@ def assess_net_benefit(
         pairs=pairs,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
     )
     return assess(request, partial(NetBenefitMeasure, thresholds=thresholds))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prsladder.assess.measure import Measure, Values
+from prsladder.assess.measure import Measure, Values, all_estimates
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.predictions import LadderPredictions, Predictions
+from prsladder.assess.predictions import LadderPredictions
 from prsladder.assess.quantity_index import QuantityIndex
 from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
@@ -32,15 +32,27 @@ def mean_of_half(total: Floats, used: Floats, planned: int) -> Floats:
     return total / np.where(2 * used >= planned, used, np.nan)
 
 
-def _moments(optimism: Floats) -> Floats:
+def moments_of(optimism: Floats) -> Floats:
     """The terms of a count, a sum and a sum of squares, which skip missing values."""
     used = np.isfinite(optimism)
     value = np.where(used, optimism, 0)
     return np.array([used, value, value**2])
 
 
-def _estimates(measures: Sequence[Measure], predictions: Predictions, sample: Sample) -> Values:
-    return {name: x for measure in measures for name, x in measure.estimates(predictions, sample).items()}
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Refitter:
+    """Fits the `models` again, and predicts for the whole cohort. `terms` are those of the full model."""
+
+    fitter: Fitter
+    models: list[RiskModel]
+    terms: Sequence[Term]
+    windows: Windows
+
+    def predict(self, counts: Counts) -> LadderPredictions:
+        design, models = self.fitter.refit(counts, self.terms, self.models)
+        return LadderPredictions(
+            models, matrix=design.matrix, terms=names_of(self.terms), windows=self.windows
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +68,7 @@ class _Replicate:
 class OptimismBootstrap:
     """The job that a worker gets. Its arrays hold the cohort's rows in the order `rows`."""
 
-    fitter: Fitter
-    models: list[RiskModel]
-    terms: Sequence[Term]  # of the full model
-    windows: Windows
+    refitter: Refitter
     samples: list[Sample]
     measures: list[Measure]
     index: QuantityIndex
@@ -79,12 +88,6 @@ class OptimismBootstrap:
     def _counts(self, replicate: int, inner: int = 0) -> Counts:
         return resample_counts(self.plan.seed, len(self.rows), replicate, inner)[self.rows]
 
-    def _refit(self, counts: Counts) -> LadderPredictions:
-        design, models = self.fitter.refit(counts, self.terms, self.models)
-        return LadderPredictions(
-            models, matrix=design.matrix, terms=names_of(self.terms), windows=self.windows
-        )
-
     def _failed(self, error: FitError) -> _Replicate:
         n, missing = len(self.samples), self.index.vector([], {})
         status = _FAILED_SPLINE if isinstance(error, SplineError) else _FAILED_REFIT
@@ -98,8 +101,11 @@ class OptimismBootstrap:
         """The replicate's status at a horizon, and its resample if it is used."""
         if test is None:
             return _FAILED_GUARD, None
+        if self.plan.lenient:
+            resample = test.resampled(counts * (test.counts > 0))
+            return (_USED, resample) if resample.n_events and resample.n_at_risk else (_FAILED_GUARD, None)
         has_risk = refit.has_risk(test.outcomes.horizon)
-        resample = Sample(test.outcomes, counts * self.chosen * has_risk)
+        resample = test.resampled(counts * self.chosen * has_risk)
         if not self.guard.passes(resample):
             return _FAILED_GUARD, None
         return (_FAILED_RISK, None) if dot(test.counts, has_risk) < test.n else (_USED, resample)
@@ -109,7 +115,7 @@ class OptimismBootstrap:
     ) -> _Replicate:
         """Refit on `counts`, and test on `tests` at the horizons and on `test_sets` over all follow-up."""
         try:
-            refit = self._refit(counts)
+            refit = self.refitter.predict(counts)
         except FitError as error:
             return self._failed(error)
         found = [self._resample(counts, refit, test) for test in tests]
@@ -120,9 +126,9 @@ class OptimismBootstrap:
             if resample is None or test is None:
                 continue
             predictions = refit.at(test.outcomes.horizon)
-            on_resample[row] = _estimates(self.measures, predictions, resample)
+            on_resample[row] = all_estimates(self.measures, predictions, resample)
             resample.clear_cache()
-            on_test[row] = _estimates(self.measures, predictions, test)
+            on_test[row] = all_estimates(self.measures, predictions, test)
             for measure in self.measures if with_tally else []:
                 tally |= measure.tally(predictions, test)
         overall = {name: x for m in self.measures for name, x in m.overall(refit, test_sets).items()}
@@ -136,10 +142,10 @@ class OptimismBootstrap:
         )
 
     def __call__(self, replicate: int) -> Iterator[Tally]:
-        counts, risk_sets = self._counts(replicate), self.fitter.risk_sets[0]
+        counts, risk_sets = self._counts(replicate), self.refitter.fitter.risk_sets[0]
         outer = self._replicate(counts, tests=self.samples, test_sets=risk_sets.whole, with_tally=True)
         status = np.eye(len(REPLICATE_STATUS))[outer.status]
-        yield {"status": status, "moments": _moments(outer.optimism), **outer.tally}
+        yield {"status": status, "moments": moments_of(outer.optimism), **outer.tally}
         if self.is_two_stage and not np.isnan(outer.on_resample).all():
             moments, test_sets = np.zeros((3, len(outer.optimism))), risk_sets.resampled(counts)
             for inner in range(1, self.plan.n_inner + 1):
@@ -149,7 +155,7 @@ class OptimismBootstrap:
                     test_sets=test_sets,
                     with_tally=False,
                 )
-                moments += _moments(found.optimism)
+                moments += moments_of(found.optimism)
                 yield {}  # the run can stop here
             corrected = outer.on_resample - mean_of_half(moments[1], moments[0], self.plan.n_inner)
             yield {DRAWS: corrected[self.index.tabled][None]}

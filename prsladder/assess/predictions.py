@@ -1,6 +1,9 @@
 """The risks that a ladder's models predict for every person of the evaluated cohort."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
 
 from prsladder.assess.cache import Cache
 from prsladder.models.model import RiskModel
@@ -27,32 +30,59 @@ class LadderPredictions(Cache):
         return covered[list(self.windows.horizons).index(horizon)].astype(float)
 
     def at(self, horizon: float) -> "Predictions":
-        return Predictions(self, list(self.windows.horizons).index(horizon))
+        row = list(self.windows.horizons).index(horizon)
+        return Predictions(
+            [risks[row] for risks in self.risks],
+            predictors=self.predictors,
+            expected_events=partial(self._expected_events, row),
+        )
+
+    def _expected_events(self, row: int) -> Iterable[Floats]:
+        expected = map(self.windows.expected_events, self.models, self.predictors)
+        return (events[row] for events in _cached_if_small(self, "expected", expected, self.predictors))
 
 
 class Predictions(Cache):
-    """Per model: `risks` at one horizon, and the linear `predictors` of T2."""
+    """Per model: `risks` at one horizon, the linear `predictors` of T2, and on request the expected events."""
 
-    def __init__(self, ladder: LadderPredictions, row: int) -> None:
-        self._ladder, self._row, self.predictors = ladder, row, ladder.predictors
-        self.risks = [risks[row] for risks in ladder.risks]
+    def __init__(
+        self,
+        risks: list[Floats],
+        *,
+        predictors: list[Floats],
+        expected_events: Callable[[], Iterable[Floats]],
+    ) -> None:
+        self.risks, self.predictors, self.expected_events = risks, predictors, expected_events
 
     @property
     def orders(self) -> list[Integers]:
         """Per model, the persons by rising risk."""
         return self.cached("orders", lambda: [order_of_risks(risk) for risk in self.risks])
 
-    def each(self, key: str, derive: Callable[[Floats], Floats]) -> Iterable[Floats]:
+    def each(self, derive: Callable[[Floats], Floats]) -> Iterable[Floats]:
         """A function of each model's risks. It may be an iterator, so read it once and in order."""
-        return self._cached_if_small(self, key, map(derive, self.risks))
+        return _cached_if_small(self, derive, map(derive, self.risks), self.risks)
 
-    def _cached_if_small(self, owner: Cache, key: str, arrays: Iterable[Floats]) -> Iterable[Floats]:
-        """A large ladder computes its arrays again, one at a time, rather than hold gigabytes of them."""
-        is_large = len(self.risks) * len(self.risks[0]) > MOST_CACHED
-        return arrays if is_large else owner.cached(key, lambda: list(arrays))
 
-    @property
-    def expected_events(self) -> Iterable[Floats]:
-        ladder = self._ladder
-        expected = map(ladder.windows.expected_events, ladder.models, ladder.predictors)
-        return (events[self._row] for events in self._cached_if_small(ladder, "expected", expected))
+def _cached_if_small(
+    owner: Cache, key: Hashable, arrays: Iterable[Floats], like: list[Floats]
+) -> Iterable[Floats]:
+    """A large ladder computes its arrays again, one at a time, rather than hold gigabytes of them."""
+    return arrays if len(like) * len(like[0]) > MOST_CACHED else owner.cached(key, lambda: list(arrays))
+
+
+def logit(risk: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return _finite(np.log(risk / (1 - risk)))
+
+
+def log_cumulative_hazard(risk: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return _finite(np.log(-np.log1p(-risk)))
+
+
+def _finite(values: Floats) -> Floats:
+    """A risk of exactly 0 or 1 joins its nearest neighbour, rather than take an arbitrary far value."""
+    if (finite := np.isfinite(values)).all():
+        return values
+    return np.clip(values, values[finite].min(), values[finite].max()) if finite.any() else np.sign(values)

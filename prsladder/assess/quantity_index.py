@@ -23,12 +23,12 @@ class QuantityIndex:
     def view(self, vector: Floats, name: str) -> Floats:
         return vector[self.spans[name]].reshape(self.shapes[name])
 
-    def vector(self, by_horizon: Sequence[Values], overall: Values) -> Floats:
-        """The values at each horizon and those over all follow-up. Any that are not given are missing."""
+    def vector(self, by_horizon: Sequence[Values], whole: Values) -> Floats:
+        """Of values at each horizon, and of `whole` quantities. Any that are not given are missing."""
         vector = np.full(len(self.tabled), np.nan)
         for row, values in enumerate(by_horizon):
             for name, value in values.items():
                 self.view(vector, name)[row] = value
-        for name, value in overall.items():
+        for name, value in whole.items():
             self.view(vector, name)[:] = value
         return vector

@@ -1,7 +1,6 @@
 """From the arguments of an ``assess_*`` function to the persons, horizons and predictions to evaluate."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,13 @@ from prsladder import arguments
 from prsladder.assess.measure import APPARENT, CORRECTED, EXTERNAL, Context
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictions import LadderPredictions, Predictions
-from prsladder.assess.samples import HorizonOutcomes, Sample
-from prsladder.assess.support import Guard, time_since_entry
+from prsladder.assess.samples import ConditionalSample, HorizonOutcomes, Sample
+from prsladder.assess.support import Guard, follow_up_to
 from prsladder.cohort.build import Cohort
 from prsladder.cohort.rules import T1_STATUSES
 from prsladder.errors import InputError, warn
 from prsladder.models.case_mix import external_cohort, require_models
+from prsladder.models.censoring import CONDITIONAL, chosen_censoring, time_since_entry, working_terms
 from prsladder.models.compare import checked_pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
@@ -24,7 +24,8 @@ from prsladder.models.model import on_time_scale
 from prsladder.models.replicates import Execution
 from prsladder.models.terms import design_matrix, read_variables
 from prsladder.models.windows import Windows, causes_of, within_limits
-from prsladder.survival.compiled import Flags, Integers
+from prsladder.survival.censoring import CENSORED
+from prsladder.survival.compiled import Flags, Floats, Integers
 from prsladder.survival.risk_sets import sort_within
 
 MAX_HORIZONS = 50
@@ -42,6 +43,8 @@ class Request:
     validation: Any = None
     execution: Execution = field(default_factory=Execution)
     persons: Any = None
+    censoring: Any = "auto"
+    further_terms: Floats | None = None  # for the working models, as terms by rows of the evaluated cohort
 
 
 def _mode(request: Request) -> tuple[str, Cohort]:
@@ -72,27 +75,25 @@ def _supported_samples(
     request: Request, cohort: Cohort, chosen: Flags, horizons: list[float]
 ) -> list[Sample]:
     """At each horizon that passes the guard, the chosen persons who have a prediction."""
-    ladder, time = request.ladder, time_since_entry(cohort)
-    intervals, stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
-    outcomes = partial(
-        HorizonOutcomes,
-        time=time,
-        state=cohort.state,
-        stratum=cohort.stratum,
-        model_intervals=intervals,
-        model_stratum=stratum,
-    )
-    covered = within_limits(ladder.full_model, intervals[0], stratum, horizons) & chosen
-    samples = [
-        Sample(outcomes(horizon=h), has_risk.astype(float))
-        for h, has_risk in zip(horizons, covered, strict=True)
-    ]
+    intervals, stratum = on_time_scale(request.ladder.design, cohort.intervals, cohort.stratum)
+    covered = within_limits(request.ladder.full_model, intervals[0], stratum, horizons) & chosen
+    samples = []
+    for horizon, counts in zip(horizons, covered.astype(float), strict=True):
+        outcomes = HorizonOutcomes(
+            time=follow_up_to(horizon, cohort, counts, request.guard),
+            state=cohort.state,
+            stratum=cohort.stratum,
+            horizon=horizon,
+            model_intervals=intervals,
+            model_stratum=stratum,
+        )
+        samples.append(Sample(outcomes, counts))
     if failed := [f"{sample.outcomes.horizon:g}" for sample in samples if not request.guard.passes(sample)]:
         message = (
             f"The horizon {', '.join(failed)} is left out: the persons with a prediction have too few events, too few "
             "still at risk, or too much censoring. Choose horizons with horizon_support()."
         )
-        warn(f"{message} The last follow-up is at {time.max():.4g}.", public=message)
+        warn(f"{message} The last follow-up is at {time_since_entry(cohort).max():.4g}.", public=message)
     samples = [sample for sample in samples if request.guard.passes(sample)]
     for value in np.unique(stratum[chosen]):
         if lost := [f"{s.outcomes.horizon:g}" for s in samples if not s.counts[stratum == value].any()]:
@@ -139,11 +140,17 @@ def prepare(request: Request) -> Prepared:
         nested_pairs=ladder.spec.nested_pairs(),
         competing=cohort.has_competing,
         whole_cohort=bool(chosen.all()),
+        censoring=chosen_censoring(request.censoring, cohort, max(horizons)),
     )
     # Sorted by follow-up, the persons are mostly read in the order in which they lie in memory.
     rows = sort_within(cohort.stratum, np.diff(cohort.intervals, axis=0)[0])
     cohort, chosen = replace(cohort, data=cohort.data.drop(columns="id").take(rows)), chosen[rows]
     samples = _supported_samples(request, cohort, chosen, horizons)
+    if context.censoring == CONDITIONAL:
+        spline_df = {term.variable: term.df for term in ladder.full_model.predictors}
+        further = None if request.further_terms is None else request.further_terms.take(rows, axis=1)
+        terms = working_terms(cohort, spline_df, further)
+        samples = [ConditionalSample.of(s, terms) if s.state_counts[CENSORED] else s for s in samples]
     predictions = _predict(ladder, cohort, [sample.outcomes.horizon for sample in samples])
     return Prepared(
         context=context,

@@ -135,6 +135,7 @@ def assess_stability(
         horizons=horizons,
         guard=guard,
         validation=validation,
+        censoring="marginal",  # no outcome is read
         execution=Execution.of(execution),
     )
     return assess(request, partial(StabilityMeasure, bins=bins))

@@ -21,10 +21,14 @@ from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import result
+from prsladder.survival.censoring import COMPETING, EVENT, EVENT_FREE
 from prsladder.survival.compiled import Floats, Integers, reducing_kernel
 
 _PROPORTIONS = ("above", "sensitivity", "false_positive_rate", "ppv", "npv")
+_Counted = tuple[Any, Any]  # who enters a mean, and with what value; each per person or one for all
+_NOBODY: _Counted = (0, 0)
 
 
 @result
@@ -52,11 +56,13 @@ def _share(part: Floats, rest: Floats) -> Floats:
     return part / np.where(part + rest > 0, part + rest, np.nan)
 
 
-def _mean_error(sample: Sample, weights: Floats, values: np.ndarray, mean: float) -> float:
-    """The error of a mean under censoring weights."""
+def _mean_error(sample: Sample, mean: float, *, cases: _Counted, controls: _Counted) -> float:
+    """The error of a weighted mean over some of the cases and some of the controls."""
     if np.isnan(mean):
         return np.nan
-    return sample.standard_error(sample.influence(weights * (values - mean))) / weights.sum()
+    if_case, if_control = (included * (values - mean) for included, values in (cases, controls))
+    weight = (sample.cases * cases[0] + sample.controls * controls[0]).sum()
+    return sample.standard_error(sample.influence_values(if_case=if_case, if_control=if_control)) / weight
 
 
 class ThresholdMeasure(Measure):
@@ -92,35 +98,37 @@ class ThresholdMeasure(Measure):
         }
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
-        category, is_case = categories(predictions, self.thresholds), sample.outcomes.is_case
+        category = categories(predictions, self.thresholds)
         errors: Values = {
             name: np.empty(estimates[name].shape) for name in (*_PROPORTIONS, "nri_events", "nri_nonevents")
         }
         errors["above"] = np.sqrt(estimates["above"] * (1 - estimates["above"]) / max(sample.n - 1, 1))
         for place in np.ndindex(estimates["above"].shape):
             flagged = category[place[0]] > place[1]
-            means = {
-                "sensitivity": (sample.cases, flagged),
-                "false_positive_rate": (sample.controls, flagged),
-                "ppv": (sample.weights * flagged, is_case),
-                "npv": (sample.weights * ~flagged, 1 - is_case),
+            means: dict[str, tuple[_Counted, _Counted]] = {
+                "sensitivity": ((1, flagged), _NOBODY),
+                "false_positive_rate": (_NOBODY, (1, flagged)),
+                "ppv": ((flagged, 1), (flagged, 0)),
+                "npv": ((~flagged, 0), (~flagged, 1)),
             }
-            for name, (weights, values) in means.items():
-                errors[name][place] = _mean_error(sample, weights, values, estimates[name].item(place))
+            for name, (cases, controls) in means.items():
+                errors[name][place] = _mean_error(
+                    sample, estimates[name].item(place), cases=cases, controls=controls
+                )
         for pair, (full, reduced) in enumerate(self.pair_indices):
             up = np.sign(category[full].astype(float) - category[reduced])
-            for name, weights, gain in (
-                ("nri_events", sample.cases, up),
-                ("nri_nonevents", sample.controls, -up),
-            ):
-                errors[name][pair] = _mean_error(sample, weights, gain, estimates[name][pair])
+            means = {"nri_events": ((1, up), _NOBODY), "nri_nonevents": (_NOBODY, (1, -up))}
+            for name, (cases, controls) in means.items():
+                errors[name][pair] = _mean_error(
+                    sample, estimates[name][pair], cases=cases, controls=controls
+                )
         return errors
 
     def report(self, evaluation: Evaluation) -> Thresholds:
         moves = [
             [
-                self._moves(predictions, sample.counts * (weights > 0))
-                for weights in (sample.cases, sample.controls)
+                self._moves(predictions, sample.counts * np.isin(sample.outcomes.state, states))
+                for states in ([EVENT], [COMPETING, EVENT_FREE])
             ]
             for predictions, sample in evaluation.by_horizon
         ]
@@ -146,12 +154,14 @@ def assess_thresholds(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    *,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> Thresholds:
     """How each model classifies persons at increasing risk `thresholds`, and how `pairs` reclassify them.
 
     A risk equal to a threshold is flagged. ``above`` is the plain share flagged. ``sensitivity``,
-    ``false_positive_rate``, ``ppv`` and ``npv`` use the censoring weights of `assess_discrimination`, with a
+    ``false_positive_rate``, ``ppv`` and ``npv`` allow for censoring as `assess_discrimination` does, with a
     competing event as a non-event (Blanche et al. 2013), and have intervals on the logit scale.
     ``nri_events`` is the weighted share of events that the full model moves to a higher category less the share
     that it moves lower; ``nri_nonevents`` is the reverse for non-events (Pencina et al. 2008).
@@ -166,6 +176,7 @@ def assess_thresholds(
         pairs=pairs,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
     )
     return assess(request, partial(ThresholdMeasure, thresholds=thresholds))

@@ -10,6 +10,8 @@ import pandas as pd
 from prsladder import arguments, ranges
 from prsladder.cohort.build import Cohort, require_cohort
 from prsladder.errors import DataError, InputError, warn
+from prsladder.models.adjusted_risk import adjusted_risks
+from prsladder.models.censoring import CONDITIONAL, chosen_censoring
 from prsladder.models.contrasts import compare_risks, compare_time_lost
 from prsladder.models.smooth_risk import life_table
 from prsladder.results import Record, Result, result
@@ -36,6 +38,7 @@ class RiskSettings(Record):
     index: str
     origin: float
     delayed_entry: bool
+    censoring: str
     event_labels: dict[str, str] | None
 
 
@@ -56,6 +59,8 @@ class CumulativeRisk(Result):
         yield f"Cumulative risk ({estimator}) " + (
             f"by group of {settings.score}" if settings.score else "of all persons"
         )
+        if settings.censoring == CONDITIONAL:
+            yield f"Censoring depends on the predictors; `{'adjusted_' if settings.score else ''}risk` allows for that."
         if settings.cut_probs:
             yield from (
                 f"Group {group + 1}: {label}" for group, label in enumerate(self.risks["label"].unique())
@@ -71,6 +76,7 @@ class CumulativeRisk(Result):
             "risk",
             "risk_lower",
             "risk_upper",
+            "adjusted_risk",
             "competing_risk",
         ]
         yield self.risks.filter(shown + ["difference", "ratio"] * bool(settings.score))
@@ -205,6 +211,8 @@ def cumulative_risk(
     reference: int | None = None,
     min_events: int = 1,
     min_at_risk: int = 50,
+    *,
+    censoring: ranges.Censoring = "auto",
 ) -> CumulativeRisk:
     """The observed risk of T2 at `times` since T1, by quantile group of a score, or overall if it is None.
 
@@ -220,6 +228,10 @@ def cumulative_risk(
         Groups are closed on the right.
     reference
         The group, 1 by default, against which differences and ratios are taken.
+    censoring
+        As in `assess_all`. Where it is conditional, the whole cohort's `risk` is adjusted for censoring, with
+        the estimate above in ``unadjusted_risk``. Groups keep that estimate, with ``adjusted_risk`` beside it.
+        The curves and the time lost are never adjusted.
 
     Returns
     -------
@@ -231,16 +243,18 @@ def cumulative_risk(
     cohort = require_cohort("cohort", cohort)
     group, grouping = _grouping(cohort, score, groups, cut_probs, reference)
     intervals, state = merge_near_ties(cohort.intervals), cohort.state
+    times = sorted(arguments.distinct("times", times, cohort.entry_lag))
     settings = RiskSettings(
         score=score,
         **grouping,
-        times=sorted(arguments.distinct("times", times, cohort.entry_lag)),
+        times=times,
         min_events=ranges.COUNT.check("min_events", min_events),
         min_at_risk=ranges.COUNT.check("min_at_risk", min_at_risk),
         competing=cohort.has_competing,
         index=cohort.index,
         origin=cohort.entry_lag,
         delayed_entry=bool((intervals[0] > cohort.entry_lag + TOLERANCE).any()),
+        censoring=chosen_censoring(censoring, cohort, times[-1]),
         event_labels=cohort.event_labels,
     )
     labels = _labels(settings.groups, settings.cut_probs, settings.sign) if settings.sign else ["All persons"]
@@ -260,6 +274,12 @@ def cumulative_risk(
     )
     for table in (risks, lost):
         table.insert(1, "label", np.repeat(labels, len(settings.times)).tolist())
+    if settings.censoring == CONDITIONAL:
+        adjusted = adjusted_risks(cohort, group, risks)
+        if score is None:
+            risks = risks.assign(**adjusted, **risks[adjusted.columns].add_prefix("unadjusted_"))
+        else:
+            risks = risks.assign(**adjusted.add_prefix("adjusted_"))
     values = None if score is None else cohort.data[score].to_numpy()
     return CumulativeRisk(
         risks.assign(**compare_risks(risks, settings.groups, settings.reference)),

@@ -23,9 +23,16 @@ _RISKS = [
     measure("risk", "Risk", Kind.RISK, decimals=1, percent=True),
     measure("competing_risk", "Risk of the competing event", Kind.COMPETING_RISK, decimals=1, percent=True),
 ]
+# Where censoring depends on the predictors, a group has its adjusted risks beside the plain ones. The whole cohort
+# leads with the adjusted risks, and has the plain ones beside them.
+_BESIDE = [
+    replace(risk, name=f"{word}_{risk.name}", label=f"{word.capitalize()} {risk.label.lower()}")
+    for word in ("adjusted", "unadjusted")
+    for risk in _RISKS
+]
 _DIFFERENCE = measure("difference", "Difference", Kind.CONTRAST, decimals=1, percent=True)
 _AT_TIMES = [
-    *(N, N_EVENTS, N_COMPETING, N_CENSORED, N_AT_RISK, *_RISKS, _DIFFERENCE),
+    *(N, N_EVENTS, N_COMPETING, N_CENSORED, N_AT_RISK, *_RISKS, *_BESIDE, _DIFFERENCE),
     ResultColumn("ratio", "Ratio", Kind.CONTRAST, suffixes=("_lower", "_upper")),
     ResultColumn("log_ratio_se", "SE of the log ratio", Kind.CONTRAST, decimals=3),
     measure("case_share", "Share of cases", Kind.CASE_SHARE, decimals=1, percent=True),

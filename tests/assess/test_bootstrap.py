@@ -169,7 +169,7 @@ def test_the_cache_serves_only_the_same_data_plan_and_version(tmp_path, started,
     assert [refits(), refits()] == [3, 0]
     assert refits(prsladder.bootstrap_plan(3, seed=4)) == 3
     assert refits(data=biobank().drop(index=biobank_ladder().cohort.source_rows[0])) == 3
-    monkeypatch.setattr("prsladder.models.replicates.__version__", "next")
+    monkeypatch.setattr("prsladder.__version__", "next")
     assert refits() == 3
 
 

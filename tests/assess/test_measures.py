@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import prsladder
 from prsladder.assess.concordance import ConcordanceMeasure
-from prsladder.assess.curve import Smoother, transformed
+from prsladder.assess.curve import CoxSmoother
 from prsladder.assess.discrimination import DiscriminationMeasure
 from prsladder.assess.net_benefit import NetBenefitMeasure
 from prsladder.assess.thresholds import ThresholdMeasure
@@ -127,8 +127,8 @@ def test_the_curve_recovers_a_known_miscalibration_under_competing_events(strata
     times = np.array(
         [random.uniform(0, 12 + 8 * stratum), random.exponential(1 / a), random.exponential(1 / b)]
     )
-    smoother = Smoother(sample_of(times.min(axis=0), times.argmin(axis=0), 5, stratum=stratum))
-    x = transformed(predicted)
+    smoother = CoxSmoother(sample_of(times.min(axis=0), times.argmin(axis=0), 5, stratum=stratum))
+    x = smoother.transform(predicted)
     observed = smoother.fit(x, np.argsort(predicted), None).at(x[smoother.persons])
     truth, predicted = truth[smoother.persons], predicted[smoother.persons]
     assert np.abs(observed - truth).mean() < 0.003
@@ -169,7 +169,7 @@ def test_assess_all_equals_each_function(mode):
     for name, result in alone.items():
         assert result.settings.evaluation == mode and result.models["horizon"].unique().tolist() == [9, 4]
         for field in fields(result):
-            if field.name != "settings":
+            if isinstance(getattr(result, field.name), pd.DataFrame):
                 pd.testing.assert_frame_equal(
                     getattr(getattr(found, name), field.name), getattr(result, field.name), check_exact=True
                 )

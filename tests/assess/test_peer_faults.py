@@ -123,11 +123,15 @@ def test_failed_resamples_are_counted_and_the_run_goes_on():
     )
     with pytest.warns(prsladder.PrsladderWarning, match=r"of 200 at horizon 8 \(refit: \d+"):
         found = prsladder.assess_discrimination(
-            ladder, 8, validation=prsladder.bootstrap_plan(200, 1), min_events=2, min_at_risk=5
+            ladder,
+            8,
+            validation=prsladder.bootstrap_plan(200, 1, correction="bootstrap"),
+            min_events=2,
+            min_at_risk=5,
         )
-    fates = found.settings.replicates.iloc[0, 1:]
-    assert fates.sum() == 200 and fates["failed_refit"] >= 200 * 0.13
-    assert (found.optimism["n_boot_used"] == fates["n_boot_used"]).all()
+    status = found.settings.replicates.iloc[0, 1:]
+    assert status.sum() == 200 and status["failed_refit"] >= 200 * 0.13
+    assert (found.optimism["n_boot_used"] == status["n_boot_used"]).all()
 
 
 def test_net_benefit_counts_a_competing_event_as_no_event():

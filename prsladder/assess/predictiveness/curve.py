@@ -25,7 +25,7 @@ class MarkerDistribution:
 
     @classmethod
     def of(cls, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray) -> Self:
-        """`outcome` is 0.0 or 1.0, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
+        """`outcome` is from 0.0 to 1.0, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
         values, weight, rate, cumulative = _merge_ties(marker, outcome, weights, order)
         return cls(values, weight, rate, cumulative, dot(weight, rate))
 

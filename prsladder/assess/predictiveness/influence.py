@@ -17,46 +17,64 @@ class _Persons:
     """The influence of each person on the risk model."""
 
     def __init__(
-        self, curve: PredictivenessCurve, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray
+        self,
+        curve: PredictivenessCurve,
+        marker: np.ndarray,
+        outcome: np.ndarray,
+        weights: np.ndarray,
+        supposed: np.ndarray | float,
     ) -> None:
         sample = curve.sample
-        self.curve, self.outcome, self.weights = curve, outcome, weights / weights.sum()
+        self.curve, self.outcome, self.weights = curve, supposed, weights / weights.sum()
         self.level = count_up_to(sample.marker[1:], marker)
         self.deviation = curve.risk[self.level] - sample.prevalence
         self.d_prevalence = self.outcome - sample.prevalence
         self.steepness = curve.risk * (1 - curve.risk)
         information = sample.weight * self.steepness
-        # About this centre the estimates of the level and the slope are uncorrelated.
+        # About this centre the estimates of the intercept and the slope are uncorrelated.
         self.centre = dot(information, sample.marker) / information.sum()
         self.centred = sample.marker - self.centre
-        residual = self.outcome - curve.risk[self.level]
-        self.d_level = residual / information.sum()
-        self.d_slope = residual * self.centred[self.level] / dot(information, self.centred**2)
+        self._leverage = 1 / information.sum(), self.centred[self.level] / dot(information, self.centred**2)
+        self._residual = outcome - curve.risk[self.level]
+        self.d_intercept, self.d_slope = (
+            (supposed - curve.risk[self.level]) * each for each in self._leverage
+        )
+
+    def logit_se(self, marker: float) -> float:
+        d_logit = self._residual * (self._leverage[0] + (marker - self.centre) * self._leverage[1])
+        return np.sqrt(dot(self.weights**2, d_logit**2))
 
     def d_logit(self, marker: float) -> np.ndarray:
-        return self.d_level + (marker - self.centre) * self.d_slope
+        return self.d_intercept + (marker - self.centre) * self.d_slope
 
     def d_deviations(self, factors: np.ndarray, levels: slice = slice(None)) -> np.ndarray:
         """Of the sum of `factors` times (risk - prevalence) over levels, with the factors held fixed."""
         steep = factors * self.steepness[levels]
-        d_risks = steep.sum() * self.d_level + dot(steep, self.centred[levels]) * self.d_slope
+        d_risks = steep.sum() * self.d_intercept + dot(steep, self.centred[levels]) * self.d_slope
         return d_risks - factors.sum() * self.d_prevalence
 
 
 def influence(
-    summary: Summary, tails: Tails, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray
+    summary: Summary,
+    tails: Tails,
+    marker: np.ndarray,
+    outcome: np.ndarray,
+    weights: np.ndarray,
+    *,
+    supposing: float | None = None,
 ) -> dict[str, np.ndarray]:
     """Each person's influence on the measures, the tails' values, the intercept and the slope.
 
     The values of persons of weight 0 mean nothing. A flat curve and a separated one have no derivative,
-    and an empty tail has no predictive value: these are missing.
+    and an empty tail has no predictive value: these are missing. `supposing` gives the influence that each
+    person would have with that outcome.
     """
     curve, sample, prevalence = summary.curve, summary.curve.sample, summary.curve.sample.prevalence
     names = [*MEASURES, "share_low", "npv", "share_high", "ppv", "intercept", "slope"]
     values = dict.fromkeys(names, np.full(len(marker), np.nan))
     if not 0 < curve.slope < np.inf:
         return values
-    persons = _Persons(curve, marker, outcome, weights)
+    persons = _Persons(curve, marker, outcome, weights, outcome if supposing is None else supposing)
     deviation, d_prevalence = curve.risk - prevalence, persons.d_prevalence
     variance, d_variance = prevalence * (1 - prevalence), (1 - 2 * prevalence) * d_prevalence
     d_area = np.abs(persons.deviation) - 2 * variance * summary.tg
@@ -105,7 +123,7 @@ def _d_crossing(persons: _Persons, tail: Tail, tails: Tails) -> np.ndarray:
     curve, cut = persons.curve, tails.cuts[tail.side]
     at = (np.log(cut / (1 - cut)) - curve.intercept) / curve.slope
     d_logit = persons.d_logit(at)
-    reach = 2 * np.sqrt(dot(persons.weights**2, d_logit**2))
+    reach = 2 * persons.logit_se(at)
     near = curve.slope * np.abs(curve.sample.marker - at) < reach
     return tail.sign * curve.sample.weight[near].sum() / (2 * reach) * d_logit
 

@@ -12,7 +12,7 @@ from prsladder.assess.engine import assess
 from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import APPARENT, EXTERNAL, UNIT, Context, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
-from prsladder.assess.predictions import Predictions
+from prsladder.assess.predictions import Predictions, logit
 from prsladder.assess.predictiveness.curve import PERCENTILES, MarkerDistribution, fit_curve
 from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import MEASURES, Summary, members, summarize
@@ -27,6 +27,7 @@ from prsladder.models.compare import Pairs, checked_pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.ranges import Censoring
 from prsladder.results import result
 from prsladder.survival.censoring import CENSORED, COMPETING, EVENT
 
@@ -67,15 +68,6 @@ class PredictivenessAssessment(MeasureResult):
             yield self.pairs.filter(regex="^(full|reduced|horizon|delta_[a-z]+(_p_value)?)$").dropna(
                 axis=1, how="all"
             )
-
-
-def _logit(risk: np.ndarray) -> np.ndarray:
-    with np.errstate(divide="ignore"):
-        values = np.log(risk / (1 - risk))
-    # A risk of exactly 0 or 1 joins its nearest neighbour, rather than take an arbitrary far value.
-    if not (finite := np.isfinite(values)).all():
-        values = np.clip(values, values[finite].min(), values[finite].max()) if finite.any() else risk
-    return values
 
 
 class PredictivenessMeasure(Measure):
@@ -121,9 +113,9 @@ class PredictivenessMeasure(Measure):
         return values
 
     def _summaries(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[np.ndarray, Summary]]:
-        for logit, order in zip(predictions.each("logits", _logit), predictions.orders, strict=True):
-            distribution = MarkerDistribution.of(logit, sample.outcomes.is_case, sample.weights, order)
-            yield logit, summarize(fit_curve(distribution, CALIBRATED), self.tails)
+        for logits, order in zip(predictions.each(logit), predictions.orders, strict=True):
+            distribution = MarkerDistribution.of(logits, sample.case_fractions, sample.weights, order)
+            yield logits, summarize(fit_curve(distribution, CALIBRATED), self.tails)
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
         found = np.array([summary.measures for _, summary in self._summaries(predictions, sample)])
@@ -132,9 +124,19 @@ class PredictivenessMeasure(Measure):
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
         by_model = []
-        for logit, summary in self._summaries(predictions, sample):
-            direct = influence(summary, self.tails, logit, sample.outcomes.is_case, sample.weights)
-            by_model.append([sample.influence(direct[name] * sample.weights / sample.n) for name in MEASURES])
+        for logits, summary in self._summaries(predictions, sample):
+            if_case, if_control = (
+                influence(
+                    summary, self.tails, logits, sample.case_fractions, sample.weights, supposing=outcome
+                )
+                for outcome in (1.0, 0.0)
+            )
+            by_model.append(
+                [
+                    sample.influence_values(if_case=if_case[m], if_control=if_control[m]) / sample.n
+                    for m in MEASURES
+                ]
+            )
         errors: Values = {}
         for name, influences in zip(MEASURES, zip(*by_model, strict=True), strict=True):
             errors |= self.paired_errors(name, list(influences), sample)
@@ -146,11 +148,11 @@ class PredictivenessMeasure(Measure):
             # On the persons that they were fitted to, nested models are not exchangeable.
             nested = pair in self.context.nested_pairs or pair[::-1] in self.context.nested_pairs
             if self.n_perm and pair in self.tested and (self.context.label == EXTERNAL or not nested):
-                first, second = (_logit(predictions.risks[place]) for place in places)
+                first, second = (logit(predictions.risks[place]) for place in places)
                 p_values[row] = permutation_p_values(
                     first,
                     second,
-                    outcome=sample.outcomes.is_case,
+                    outcome=sample.case_fractions,
                     weights=sample.weights,
                     tails=self.tails,
                     n_perm=self.n_perm,
@@ -163,7 +165,7 @@ class PredictivenessMeasure(Measure):
         details, curves, counts = [], [], []
         for predictions, sample in evaluation.by_horizon:
             horizon = sample.outcomes.horizon
-            for model, (logit, summary) in zip(
+            for model, (logits, summary) in zip(
                 self.context.models, self._summaries(predictions, sample), strict=True
             ):
                 curve = summary.curve
@@ -175,7 +177,7 @@ class PredictivenessMeasure(Measure):
                 curves.append(curve.at(PERCENTILES))
                 for tail in summary.tails:
                     states = np.bincount(
-                        sample.outcomes.state, sample.counts * members(summary, tail, logit), 4
+                        sample.outcomes.state, sample.counts * members(summary, tail, logits), 4
                     )
                     counts.append(
                         [model, horizon, tail.side, states.sum(), *states[[EVENT, COMPETING, CENSORED]]]
@@ -234,11 +236,13 @@ def assess_predictiveness(
     min_events: int = 10,
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
+    *,
+    censoring: Censoring = "auto",
     **execution: Unpack[ExecutionOptions],
 ) -> PredictivenessAssessment:
     """The predictiveness curve of each model at each horizon, and its measures (Sachs and Zhou 2013).
 
-    The outcome is T2 by the horizon, with the censoring weights of `assess_discrimination`. Risks are first
+    The outcome is T2 by the horizon, with censoring as in `assess_discrimination`. Risks are first
     recalibrated by a logistic fit on their logit, so an overconfident model gains nothing. A slope that is
     not positive is ``flagged`` and scores 0. `low`, `high` and `scale` bound the tails as in
     `predictiveness`: by default the lowest and the highest 10%.
@@ -256,6 +260,7 @@ def assess_predictiveness(
         pairs=pairs,
         newdata=newdata,
         validation=validation,
+        censoring=censoring,
         execution=Execution.of(execution),
     )
     make = partial(PredictivenessMeasure, cuts=(low, high, scale), tested=pairs, n_perm=n_perm, seed=seed)

@@ -72,8 +72,6 @@ def discrimination(f: Findings) -> Iterator[Content]:
         concordance = column.beside(f, tables.CONCORDANCE_PAIRS, ["full", "reduced", "horizon"])
         columns = [*pair_columns(f, pairs), auc, *concordance.measures("Change in"), *overall]
         note = f"The {test_name(f)}, and not these changes, is the test of added information."
-        if not f.shows(tables.DISCRIMINATION_PAIRS, "delta_auc_lower"):
-            note += " A corrected change has a valid interval only with the two-stage bootstrap."
         title = f"Change in discrimination with added scores, {f.evaluation}"
         yield table(
             "gains", title, columns, groups=by_horizon(f, pairs), notes=[note] if f.kind == "study" else []
@@ -88,12 +86,13 @@ def calibration_table(f: Findings, models: list[str], suffix: str = "") -> Table
         Column("Model", f.model_labels(rows["model"])),
         column("observed_risk", "Observed", spanner="Risk, %"),
         column("expected_risk", "Predicted", spanner="Risk, %", note=uncorrected),
-        column("oe_ratio", "O/E"),
+        column("oe_risk_ratio", "O/E") or column("oe_ratio", "O/E"),
         column("slope", "Slope"),
         *(column(error, error.upper(), spanner="Error, points") for error in ("ici", "e50", "e90")),
     ]
     note = (
-        "O/E: observed over expected events; above 1, the model predicts too few. A slope below 1 means "
+        f"O/E: {'observed over mean predicted risk' if 'oe_risk_ratio' in rows else 'observed over expected events'}; "
+        "above 1, the model predicts too little. A slope below 1 means "
         "that the predictions are too extreme. ICI, E50 and E90: the mean, median and 90th percentile of "
         "the distance between the smooth calibration curve and the predicted risks, in percentage points."
     )
@@ -114,6 +113,7 @@ def calibration(f: Findings) -> Iterator[Content]:
         full.has("expected_risk", "observed_risk")
         and f"At {f.horizon(f.horizons[-1])}, the full model predicts a mean risk of "
         f"{full.percent('expected_risk')}, and {full.percent('observed_risk')} was observed.",
+        f.omitted("calibration_curve"),
         f.kind == "study"
         and "A model always fits its own cohort on average, so only another cohort can really test this.",
     )
@@ -148,6 +148,8 @@ def introduction(f: Findings) -> str:
         f"Each model predicts the risk of {f.event()} within "
         f"{series(map(f.duration, f.horizons), 'or')} of {f.origin}.",
         entry_note(f),
+        f.omitted("horizons"),
+        f.omitted("replicates"),
         evaluation_note(f.evaluation),
         f.evaluation == "optimism-corrected" and "Whatever cannot be corrected is labelled apparent.",
         bool(removed)

@@ -167,7 +167,7 @@ def _optimism(f: Findings) -> Iterator[Content]:
         if any(row[column] > 0 for column in _FAILURES)
     ]
     yield sentences(
-        f"{see('tbl-optimism')} shows how much the bootstrap took off the full model’s apparent performance.",
+        f"{see('tbl-optimism')} shows how much the correction took off the full model’s apparent performance.",
         *failures,
     )
     columns = [

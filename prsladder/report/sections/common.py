@@ -26,7 +26,7 @@ TIME_SCALES = {
 }
 _EVALUATIONS = {
     "apparent": "Apparent estimates come from the persons on whom the models were fitted, and are too good.",
-    "optimism-corrected": "Estimates are corrected for optimism by the bootstrap.",
+    "optimism-corrected": "Estimates are corrected for optimism.",
     "external": "External estimates come from persons who played no part in fitting the models.",
 }
 

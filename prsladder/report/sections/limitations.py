@@ -9,7 +9,7 @@ from prsladder.report.sections import authors, ladder, transport
 from prsladder.report.sources import cite
 
 _GENERALIZABILITY = {
-    "study": "The models were not tested in another cohort here. The bootstrap, where it was used, "
+    "study": "The models were not tested in another cohort here. Internal validation, where it was used, "
     "corrects for overfitting, but not for a change of population, nor for choices made after seeing the "
     "data.",
     "external": "One validation speaks for cohorts like this one. A score’s performance varies with "
@@ -44,8 +44,9 @@ def biases(f: Findings) -> Iterator[Content]:
     yield bullet(
         sentences(
             strong("Censoring and missing data."),
-            "The estimates assume that censoring is unrelated to risk, and that the persons with complete "
-            "data are like those without.",
+            "The estimates assume that censoring is unrelated to risk"
+            + (" among persons with the same predictors" if f.facts.censoring == "conditional" else "")
+            + ", and that the persons with complete data are like those without.",
             f.facts.delayed_entry
             and "Delayed entry assumes that those who entered late are like the others.",
             not f.competing

@@ -6,7 +6,8 @@ from prsladder import tables
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, percentile, recorded
 from prsladder.report.prose import bullet, heading, sentences, series, strong
-from prsladder.report.sections import authors, estimation, score_effects, transport, usefulness
+from prsladder.report.sections import authors, estimation, score_effects, transport
+from prsladder.report.sections.performance_methods import performance_methods
 from prsladder.report.sources import cite
 
 _DESIGNS = {
@@ -15,12 +16,6 @@ _DESIGNS = {
     "for the time from diagnosis to entry.",
     "index": "The models’ time runs from entry, with separate baseline hazards for incident and "
     "prevalent cases, and terms for age at entry and for the time from diagnosis to entry.",
-}
-_INTERVALS = {
-    "analytic": "A corrected measure of one model takes the width of its interval from the apparent "
-    "estimate’s influence function. Differences between models and measures of calibration get no interval "
-    "in this way.",
-    "none": "No intervals were computed for corrected estimates.",
 }
 
 
@@ -34,7 +29,7 @@ def methods(f: Findings) -> Iterator[Content]:
     yield from models(f)
     yield from _tests(f)
     yield from _risks(f)
-    yield from _performance(f)
+    yield from performance_methods(f)
     yield from disclosure(f)
 
 
@@ -177,66 +172,6 @@ def _risks(f: Findings) -> Iterator[Content]:
         f"{series(map(percentile, standardized.probs), 'or')} percentile and average the predictions"
         + (f", with intervals from {standardized.n_boot} bootstrap samples" if standardized.n_boot else "")
         + ".",
-    )
-
-
-def _performance(f: Findings) -> Iterator[Content]:
-    if tables.DISCRIMINATION_MODELS not in f.results:
-        return
-    yield heading("Performance and validation", "methods-performance")
-    yield sentences(
-        f"We assessed the predicted risks at {series(map(f.duration, f.horizons))} after {f.origin}.",
-        f"The time-dependent AUC {cite('blanche')} and the Brier score {cite('gerds')} weight each person "
-        "by the inverse of the Kaplan–Meier probability of not being censored"
-        + (", estimated separately for incident and prevalent cases" if f.facts.censoring_strata else "")
-        + ".",
-        f.competing and f"A person whose follow-up ended in {f.event('competing')} counts as a non-case.",
-        tables.CONCORDANCE_MODELS in f.results
-        and f"Harrell’s C {cite('harrell')} uses the follow-up to each horizon.",
-        "Calibration was assessed by observed against expected events and the calibration slope "
-        f"{cite('crowson')}"
-        + (
-            f", and in up to {f.facts.calibration_groups} groups of predicted risk"
-            if tables.CALIBRATION_GROUPS in f.results
-            else ""
-        )
-        + ".",
-        tables.CALIBRATION_CURVE in f.results
-        and f"The smooth calibration curve is a Cox model on a spline of the predicted risk {cite('austin')}"
-        + (", fitted for each cause and combined" if f.competing else "")
-        + ".",
-    )
-    yield sentences(
-        tables.THRESHOLDS_PAIRS in f.results
-        and f"Net reclassification is categorical, and given apart for events and non-events {cite('kerr')}.",
-        tables.NET_BENEFIT_MODELS in f.results and f"Decision curves show net benefit {cite('vickers')}.",
-        tables.PREDICTIVENESS_MODELS in f.results
-        and f"Total gain, explained variation and their partial forms {cite('sachs')}, for "
-        f"{usefulness.tails(f)}, were computed after a logistic recalibration, so that an overconfident "
-        "model gains nothing.",
-        f.shows(tables.PREDICTIVENESS_PAIRS, "delta_ptg_p_value")
-        and "Pre-specified pairs were compared by a permutation test that swaps the two models’ "
-        "percentiles of risk.",
-    )
-    yield from authors.supplied(f.reporting, threshold_rationale="Choice of thresholds")
-    yield _validation(f)
-
-
-def _validation(f: Findings) -> str:
-    plan = f.facts.validation
-    if f.kind == "external":
-        return "Standard errors treat the models as fixed, as they are for new persons."
-    if not plan:
-        return "No internal validation was run: all estimates of performance are apparent."
-    return sentences(
-        f"For internal validation, every model was refitted on each of {plan.n_boot} bootstrap samples. "
-        "The mean excess of its performance in the sample over that in the whole cohort (the optimism) was "
-        f"subtracted from the apparent estimate {cite('harrell')}.",
-        _INTERVALS.get(plan.interval)
-        or f"Intervals are percentiles of a two-stage bootstrap with {plan.n_inner} inner samples "
-        f"{cite('noma')}.",
-        tables.STABILITY_MODELS in f.results
-        and f"The same refits measure the stability of the risks {cite('riley')}.",
     )
 
 

@@ -13,6 +13,8 @@ from prsladder.report.findings import Findings, each_row, percentile, recorded, 
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import ResultColumns, aligned, last_shown, sign_note, table
 
+_ADJUSTED = "Adjusted for censoring that depends on the predictors. The other columns and the curves are not."
+_UNADJUSTED = "Without the adjustment for censoring."
 _MOST_CURVES = 5  # more are hard to tell apart, so the gradient is drawn as well
 
 
@@ -24,7 +26,7 @@ def risk(f: Findings) -> Iterator[Content]:
         yield heading("By score group", "risk-groups")
         yield (
             "Persons were divided by each score into groups of equal size, as far as ties allow. These "
-            f"risks are observed, and not adjusted for age or anything else. {sign_note(f)}"
+            f"risks are observed, and not adjusted for differences in age or anything else. {sign_note(f)}"
         )
         for score in f.scores:
             yield from _by_group(f, score)
@@ -60,6 +62,8 @@ def _overall(f: Findings) -> Iterator[Content]:
         f"Among all persons the risk of {f.event()} was {series(shown)} ({see('tbl-risk-overall')})."
         if shown
         else f"No risk of the whole cohort can be shown ({see('tbl-risk-overall')}).",
+        f.facts.censoring == "conditional"
+        and "These risks are adjusted for censoring that depends on the predictors. The curves below are not.",
         f.omitted("risk_times"),
     )
     column = ResultColumns(tables.CUMULATIVE_RISK_OVERALL_RISKS, rows)
@@ -68,6 +72,7 @@ def _overall(f: Findings) -> Iterator[Content]:
         column("n_at_risk"),
         column("n_events", spanner=f.event_labels["event"]),
         column("risk", spanner=f.event_labels["event"]),
+        column("unadjusted_risk", "Unadjusted, %", spanner=f.event_labels["event"], note=_UNADJUSTED),
         column("n_competing", "Events", spanner=f.event_labels["competing"]),
         column("competing_risk", "Risk, %", spanner=f.event_labels["competing"]),
     ]
@@ -153,6 +158,7 @@ def _by_group(f: Findings, score: str) -> Iterator[Content]:
     columns = [
         Column("Group", rows["label"]),
         *map(column, ("n", "n_events", "risk")),
+        column("adjusted_risk", note=_ADJUSTED),
         *_contrasts(column, rows["group"] == recorded(f.facts.risk).reference[score]),
         column("case_share", decimals=0),
     ]
@@ -210,7 +216,10 @@ def _top(f: Findings) -> Iterator[Content]:
         *map(column, ("ratio", "case_share")),
     ]
     title = f"Observed risk of {f.event()} at {f.after_diagnosis(rows['time'][0])} in the top percentiles"
-    yield table("top", title, columns, groups=[f"Score: {f.label(score)}" for score in top["score"]])
+    notes = [_UNADJUSTED] if f.facts.censoring == "conditional" else []
+    yield table(
+        "top", title, columns, groups=[f"Score: {f.label(score)}" for score in top["score"]], notes=notes
+    )
 
 
 def _standardized(f: Findings) -> Iterator[Content]:

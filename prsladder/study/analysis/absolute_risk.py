@@ -23,7 +23,13 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
     plan, policy = analysis.parameters.risk, analysis.policy
     times, unsupported = _supported_times(analysis)
     yield unsupported
-    whole = cumulative_risk(analysis.cohort, None, times, min_at_risk=analysis.parameters.guards.min_at_risk)
+    whole = cumulative_risk(
+        analysis.cohort,
+        None,
+        times,
+        min_at_risk=analysis.parameters.guards.min_at_risk,
+        censoring=analysis.censoring,
+    )
     curve = safe_curves(whole.curves, times, policy)
     yield rows(risk_tables(whole, curve), "cumulative_risk_overall_")
 
@@ -53,7 +59,12 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
                 f"{name} has no row for its top {' or '.join(left_out)}, for too few persons or events, "
                 "or too small a difference from another group."
             )
-    yield stated(Facts(risk=RiskFacts(times=times, groups=groups, reference=reference, top=top)))
+    yield stated(
+        Facts(
+            censoring=analysis.censoring,
+            risk=RiskFacts(times=times, groups=groups, reference=reference, top=top),
+        )
+    )
 
 
 def standardized_risks_by_score(analysis: Analysis, ladder: Ladder, observed: Facts) -> Iterator[PartResult]:
@@ -84,7 +95,9 @@ def _supported_times(analysis: Analysis) -> tuple[list[float], PartResult]:
     parameters, lag, least = analysis.parameters, analysis.cohort.entry_lag, analysis.policy.min_count
     horizons, min_at_risk = parameters.horizons, parameters.guards.min_at_risk
     asked = parameters.risk.times or [h for h in horizons if h > lag] or [h + lag for h in horizons]
-    risks = cumulative_risk(analysis.cohort, None, asked, None, None, None, least, min_at_risk).risks
+    risks = cumulative_risk(
+        analysis.cohort, None, asked, min_events=least, min_at_risk=min_at_risk, censoring="marginal"
+    ).risks
     times = risks.loc[risks["risk"].notna(), "time"].tolist()
     need = f"at least {least} event(s), and {min_at_risk} persons at risk at that time and at every earlier event"
     if not times:
@@ -122,7 +135,13 @@ def _by_group(analysis: Analysis, score: str, whole: pd.DataFrame) -> Cumulative
     groups = most_groups(min(plan.groups, int(largest)), cells, policy, fewest=2)
     reference = int((plan.reference - 0.5) / plan.groups * groups) + 1
     return cumulative_risk(
-        analysis.cohort, score, times, groups, reference=reference, min_at_risk=min_at_risk
+        analysis.cohort,
+        score,
+        times,
+        groups,
+        reference=reference,
+        min_at_risk=min_at_risk,
+        censoring=analysis.censoring,
     )
 
 
@@ -140,7 +159,9 @@ def _top_percentiles(
             continue
         if any(map(policy.is_small, np.abs(persons_below_cuts - sizes[0]))):
             continue
-        result = cumulative_risk(analysis.cohort, score, times, cut_probs=[cut], min_at_risk=min_at_risk)
+        result = cumulative_risk(
+            analysis.cohort, score, times, cut_probs=[cut], min_at_risk=min_at_risk, censoring="marginal"
+        )
         if result.risks["ratio"].notna().any():
             yield cut, result
             persons_below_cuts = np.append(persons_below_cuts, sizes[0])

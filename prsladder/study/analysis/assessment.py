@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder import tables
+from prsladder.assess.evaluation import Settings
 from prsladder.assess.everything import Assessment, assess_all
 from prsladder.assess.plan import bootstrap_plan
 from prsladder.disclosure.coarsen import event_cells, most_groups, round_grid
@@ -16,7 +17,7 @@ from prsladder.errors import DataError
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.predict import predict_risk
-from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, rows, stated
+from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, omitted, rows, stated
 from prsladder.study.release.facts import Facts, PredictivenessFacts, ValidationFacts
 from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.times import TOLERANCE
@@ -24,6 +25,7 @@ from prsladder.survival.times import TOLERANCE
 ALL_PAIRS_UP_TO = 3  # blocks; beyond that, nested pairs run into the hundreds
 MOST_DECISION_THRESHOLDS, FEWEST_DECISION_THRESHOLDS = 25, 5
 STABILITY_BINS = 10
+USABLE_REPLICATES = 0.95
 CALIBRATION_POINTS = 80  # at most
 
 
@@ -44,7 +46,7 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
         horizons,
         parameters.thresholds,
         _pairs(analysis),
-        validation=bootstrap_plan(**plan.model_dump()) if plan else None,
+        validation=bootstrap_plan(**plan.model_dump(), lenient=True) if plan else None,
         groups=groups,
         decision_thresholds=grid,
         bins=min(STABILITY_BINS, max(1, np.isfinite(full[0]).sum() // analysis.policy.min_count)),
@@ -56,6 +58,9 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
     if result.discrimination is None or result.discrimination.models.empty:
         raise _no_horizon(analysis)
     settings, tails = result.discrimination.settings, None
+    yield from _left_out(analysis, settings, support)
+    if result.calibration is not None and result.calibration.notes:
+        yield omitted("calibration_curve", " ".join(result.calibration.notes))
     yield PartResult(_tables(result, parameters.thresholds or []))
     yield rows({tables.VALIDATION_REPLICATES: settings["replicates"]})
     if result.predictiveness is not None:
@@ -64,7 +69,12 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
     yield stated(
         Facts(
             evaluation=settings["evaluation"],
-            validation=ValidationFacts(**plan.model_dump()) if plan else None,
+            validation=ValidationFacts(
+                **plan.model_dump() | {"correction": settings["validation"].correction}
+            )
+            if plan
+            else None,
+            censoring=analysis.censoring,
             censoring_strata=settings["censoring_strata"],
             horizons=list(settings["horizons"]),
             calibration_groups=groups,
@@ -73,6 +83,34 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
             predictiveness=tails,
         )
     )
+
+
+def _left_out(analysis: Analysis, settings: Settings, support: pd.DataFrame) -> Iterator[PartResult]:
+    """Why a horizon is not evaluated, and where too many replicates failed. Neither reason gives a count."""
+    reasons = []
+    for row in support[~support["horizon"].isin(settings.horizons)].itertuples():
+        if row.n_at_risk < settings.min_at_risk:
+            reason = "too few persons are followed for that long"
+        elif row.n_events < max(settings.min_events, analysis.policy.min_count):
+            reason = "there are too few events by then"
+        elif not row.supported:
+            reason = "too many of the incident or of the prevalent persons are censored by then"
+            reason = reason if analysis.cohort.stratum.any() else "too many persons are censored by then"
+        else:
+            reason = "the follow-up of the models gives too few persons a predicted risk"
+        reasons.append(f"Performance is not given at horizon {row.horizon:g}: {reason}.")
+    if reasons:
+        yield omitted("horizons", " ".join(reasons))
+    plan, replicates = settings.validation, settings.replicates
+    if plan and len(
+        thin := replicates["horizon"][replicates["n_boot_used"] < USABLE_REPLICATES * plan.n_boot]
+    ):
+        yield omitted(
+            "replicates",
+            f"More than {1 - USABLE_REPLICATES:.0%} of the bootstrap replicates failed at horizon "
+            f"{', '.join(f'{horizon:g}' for horizon in thin)}, so the correction for optimism there is less sure, and "
+            "is missing if half failed. The usual cause is a rare level or value of a covariate: merge or remove it.",
+        )
 
 
 def _tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFrame]:
@@ -88,6 +126,7 @@ def _tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFra
 def evaluation_arguments(analysis: Analysis, models: Ladder | Export) -> dict[str, Any]:
     return {
         "newdata": None if isinstance(models, Ladder) else analysis.cohort,
+        "censoring": analysis.censoring,
         **analysis.parameters.guards.model_dump(),
     }
 

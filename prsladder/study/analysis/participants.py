@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from prsladder import tables
-from prsladder.assess.support import horizon_support
+from prsladder.assess.support import Guard, support_table
 from prsladder.disclosure.coarsen import spaced
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table
 from prsladder.study.analysis.parts import Analysis, PartResult, rows
-from prsladder.survival.times import TOLERANCE
 
 RECRUITMENT_STEPS = ("no_recruitment_age", "historical", "prevalent_dropped")
 HISTOGRAM_REACH = 4  # standard deviations
@@ -19,14 +18,8 @@ HISTOGRAM_REACH = 4  # standard deviations
 
 def follow_up_support(analysis: Analysis) -> pd.DataFrame:
     """Which horizons the follow-up supports."""
-    cohort = analysis.cohort
-    support = horizon_support(cohort, analysis.parameters.horizons, **analysis.parameters.guards.model_dump())
-    start, stop = cohort.intervals
-    censored_at = (stop - start)[cohort.state == 0]
-    support["n_censored"] = [
-        int((censored_at <= horizon + TOLERANCE).sum()) for horizon in support["horizon"]
-    ]
-    return support
+    parameters = analysis.parameters
+    return support_table(analysis.cohort, parameters.horizons, Guard(**parameters.guards.model_dump()))
 
 
 def participants(analysis: Analysis, support: pd.DataFrame) -> PartResult:

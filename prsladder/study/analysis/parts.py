@@ -17,6 +17,7 @@ from prsladder.cohort.summary import CohortSummary
 from prsladder.disclosure.cohort_tables import Variables, described_variables
 from prsladder.disclosure.policy import Policy, resolve_policy
 from prsladder.errors import PrsladderError
+from prsladder.models.censoring import chosen_censoring
 from prsladder.models.compare import checked_pairs
 from prsladder.models.replicates import ExecutionOptions
 from prsladder.specification import LadderSpec
@@ -71,6 +72,11 @@ class Analysis:
     @property
     def needs_risk_models(self) -> bool:
         return self.asks_for("risks") or self.asks_for("performance")
+
+    @cached_property
+    def censoring(self) -> Any:
+        """The one method of allowing for censoring that every part uses."""
+        return chosen_censoring(self.parameters.censoring, self.cohort, max(self.parameters.horizons))
 
     @cached_property
     def delayed_entry(self) -> bool:

@@ -15,7 +15,7 @@ from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.subgroups import SubgroupEffects, bands_of, compare_subgroups
 from prsladder.study.analysis.assessment import ALL_PAIRS_UP_TO, evaluation_arguments
-from prsladder.study.analysis.parts import Analysis, PartResult, attempt, rows
+from prsladder.study.analysis.parts import Analysis, PartResult, attempt, omitted, rows
 from prsladder.study.plan.ladder_keys import band_name
 
 MEASURES = ("discrimination", "concordance", "calibration")
@@ -104,6 +104,11 @@ def _performance(
     if result.discrimination is None or result.discrimination.models.empty:
         raise DataError(
             f"The group '{label}' of '{variable}' has too few events, or too short a follow-up, at every horizon."
+        )
+    if result.calibration is not None and result.calibration.notes:
+        notes = " ".join(result.calibration.notes)
+        yield omitted(
+            f"subgroups:{variable}:{label}:calibration", f"In the group '{label}' of '{variable}': {notes}"
         )
     found = {topic: getattr(result, topic).models for topic in MEASURES}
     yield rows(

@@ -53,6 +53,8 @@ class ValidationKeys(Section):
     seed: Annotated[int, within(ranges.SEED)] = 1
     interval: ranges.IntervalMethod = "analytic"
     n_inner: Replicates = 50
+    correction: ranges.Correction = "auto"
+    """`auto` is cross-validation where the events per coefficient are few, and otherwise the bootstrap."""
 
 
 class GuardKeys(Section):
@@ -171,6 +173,8 @@ class Parameters(Section):
     """Numbers whose bands are subgroups, with the values at which to cut them. `age_t1` is the age at diagnosis."""
     parts: Annotated[Many[Part], Field(min_length=1), AfterValidator(distinct)] = list(get_args(Part))
     """What to compute. A sensitivity analysis has only `hazard_ratios` by default, and every analysis has those."""
+    censoring: ranges.Censoring = "auto"
+    """`marginal` weights as R does; `auto` is `conditional` where censoring depends on the predictors."""
     guards: GuardKeys = GuardKeys()
     calibration: CalibrationKeys = CalibrationKeys()
     risk: RiskKeys = RiskKeys()

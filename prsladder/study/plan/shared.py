@@ -26,7 +26,9 @@ SETTINGS = {
 
 def plan_of(parameters: "Parameters") -> dict[str, Any]:
     """What must be the same at every site for their results to be pooled."""
-    cohort = parameters.cohort
+    cohort, validation = parameters.cohort, parameters.validation
+    # A key that format 1 lacks is stated only away from its default, so that such a plan still matches.
+    unstated = {"validation": {"correction"}} if validation and validation.correction == "auto" else None
     return {
         "scores": list(cohort.scores),
         "signs": {name: cohort.signs.get(name, 1) for name in cohort.scores},
@@ -39,7 +41,8 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
         "subgroups": [*parameters.subgroups, *map(band_name, parameters.bands)],
         **({"bands": parameters.bands} if parameters.bands else {}),
         "ladder": parameters.ladder.shared(),
-        **parameters.model_dump(mode="json", include=SETTINGS),
+        **({} if parameters.censoring == "auto" else {"censoring": parameters.censoring}),
+        **parameters.model_dump(mode="json", include=SETTINGS, exclude=unstated),
     }
 
 

@@ -28,6 +28,7 @@ class ValidationFacts(Record):
     seed: int
     interval: str
     n_inner: int
+    correction: str = "bootstrap"
 
 
 @result
@@ -103,6 +104,7 @@ class Facts(Record):
     design: DesignFacts | None = None
     evaluation: str | None = None
     validation: ValidationFacts | None = None
+    censoring: str | None = None  # "conditional", or "marginal", which is also what a release without it used
     censoring_strata: str | None = None
     decision_thresholds: list[float] | None = None
     decision_grid: str | None = None
