@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prsladder import tables
+from prsladder.study.plan.shared import OUTCOME
 
 DEVELOPMENT, EVALUATION, UPDATING, POOLING = "development", "evaluation", "updating", "pooling"
 SEX = re.compile(r"(?<![a-z])(sex|gender|(fe)?males?|(wo)?m[ae]n)(?![a-z])", re.IGNORECASE)
@@ -80,6 +81,8 @@ def needed_text(
     The results make the keys in `computed` needless.
     """
     needed = {}
+    if plan.get(OUTCOME, {}).get("event"):  # the report prints the conditions' codes
+        computed = [*computed, "outcome.codes"]
     for key in item.text:
         group = key.partition(".")[0]
         names = list(plan.get(group) or []) if "*" in key else [""]

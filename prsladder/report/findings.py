@@ -12,8 +12,8 @@ import pandas as pd
 from prsladder.display import cells
 from prsladder.display.wording import Wording
 from prsladder.errors import InputError
+from prsladder.phrases import capitalized, mid_sentence
 from prsladder.report.exhibits import FigureExhibit
-from prsladder.report.labels import capitalized, mid_sentence
 from prsladder.specification import LadderSpec, blocks_of, split_name
 from prsladder.study.plan.ladder_keys import band_name, planned_ladder
 from prsladder.study.release.facts import Facts

@@ -135,6 +135,11 @@ def _pool_analysis(by_name: BySite) -> tuple[PooledResults, ReleaseContent]:
         "event_labels": {
             role: label for each in manifests[::-1] for role, label in (each["event_labels"] or {}).items()
         },
+        "conditions": [
+            {"site": name, **row}
+            for name, each in by_name.items()
+            for row in each.manifest.get("conditions", [])
+        ],
         "plan": plan,
         "plan_hash": manifests[0]["plan_hash"],
     }

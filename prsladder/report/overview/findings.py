@@ -10,9 +10,9 @@ import pandas as pd
 from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.wording import Wording
+from prsladder.phrases import capitalized, mid_sentence
 from prsladder.report.exhibits import FigureExhibit
 from prsladder.report.findings import Findings
-from prsladder.report.labels import capitalized, mid_sentence
 from prsladder.report.significance import holm
 from prsladder.study.release.folder import ListedAnalysis, Release
 

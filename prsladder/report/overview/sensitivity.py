@@ -8,8 +8,8 @@ import pandas as pd
 
 from prsladder.display import cells
 from prsladder.display.table import Column
+from prsladder.phrases import capitalized, mid_sentence
 from prsladder.report.exhibits import Content
-from prsladder.report.labels import capitalized, mid_sentence
 from prsladder.report.overview.findings import OverviewFindings
 from prsladder.report.overview.merging import merge
 from prsladder.report.prose import see, sentences, series, strong

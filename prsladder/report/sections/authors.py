@@ -7,6 +7,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, link, paragraphs, see
+from prsladder.report.sections import conditions
 from prsladder.report.sections.common import table, text_column
 
 _PROVENANCE = {
@@ -124,7 +125,8 @@ def variables(f: Findings) -> Iterator[Content]:
         competing="Competing event",
         assessors="Assessment of the outcome",
         blinding="Blinding",
-    ) or not_supplied(f, "how the outcome was defined")
+    ) or ([] if f.manifest.get("conditions") else not_supplied(f, "how the outcome was defined"))
+    yield from conditions.definitions(f)
     yield from supplied(f.reporting, predictor_assessors="Assessment of the predictors")
     # Covariates that share a definition, as principal components do, share a row.
     definitions: dict[str, list[str]] = {}
