@@ -218,13 +218,14 @@ def _run(
 
 def _check(params: Path, site: str | None, out: Path | None) -> None:
     from prsladder.commands.check import check_study
+    from prsladder.commands.check_codes import print_code_counts
     from prsladder.study.loading import ModelNotMade
     from prsladder.study.pipeline import read_study
 
     try:
-        study = read_study(params, site, out, {})
+        study = read_study(params, site, out, {}, on_read=print_code_counts)
     except ModelNotMade:
-        study = read_study(params, site, out, {}, with_models=False)
+        study = read_study(params, site, out, {}, with_models=False, on_read=print_code_counts)
         say("The model to validate is not here yet, so levels and score scales are not compared with it.")
     _require_template(study.plan.first.template)
     for paragraph in check_study(study):

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from prsladder.commands.init_records import DraftedTable, draft_records
 from prsladder.study.inputs.files.column import BLANKS, tidy_value
 from prsladder.study.inputs.files.layouts import one_column_per_variable
 from prsladder.study.inputs.files.source import plain_name
@@ -37,13 +38,14 @@ AGES = {
     "age_at_recruitment": r"age_?(at_)?(recruitment|baseline|entry)|(bl|recruitment)_age",
 }
 DATES = {
-    "birth": r"date_of_birth|dob|birth_?date(time)?",
+    "birth": r"date_of_birth|dob|(approx_)?birth_?date(time)?|born",
     "diagnosis": r"(diagnosis|dx)_date|date_of_diagnosis",
     "event": r"(event|outcome)_date|date_of_event",
-    "death": r"death_date|date_of_death|p40000_i0",
-    "recruitment": r"(recruitment|baseline|enrol+ment)_date|date_of_recruitment|p53_i0",
+    "death": r"(approx_)?death_date|date_of_death|died|p40000_i0",
+    "recruitment": r"(recruitment|baseline|enrol+ment)_date|date_of_recruitment|recruited|p53_i0",
     "end": r"end_of_follow_?up|(end|censor|censoring|last_contact)_date",
 }
+CONDITIONS = {"diagnosis": "first_diagnosis", "event": "second_event"}
 SCORE = r"(?!named_allele).*(score|prs|pgs).*|(?!named_allele).*_(avg|sum)"
 COVARIATE = r"sex|sex_at_birth|gender|p31|birth_year|pc([1-9]|10)|p22009_a([1-9]|10)"
 COMMENTS = {
@@ -71,21 +73,22 @@ horizons: [5, 10]  # years since entry at which risks are evaluated
 
 
 def write_parameters(data: Sequence[Path], path: Path) -> None:
-    tables = [_open(file) for file in data]
-    ids = [table.source.header[table.id_position] for table in tables]
+    opened = [_open(file) for file in data]
+    records = draft_records(opened)
+    long = [table for draft in records for table in (draft.table, draft.dated)]
+    tables = [table for table in opened if not any(table is other for other in long)]
+    ids = [table.source.header[table.id_position] for table in tables or opened]
     columns = [name for table in tables for name in table.source.header if name]
     lines = [
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# The roles below are guesses from the columns' names. Correct them, and fill in the empty ones.",
         "title: Polygenic scores and time to disease progression",
         "data:  # relative to this file, and joined on the id",
-        *(
-            _entry(file, path, own if plain_name(own) != plain_name(ids[0]) else None)
-            for file, own in zip(data, ids, strict=True)
-        ),
+        *(_entry(table, path, ids[0]) for table in tables),
+        *_records(records, path, ids[0]),
         "cohort:",
         f"  id: {_yaml(ids[0].lstrip('#'))}",
-        *_follow_up(tables, columns),
+        *_follow_up(tables, columns, coded=bool(records)),
         f"  scores: {_list(_matching(SCORE, columns)[:3])}  # or with names: {{onset: COLUMN}}",
         f"  covariates: {_list(_matching(COVARIATE, columns))}",
         "  # event_labels: {event: CAD, competing: Death}",
@@ -107,16 +110,48 @@ def _open(file: Path) -> InputTable:
     return one_column_per_variable(InputTable(spec, source, position), [])
 
 
-def _entry(file: Path, path: Path, own_id: str | None) -> str:
-    relative = _yaml(Path(os.path.relpath(file.absolute(), path.absolute().parent)).as_posix())
-    return f"  - {{file: {relative}, id: {_yaml(own_id)}}}" if own_id else f"  - {relative}"
+def _relative(table: InputTable, path: Path) -> str:
+    return _yaml(Path(os.path.relpath(table.spec.file.absolute(), path.absolute().parent)).as_posix())
 
 
-def _follow_up(tables: list[InputTable], columns: list[str]) -> list[str]:
+def _own_id(table: InputTable, cohort_id: str) -> str:
+    """The file's id column, if it is not named as the cohort's."""
+    own = table.source.header[table.id_position]
+    return _yaml(own) if plain_name(own) != plain_name(cohort_id) else ""
+
+
+def _entry(table: InputTable, path: Path, cohort_id: str) -> str:
+    relative, own_id = _relative(table, path), _own_id(table, cohort_id)
+    return f"  - {{file: {relative}, id: {own_id}}}" if own_id else f"  - {relative}"
+
+
+def _records(drafts: list[DraftedTable], path: Path, cohort_id: str) -> list[str]:
+    if not drafts:
+        return []
+    lines = ["records:  # long tables, with a row for each dated code"]
+    for draft in drafts:
+        keys = {
+            "file": _relative(draft.table, path),
+            "id": _own_id(draft.table, cohort_id),
+            "filters": draft.filters,
+            "join": f"{{file: {_relative(draft.dated, path)}, by: {_list(draft.by)}}}" if draft.by else "",
+            "code": _yaml(draft.code),
+            "date": _list(draft.dates) if draft.dates else " # or add `join: {file: FILE, by: [COLUMNS]}`",
+        }
+        lines += [f"  {draft.name}:", *(f"    {key}: {value}" for key, value in keys.items() if value)]
+    lines.append('conditions:  # fill in codes such as E11, I21|I22, J43-J44 or "I6[134]"')
+    for name in CONDITIONS.values():
+        lines += [f"  {name}:", "    label:", "    codes:", *(f"      {draft.name}:" for draft in drafts)]
+    return lines
+
+
+def _follow_up(tables: list[InputTable], columns: list[str], coded: bool) -> list[str]:
     ages, dates = ({key: _first(pattern, columns) for key, pattern in keys.items()} for keys in (AGES, DATES))
     if not dates["birth"] and (year := _first("p34|year_of_birth", columns)):
         dates["birth"] = f"{{year: {year}, month: {_first('p52|month_of_birth', columns)}}}"
-    if sum(map(bool, dates.values())) > sum(map(bool, ages.values())):
+    if coded:
+        dates |= CONDITIONS
+    if coded or sum(map(bool, dates.values())) > sum(map(bool, ages.values())):
         recruited = dates["recruitment"] or dates.pop("recruitment")
         lines = ["  dates:", *(_line("    ", key, column) for key, column in dates.items())]
     else:

@@ -218,11 +218,10 @@ def _notes(sites: list[Site], two_stage: bool) -> list[str]:
             "Calibration on the persons whom a model was fitted on is near perfect by construction. It is "
             "pooled only under two-stage validation."
         )
-    if len({site.censoring for site in sites} - {""}) > 1:
-        rules = "; ".join(f"{site.name}: {site.censoring}" for site in sites if site.censoring)
+    if 0 < len(earlier := [site.name for site in sites if site.is_earlier]) < len(sites):
         notes.append(
-            f"The sites allowed for censoring in different ways ({rules}). Both ways estimate the same "
-            "measures, so these are pooled. A release made before prsladder checked the censoring has not "
-            "shown that marginal is enough; run that site again."
+            f"An earlier prsladder made the release of {', '.join(earlier)}. It neither allowed for censoring that "
+            "depends on the predictors, nor adjusted the scores for ancestry. Its estimates are of the same "
+            "quantities and are pooled, but run the site again if you can."
         )
     return notes

@@ -29,7 +29,7 @@ class Site:
     n: float
     n_events: float
     results: Mapping[str, pd.DataFrame]
-    censoring: str = ""  # the rule behind its measures of performance
+    is_earlier: bool = False  # its version did not check the censoring
 
     def rows(self, table: str) -> list[Cells]:
         return self.results[table].to_dict("records") if table in self.results else []

@@ -1,7 +1,7 @@
 """The persons of each analysis in a site's plan, and the models that it validates."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from os import PathLike
@@ -9,11 +9,14 @@ from pathlib import Path
 
 from prsladder.arguments import nearest
 from prsladder.errors import DataError, InputError, PrsladderWarning
-from prsladder.study.inputs.biobank import read_biobank
+from prsladder.study.inputs.biobank import Biobank, read_biobank
 from prsladder.study.inputs.site import StudyInputs, read_external_inputs, read_inputs
 from prsladder.study.plan.parameters_file import PlannedAnalysis, SitePlan, output_folder, site_names
 from prsladder.study.release.folder import MODEL, read_release
 from prsladder.study.release.writing import MANIFEST
+
+# `prsladder check` looks at the files before any cohort is built, as that can fail for want of a code.
+OnRead = Callable[[SitePlan, Biobank], object]
 
 
 class ModelNotMade(InputError):
@@ -48,7 +51,11 @@ def recorded_warnings() -> Iterator[list[PrsladderWarning]]:
 
 
 def load_analyses(
-    plan: SitePlan, path: str | PathLike[str], out: str | PathLike[str] | None, with_models: bool = True
+    plan: SitePlan,
+    path: str | PathLike[str],
+    out: str | PathLike[str] | None,
+    with_models: bool = True,
+    on_read: OnRead | None = None,
 ) -> list[LoadedAnalysis]:
     """Without models, an analysis that validates one is read under the site's own rules."""
     for planned in plan.analyses if with_models else []:  # a faulty `model` should not wait for the files
@@ -57,6 +64,8 @@ def load_analyses(
     loaded = []
     with recorded_warnings() as about_files:
         biobank = read_biobank([planned.parameters for planned in plan.analyses])
+    if on_read:
+        on_read(plan, biobank)
     for planned in plan.analyses:
         inputs: StudyInputs | DataError
         with recorded_warnings() as raised:

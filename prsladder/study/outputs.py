@@ -12,6 +12,7 @@ from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError, PrsladderWarning
 from prsladder.study.analysis import AnalysisResult
 from prsladder.study.overview import overview_table
+from prsladder.study.plan.conditions import released_definitions
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import PlannedAnalysis, SitePlan
 from prsladder.study.plan.shared import content_hash, mapping_of, plan_of
@@ -95,6 +96,7 @@ def _of_one_analysis(
         "plan_hash": content_hash(plan_of(parameters)),
         "mapping_hash": content_hash(mapping_of(parameters)),
         "adaptations": result.inputs.adaptations,
+        "conditions": released_definitions(parameters.used_conditions, parameters.records),
         "facts": replace(facts, coarsened=coarsened).to_json(),
     }
     files = {} if protected.export is None else {MODEL: writing.json_text(protected.export)}

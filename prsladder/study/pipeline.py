@@ -15,7 +15,7 @@ from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError, InputError, PrsladderWarning, warn
 from prsladder.memory import release_freed_memory
 from prsladder.study.inputs.site import StudyInputs
-from prsladder.study.loading import LoadedAnalysis, load_analyses, recorded_warnings
+from prsladder.study.loading import LoadedAnalysis, OnRead, load_analyses, recorded_warnings
 from prsladder.study.plan.overrides import MAIN
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import SitePlan, output_folder, read_plan
@@ -152,6 +152,7 @@ def read_study(
     out: str | PathLike[str] | None,
     execution: "ExecutionOptions",
     with_models: bool = True,
+    on_read: OnRead | None = None,
 ) -> Study:
     plan, folder = read_plan(path, site), output_folder(path, site, out)
     require_outside_release(folder)
@@ -160,7 +161,7 @@ def read_study(
     for planned in plan.analyses:
         planned.parameters.reporting.released()
     with recorded_warnings() as of_files:
-        analyses = load_analyses(plan, path, out, with_models)
+        analyses = load_analyses(plan, path, out, with_models, on_read)
     for warning in of_files:
         warn(str(warning), warning.public)
     _pass_on(plan, [each.warnings for each in analyses])

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from prsladder import read_release
+from prsladder.phrases import mid_sentence
 from prsladder.report.composition import SECTIONS
 from prsladder.report.findings import Findings, ResultRow
-from prsladder.phrases import mid_sentence
 from prsladder.report.significance import holm, p_of_interval
 from tests.report.studies import exhibits, words
 from tests.study.test_stored_files import STORED

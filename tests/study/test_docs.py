@@ -9,7 +9,7 @@ from tests.study.studies import AGES, REPORTS
 
 PAGES = [
     (REPORTS.parent / "docs" / name).read_text("utf-8")
-    for name in ("parameters.md", "input-files.md", "biobanks.md", "endpoints.md")
+    for name in ("parameters.md", "input-files.md", "biobanks.md", "endpoints.md", "conditions.md")
 ]
 EXAMPLES = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)]
 
@@ -26,4 +26,4 @@ def test_each_example_is_a_valid_part_of_a_file(example, tmp_path):
 def test_every_key_is_documented():
     schema = parameters_schema()
     keys = {key for part in [schema, *schema["$defs"].values()] for key in part.get("properties", ())}
-    assert {key for key in keys if not re.search(rf"[`{{. ]{key}[`:]", "".join(PAGES))} == {"date"}
+    assert {key for key in keys if not re.search(rf"[`{{. ]{key}[`:]", "".join(PAGES))} == set()

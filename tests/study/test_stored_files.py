@@ -50,7 +50,10 @@ def test_a_stored_release_is_read_and_reported():
 def test_a_stored_release_is_pooled_with_one_of_today(study):
     releases = [read_release(STORED / "first"), load_study(study, "second", jobs=1).write()]
     rows = [onset(release.results["ladder_coefficients"]) for release in releases]
-    pooled = onset(pool_results([release.folder for release in releases]).coefficients)
+    results = pool_results([release.folder for release in releases])
+    assert any(note.startswith("An earlier prsladder made the release of first.") for note in results.notes)
+    assert set(results.performance.query("measure == 'uno_c'")["left_out"]) == {"first (not estimated)"}
+    pooled = onset(results.coefficients)
     expected = np.average([row["estimate"] for row in rows], weights=[row["se"] ** -2 for row in rows])
     assert pooled["fixed_estimate"] == pytest.approx(expected, abs=1e-6)
 

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from prsladder.errors import warn
+from prsladder.study.inputs.conditions import Conditions, PatternCount
 from prsladder.study.inputs.files.column import Column, Rows
 from prsladder.study.inputs.files.dates import as_days
 from prsladder.study.inputs.files.ids import check_match, positions_among
@@ -48,17 +49,23 @@ class Biobank:
         require_names_are_used(plans, [name for file in self._files.values() for name in file.header])
         for file in self._files.values():
             file.load(positions[file])
+        self._conditions = Conditions([plan.parameters for plan in plans])
 
     def joined(self, plan: Variables) -> Joined:
         """The persons are those of the file that holds the plan's first column of follow-up, in its order."""
         files, located = self._locate(plan)
         for file in files:  # a model from another site can need a covariate that the plan did not name
             file.load([position for holder, position in located.values() if holder is file])
-        main = located[plan.anchor][0] if plan.anchor in located else files[0]
+        main = self._persons_file(plan)
         for k, file in enumerate(files):
             if file is not main:
                 self._check_match(main, file, k + 1, any(file is holder for holder, _ in located.values()))
-        columns, records = {}, {}
+        columns, parameters = {}, plan.parameters
+        records = {
+            name: self._conditions.records(parameters, name, main)
+            for name in parameters.used_conditions
+            if name in plan.follow_up
+        }
         for name, (file, position) in located.items():
             arguments = main, file, name, position, plan.columns[name]
             if file.table.spec.records:
@@ -76,10 +83,20 @@ class Biobank:
             rows=np.arange(len(main.ids)),
         )
 
+    def pattern_counts(self, plan: Variables) -> list[PatternCount]:
+        return self._conditions.pattern_counts(plan.parameters, self._persons_file(plan))
+
+    def _persons_file(self, plan: Variables) -> LoadedFile:
+        files, located = self._locate(plan)
+        return located[plan.anchor][0] if plan.anchor in located else files[0]
+
     def _locate(self, plan: Variables) -> tuple[list[LoadedFile], dict[str, tuple[LoadedFile, int]]]:
         id_name = plan.parameters.cohort.id
         files = [self._file(spec, id_name) for spec in plan.parameters.data]
-        return files, locate(files, {name: use for name, use in plan.columns.items() if name != id_name})
+        in_no_file = {id_name, *(set(plan.parameters.used_conditions) & set(plan.follow_up))}
+        return files, locate(
+            files, {name: use for name, use in plan.columns.items() if name not in in_no_file}
+        )
 
     def _file(self, spec: DataFile, id_name: str) -> LoadedFile:
         if (key := (spec.model_dump_json(), id_name)) not in self._files:

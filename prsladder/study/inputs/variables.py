@@ -130,6 +130,7 @@ def require_names_are_used(plans: Sequence[Variables], in_files: Sequence[str]) 
             named |= {name for name in [*plan.missing, *plan.levels] if positions_of(name, in_files)}
         grouped |= named
         used |= {*named, *plan.columns, *plan.column_of}
+        used |= {name for table in plan.parameters.records.values() if table for name in table.date}
     for plan in plans:
         _require_used("`missing`", plan.missing, used, "column that the study uses")
         _require_used("`levels` or `categories`", plan.levels, grouped, "covariate, subgroup or filter")

@@ -57,7 +57,7 @@ def _known_keys(annotation: Any, home: str) -> Iterator[tuple[str, str]]:
     """Every key of a section and of the sections inside it, with the section's dotted name."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         for name, field in annotation.model_fields.items():
-            yield home, name
+            yield home, field.alias or name
             yield from _known_keys(field.annotation, f"{home}.{name}".lstrip("."))
     for inner in get_args(annotation):
         yield from _known_keys(inner, home)

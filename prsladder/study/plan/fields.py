@@ -48,10 +48,10 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
-            if key not in cls.model_fields:
-                hint = nearest(key, cls.model_fields)
-                context = {"key": key, "hint": hint, "known": quoted(cls.model_fields)}
+            if key not in known:
+                context = {"key": key, "hint": nearest(key, known), "known": quoted(known)}
                 raise PydanticCustomError("unknown_key", "Unknown key '{key}'.{hint}", context)
         return {key: value for key, value in given.items() if value is not None or key in cls.null_is_a_value}
 

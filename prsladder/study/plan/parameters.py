@@ -20,6 +20,7 @@ from prsladder.arguments import nearest, quoted
 from prsladder.errors import InputError
 from prsladder.specification import BASE, checked_blocks, split_name
 from prsladder.study.plan import limits
+from prsladder.study.plan.conditions import Condition, Conditions, RecordTables, check_conditions, used_by
 from prsladder.study.plan.fields import (
     SWITCHED_OFF,
     Columns,
@@ -138,6 +139,10 @@ class Parameters(Section):
     authors: Many[Text] = []
     data: DataFiles
     """One path, or files that are joined on the id."""
+    records: RecordTables = {}
+    """Long tables with a row for each dated code, by name."""
+    conditions: Conditions = {}
+    """Diseases and events that codes define. A name stands wherever a date column can."""
     missing: dict[Name, Many[Text]] = {}
     """Codes that mean a missing value, by column."""
     levels: dict[Name, dict[Text, Text | None]] = {}
@@ -205,6 +210,10 @@ class Parameters(Section):
     def seed(self) -> int:
         return (self.validation or ValidationKeys()).seed
 
+    @property
+    def used_conditions(self) -> dict[str, Condition]:
+        return used_by(self.cohort.dates, self.conditions)
+
     def check_local_covariates(self, covariates: Collection[str]) -> None:
         """With sites, a name may be another site's covariate, unless it looks like a slip for one here."""
         shared = [name for name in covariates if name not in self.local_covariates]
@@ -247,6 +256,7 @@ class Parameters(Section):
         require_known("ladder.spline_df", self.ladder.spline_df, ["age_t1", *covariates], "a covariate")
         if not (info.context or {}).get("among_others"):  # else it may be a score of another endpoint
             require_known("reporting.scores", self.reporting.scores, scores, "a score")
+        check_conditions(self.conditions, self.records, at_a_site=bool(self.site))
         if not self.model:
             self.check_local_covariates(covariates)
         rungs, ladder = [BASE, *scores, *self.ladder.blocks], self.ladder.shared()

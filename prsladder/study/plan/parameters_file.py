@@ -8,7 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from prsladder.arguments import nearest, quoted
+from prsladder.phrases import mid_sentence
 from prsladder.study.plan import limits
+from prsladder.study.plan.conditions import label_of
 from prsladder.study.plan.faults import explained
 from prsladder.study.plan.overrides import LISTINGS, MAIN, Overrides, merged, named
 from prsladder.study.plan.parameters import Parameters
@@ -77,10 +79,14 @@ def read_plan(path: str | PathLike[str], site: str | None = None) -> SitePlan:
     context = {"folder": Path(path).absolute().parent, "site": site, "among_others": has_overview}
     title = merged(of_site).get("title") or Parameters.model_fields["title"].default
 
-    analyses = []
+    analyses: list[PlannedAnalysis] = []
     for (endpoint, name), (of_endpoint, own) in chains.items():
         parameters = _validated(document, [*of_site, *of_endpoint, *own], context, is_main=name == MAIN)
-        endpoint_label = _label(parameters, endpoint, of_endpoint, endpoint if endpoints else title)
+        parameters, course = _named_by_conditions(parameters)
+        default = next(
+            (each.endpoint_label for each in analyses if each.endpoint == endpoint), course or endpoint
+        )
+        endpoint_label = _label(parameters, endpoint, of_endpoint, default if endpoints else title)
         label = _label(parameters, name, own, "Main analysis" if name == MAIN else name)
         if endpoints or own:
             own_title = f"{endpoint_label}: {label}" if own else endpoint_label
@@ -174,6 +180,24 @@ def _validated(
         places = dict.fromkeys(f"{kinds[str(each.location[-2])]} '{each.location[-1]}'" for each in chain[1:])
         prefix = f"for {', '.join(places)}, " if places else ""
         raise document.error(_line(document, chain, location), prefix + message) from None
+
+
+def _named_by_conditions(parameters: Parameters) -> tuple[Parameters, str | None]:
+    """The event takes its condition's label. Also gives an endpoint's label, as in 'Diabetes to stroke'."""
+    cohort, dates = parameters.cohort, parameters.cohort.dates
+    if dates is None or not parameters.used_conditions:
+        return parameters, None
+    diagnosis, event = (label_of(names, parameters.conditions) for names in (dates.diagnosis, dates.event))
+    if set(dates.event) <= set(dates.death):
+        event = event or "Death"
+    elif event and dates.event == dates.diagnosis:
+        event = f"Recurrent {mid_sentence(event)}"
+    if event := cohort.event_labels.event or event:
+        cohort = cohort.model_copy(
+            update={"event_labels": cohort.event_labels.model_copy(update={"event": event})}
+        )
+    course = f"{diagnosis} to {mid_sentence(event)}" if diagnosis and event else None
+    return parameters.model_copy(update={"cohort": cohort}), course
 
 
 def _label(parameters: Parameters, name: str, own: list[Overrides], default: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 
+from prsladder.study.plan.conditions import outcome_names
 from prsladder.study.plan.ladder_keys import band_name
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
         "subgroups": [*parameters.subgroups, *map(band_name, parameters.bands)],
         **({"bands": parameters.bands} if parameters.bands else {}),
         "ladder": parameters.ladder.shared(),
+        **({OUTCOME: names} if (names := outcome_names(cohort.dates, parameters.conditions)) else {}),
         **({} if parameters.censoring == "auto" else {"censoring": parameters.censoring}),
         **parameters.model_dump(mode="json", include=SETTINGS, exclude=unstated),
     }
@@ -49,7 +51,10 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
 def mapping_of(parameters: "Parameters") -> dict[str, Any]:
     """How one site's columns and codes meet the plan. It can hold raw values, so it stays private."""
     local = {"data", "missing", "levels", "categories", "filters", "cohort", "ladder", "subgroups"}
-    return parameters.model_dump(mode="json", include=local, exclude={"data": {"__all__": {"file"}}})
+    if parameters.records:
+        local |= {"records", "conditions"}
+    paths: Any = {"data": {"__all__": {"file"}}, "records": {"__all__": {"file": True, "join": {"file"}}}}
+    return parameters.model_dump(mode="json", include=local, exclude=paths, by_alias=True)
 
 
 def content_hash(content: Any) -> str:

@@ -11,7 +11,7 @@ from prsladder.study.plan import limits
 
 Location = tuple[str | int, ...]
 NULLS = {"", "~", "null", "Null", "NULL"}
-QUOTE_IT = "Put text that holds `: `, or starts with a sign such as { [ * ! or %, in quotes."
+QUOTE_IT = "Put text that holds `: ` or a bracket, or starts with a sign such as * ! or %, in quotes."
 
 
 @dataclass

@@ -39,7 +39,9 @@ def positions_among(ids: pa.Array, others: pa.Array) -> Rows:
     return pc.index_in(ids, others).fill_null(-1).to_numpy().astype(np.intp)
 
 
-def check_match(main_name: str, main_ids: pa.Array, name: str, ids: pa.Array, label: str) -> None:
+def check_match(
+    main_name: str, main_ids: pa.Array, name: str, ids: pa.Array, label: str, least: float = LEAST_MATCH
+) -> None:
     """Compare the distinct ids of a file with those of the file of persons. A report calls the file `label`."""
     only_here = ids.filter(positions_among(ids, main_ids) < 0)
     if not len(only_here):
@@ -49,7 +51,7 @@ def check_match(main_name: str, main_ids: pa.Array, name: str, ids: pa.Array, la
     alike = pc.any(pc.is_in(*map(_loosely, unmatched))).as_py()
     cause = "differ only in leading zeros, letter case or a closing .0, which makes them different persons"
     examples = f" Unmatched ids: {unmatched[0][:3].to_pylist()} and {unmatched[1][:3].to_pylist()}."
-    if n_matched < LEAST_MATCH * min(len(main_ids), len(ids)):
+    if n_matched < least * min(len(main_ids), len(ids)):
         remedy = (
             f"Their ids {cause}. Save them alike."
             if alike

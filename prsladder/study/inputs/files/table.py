@@ -51,7 +51,7 @@ class InputTable:
         parts = []
         with reading(self.spec):
             for raw in self.source.read([*needed, *rules]):
-                batch = [_trimmed(cells) for cells in raw]
+                batch = [trimmed(cells) for cells in raw]
                 rows = self._data_rows(batch[: len(needed)])
                 for (position, rule), cells in zip(rules.items(), batch[len(needed) :], strict=True):
                     rows &= passes(self.column(position, cells, batch).without(BLANKS), rule)
@@ -148,7 +148,7 @@ def reading(spec: DataFile) -> Iterator[None]:
         raise DataError(f"{public} The reader said: {error}", public) from error
 
 
-def _trimmed(cells: pa.Array) -> pa.Array:
+def trimmed(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells.fill_null(""))
     if pc.any(pc.ends_with(cells, '"')).as_py():
         return pc.replace_substring_regex(cells, WRAPPED, r"\1")
