@@ -1,4 +1,5 @@
 from .assess.calibration import assess_calibration as assess_calibration
+from .assess.comparator import assess_comparator as assess_comparator
 from .assess.concordance import assess_concordance as assess_concordance
 from .assess.discrimination import assess_discrimination as assess_discrimination
 from .assess.everything import assess_all as assess_all
@@ -39,6 +40,7 @@ from .models.export import load_export as load_export
 from .models.ladder import fit_ladder as fit_ladder
 from .models.periods import compare_periods as compare_periods
 from .models.predict import predict_risk as predict_risk
+from .models.recalibration import recalibrate as recalibrate
 from .models.sample_size import minimum_sample_size as minimum_sample_size
 from .models.shape import quantile_hazard_ratios as quantile_hazard_ratios
 from .models.shape import score_spline as score_spline

@@ -15,8 +15,8 @@ from prsladder.assess.quantity_index import QuantityIndex
 from prsladder.assess.request import Prepared, Request, prepare
 from prsladder.errors import warn
 from prsladder.memory import release_freed_memory
-from prsladder.models.fitting import Fitter
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration, fitter_of
 from prsladder.models.replicates import Job
 from prsladder.survival.censoring import EVENT
 from prsladder.survival.compiled import Floats
@@ -81,10 +81,11 @@ def estimate(request: Request, prepared: Prepared, measures: Sequence[Measure]) 
     )
 
 
-def _resolved(plan: BootstrapPlan | None, ladder: Ladder) -> BootstrapPlan | None:
+def _resolved(plan: BootstrapPlan | None, ladder: Ladder | Recalibration) -> BootstrapPlan | None:
     if plan is None or plan.correction != "auto":
         return plan
-    is_small = is_small_study(int((ladder.cohort.state == EVENT).sum()), len(ladder.full_model.beta))
+    n_fitted = 1 if isinstance(ladder, Recalibration) else len(ladder.full_model.beta)
+    is_small = is_small_study(int((ladder.cohort.state == EVENT).sum()), n_fitted)
     return replace(plan, correction=CROSS_VALIDATION if is_small else "bootstrap")
 
 
@@ -99,7 +100,7 @@ def _before_resampling(
     if (plan := evaluation.plan) is None or not (prepared.by_horizon or has_overall):
         return evaluation, measures, []
     refitter = Refitter(
-        fitter=Fitter(prepared.cohort, ladder.spline_df, ladder.design),
+        fitter=fitter_of(ladder, prepared.cohort),
         models=list(ladder.models.values()),
         terms=ladder.full_model.predictors,
         windows=prepared.windows,

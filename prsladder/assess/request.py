@@ -47,7 +47,7 @@ class Request:
     further_terms: Floats | None = None  # for the working models, as terms by rows of the evaluated cohort
 
 
-def _mode(request: Request) -> tuple[str, Cohort]:
+def mode_and_cohort(request: Request) -> tuple[str, Cohort]:
     ladder = require_models(request.ladder)
     if request.validation is not None:
         arguments.instance("validation", request.validation, BootstrapPlan, "a plan from bootstrap_plan()")
@@ -128,7 +128,7 @@ class Prepared:
 
 
 def prepare(request: Request) -> Prepared:
-    label, cohort = _mode(request)
+    label, cohort = mode_and_cohort(request)
     ladder: Ladder | Export = request.ladder
     horizons = arguments.distinct("horizons", request.horizons)
     arguments.whole("the number of horizons", len(horizons), 1, MAX_HORIZONS)

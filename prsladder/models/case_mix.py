@@ -10,10 +10,11 @@ from prsladder.cohort.rules import Rules
 from prsladder.errors import InputError, warn
 from prsladder.models.export import Export, spread_of_predictors
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 
 
-def require_models(value: Any) -> Ladder | Export:
-    if not isinstance(value, Ladder | Export):
+def require_models(value: Any) -> Ladder | Export | Recalibration:
+    if not isinstance(value, Ladder | Export | Recalibration):
         raise InputError(
             f"`ladder` must come from fit_ladder() or export_ladder(), not be {type(value).__name__}."
         )
@@ -39,7 +40,7 @@ def require_same_rules(development: Rules, newdata: Any) -> Cohort:
     return newdata
 
 
-def external_cohort(ladder: Ladder | Export, newdata: Any) -> Cohort:
+def external_cohort(ladder: Ladder | Export | Recalibration, newdata: Any) -> Cohort:
     if isinstance(ladder, Export):
         return require_same_rules(ladder.rules, newdata)
     cohort = require_same_rules(ladder.cohort.rules, newdata)

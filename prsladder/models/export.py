@@ -15,9 +15,9 @@ from prsladder.cohort.rules import Rules
 from prsladder.errors import DataError, InputError
 from prsladder.models import export_file
 from prsladder.models.coarse import coarse_limits, events_for_a_knot, merged_baseline, rounded_term
-from prsladder.models.fitting import Fitter
 from prsladder.models.ladder import Ladder, headline, require_ladder
-from prsladder.models.model import LIMIT_PERSONS, FittedModel, ModelSet, RiskModel, linear_predictors
+from prsladder.models.model import LIMIT_PERSONS, ModelSet, RiskModel, linear_predictors
+from prsladder.models.recalibrated import Recalibration, fitter_of
 from prsladder.models.terms import design_matrix, names_of
 from prsladder.results import Record, result
 
@@ -125,7 +125,7 @@ def _require_common_values(ladder: Ladder, least: int) -> None:
 
 
 def export_ladder(
-    ladder: Ladder, min_cell_count: int = 10, decimals: int | Literal["auto"] | None = "auto"
+    ladder: Ladder | Recalibration, min_cell_count: int = 10, decimals: int | Literal["auto"] | None = "auto"
 ) -> Export:
     """Reduce a ladder to what another biobank needs to validate it, and that holds no person.
 
@@ -139,22 +139,29 @@ def export_ladder(
     past the horizon. So by default the knots then lie on the times themselves; ``decimals=None`` keeps R's. With a
     number of `decimals`, every knot and limit is a round number rather than a percentile or a mean of two persons.
     """
-    ladder, least = require_ladder(ladder), arguments.whole("min_cell_count", min_cell_count)
+    ladder = ladder if isinstance(ladder, Recalibration) else require_ladder(ladder)
+    least = arguments.whole("min_cell_count", min_cell_count)
     if decimals is None or (isinstance(decimals, str) and decimals == "auto"):
         return coarse_export(ladder, least, None, always_midway=decimals is None)
     return coarse_export(ladder, least, arguments.whole("decimals", decimals, -3, 6))
 
 
-def coarse_export(ladder: Ladder, least: int, decimals: int | None, always_midway: bool = False) -> Export:
-    cohort = ladder.cohort
-    _require_common_values(ladder, least)
-    fitter, fits = Fitter(cohort, ladder.spline_df, ladder.design), list(ladder.models.values())
+def coarse_export(
+    ladder: Ladder | Recalibration, least: int, decimals: int | None, always_midway: bool = False
+) -> Export:
+    """A recalibration has only its baselines from this cohort, so its terms and their means stay as they came."""
+    cohort, fits = ladder.cohort, list(ladder.models.values())
+    fitter = fitter_of(ladder, cohort)
+    terms = {term.variable: term for term in ladder.full_model.predictors}
+    means = pd.Series(ladder.full_model.term_means.copy(), ladder.full_model.terms)
+    if isinstance(ladder, Ladder):
+        _require_common_values(ladder, least)
+        terms = {variable: rounded_term(term, decimals) for variable, term in terms.items()}
+        means[:] = design_matrix(list(terms.values()), fitter.variables).mean(axis=1)
     limits = coarse_limits(fitter, max(LIMIT_PERSONS, least), decimals)
     held_by = np.inf if always_midway else events_for_a_knot(fitter.intervals[1][fitter.state == 1], least)
-    terms = {term.variable: rounded_term(term, decimals) for term in ladder.full_model.predictors}
-    means = pd.Series(design_matrix(list(terms.values()), fitter.variables).mean(axis=1), fitter.names)
 
-    def reduce(fit: FittedModel, cause: int) -> RiskModel:
+    def reduce(fit: RiskModel, cause: int) -> RiskModel:
         risk_sets = fitter.risk_sets[cause - 1]
         deaths = risk_sets.accumulate(risk_sets.whole, risk_sets.whole.deaths)
         strata = tuple(
@@ -163,15 +170,19 @@ def coarse_export(ladder: Ladder, least: int, decimals: int | None, always_midwa
         )
         term_means = means[fit.terms].to_numpy(copy=True)  # moved only by rounded spline knots
         centre = np.where(fit.centre == fit.term_means, term_means, fit.centre)
-        competing = reduce(fit.competing, 2) if isinstance(fit.competing, FittedModel) else None
+        competing = None if fit.competing is None else reduce(fit.competing, 2)
         predictors = tuple(terms[term.variable] for term in fit.predictors)
         return RiskModel(fit.name, fit.design, predictors, fit.beta, centre, term_means, strata, competing)
 
+    development = pd.DataFrame(
+        {"model": ladder.spec.names, "scores": [model.scores for model in ladder.spec]}
+    )
+    counts = {"n": len(cohort.data), "n_events": int((cohort.state == 1).sum())}
     return Export(
         {fit.name: reduce(fit, 1) for fit in fits},
         ladder.spec,
         cohort.rules,
-        ladder.table[["model", "scores", "n", "n_events"]].assign(**spread_of_predictors(fits, cohort.data)),
+        development.assign(**counts, **spread_of_predictors(fits, cohort.data)),
         ExportSettings(least, ladder.design, __version__, datetime.date.today()),
     )
 

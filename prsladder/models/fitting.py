@@ -103,7 +103,6 @@ class Fitter:
             np.zeros(len(self.names)),
             None,
         )
-        times = [np.concatenate([[-np.inf], times]) for times in risk_sets.times]
         for place, (rung, terms) in enumerate(rungs.items()):
             variables = {term.variable for term in terms}
             predictors = tuple(term for term in design.terms if term.variable in variables)
@@ -117,14 +116,19 @@ class Fitter:
             moved[columns] = fit.coefficients - start
             if place == 0 and len(rungs) > 1:
                 near = data.at(np.bincount(columns, fit.coefficients, len(self.names)).astype(float))
-            efron, breslow = (
-                risk_sets.accumulate(data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
-            )
-            strata = tuple(
-                Baseline(times[k], efron[k], breslow[k], *limits) for k, limits in enumerate(design.limits)
-            )
-            means = data.means[columns]
+            strata, means = self.baselines(design, cause, fit), data.means[columns]
             yield RiskModel(name, self.design, predictors, fit.coefficients, means, means, strata, None), fit
+
+    def baselines(self, design: Design, cause: int, fit: CoxFit) -> tuple[Baseline, ...]:
+        """Per stratum, at the means of the fit's terms."""
+        risk_sets = self.risk_sets[cause - 1]
+        efron, breslow = (
+            risk_sets.accumulate(fit.data.sets, steps) for steps in (fit.efron_steps, fit.breslow_steps)
+        )
+        return tuple(
+            Baseline(np.append(-np.inf, risk_sets.times[k]), efron[k], breslow[k], *limits)
+            for k, limits in enumerate(design.limits)
+        )
 
     def refit(
         self, counts: Counts, terms: Sequence[Term], like: Sequence[RiskModel]

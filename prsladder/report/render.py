@@ -148,7 +148,7 @@ class Renderer:
                 conversions += [partial(build.convert, quarto, name) for name in formats for build in builds]
             _wait(futures[: len(exhibits)])
             # The last manuscript tables are written beside the first reports, and hold one core meanwhile.
-            steps = [partial(_wait, futures), *conversions]
+            steps: list[Task] = [partial(_wait, futures), *conversions]
             # Unless the user set a limit, a third format shares two cores rather than wait for one of them.
             threads = ThreadPoolExecutor(self.jobs or max(cores, len(FORMATS)))
             try:
