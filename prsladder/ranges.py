@@ -40,6 +40,7 @@ SEED = WholeNumbers(-(2**31) + 1, 2**31 - 1)  # R's integers
 RISK_GROUPS = WholeNumbers(1, 100)
 SCORE_GROUPS = WholeNumbers(2, RISK_GROUPS.high)  # one of them is the reference
 SPLINE_DF = WholeNumbers(1, 8)
+CURVE_DF = WholeNumbers(2, SPLINE_DF.high)  # of a spline that is compared with a straight line
 
 IntervalMethod = Literal["analytic", "two-stage", "none"]
 Correction = Literal["auto", "bootstrap", "cross-validation"]

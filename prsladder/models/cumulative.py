@@ -1,7 +1,6 @@
 """Observed risk by score group, on time since the first diagnosis."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,17 @@ import pandas as pd
 
 from prsladder import arguments, ranges
 from prsladder.cohort.build import Cohort, require_cohort
-from prsladder.errors import DataError, InputError, warn
+from prsladder.errors import InputError, warn
 from prsladder.models.adjusted_risk import adjusted_risks
 from prsladder.models.censoring import CONDITIONAL, chosen_censoring
 from prsladder.models.contrasts import compare_risks, compare_time_lost
+from prsladder.models.score_groups import ScoreGroups, score_groups
 from prsladder.models.smooth_risk import life_table
 from prsladder.results import Record, Result, result
 from prsladder.survival.compiled import Floats, Integers
 from prsladder.survival.cox import CoxData, score_test
 from prsladder.survival.intervals import chi_square_p, risk_interval, wald, with_limits
 from prsladder.survival.product_limit import ProductLimit
-from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.risk_sets import Order, RiskSets
 from prsladder.survival.times import TOLERANCE, merge_near_ties
 
@@ -79,25 +78,10 @@ class CumulativeRisk(Result):
             "adjusted_risk",
             "competing_risk",
         ]
-        yield self.risks.filter(shown + ["difference", "ratio"] * bool(settings.score))
+        yield self.risks.filter(shown + (["difference", "ratio"] if settings.score else []))
         yield "The restricted mean time lost is in `time_lost`."
         for test in self.test.itertuples():
             yield f"Score test: chi-square {test.statistic:.4g} on {test.df} df, p = {test.p_value:.3g}"
-
-
-def _labels(n_groups: int, cut_probs: list[float] | None, sign: int) -> list[str]:
-    spans = list(pairwise(100 * np.array([0, *(cut_probs or []), 1])))
-    labels = (
-        [f"{low:g}-{high:g}%" for low, high in spans] if cut_probs else [str(k + 1) for k in range(n_groups)]
-    )
-    if sign == 1:
-        return [f"{labels[0]} (lowest)", *labels[1:-1], f"{labels[-1]} (highest)"]
-    if cut_probs:
-        return [
-            f"{label} (raw {100 - high:g}-{100 - low:g}%)"
-            for label, (low, high) in zip(labels, spans, strict=True)
-        ]
-    return labels
 
 
 def support_counts(curve: ProductLimit, entry: Floats, exit: Floats, times: Floats) -> pd.DataFrame:
@@ -168,40 +152,6 @@ def _test(intervals: Floats, state: Integers, group: Integers, n_groups: int) ->
     return table[: int(n_groups > 1)]
 
 
-def _grouping(
-    cohort: Cohort, score: Any, groups: Any, cut_probs: Any, reference: Any
-) -> tuple[Integers, dict[str, Any]]:
-    if score is None:
-        if not (groups is None and cut_probs is None and reference is None):
-            raise InputError(
-                "`groups`, `cut_probs` and `reference` need a `score`. Leave them out for the whole cohort."
-            )
-        return np.zeros(len(cohort.data), int), {
-            "sign": None,
-            "groups": 1,
-            "cut_probs": None,
-            "reference": None,
-        }
-    arguments.choice("score", score, cohort.rules.score_names)
-    if cut_probs is None:
-        groups = ranges.SCORE_GROUPS.check("groups", 5 if groups is None else groups)
-    elif groups is not None:
-        raise InputError("Give `groups` or `cut_probs`, not both.")
-    else:
-        cut_probs = arguments.increasing("cut_probs", cut_probs, 0, 1)
-        groups = ranges.SCORE_GROUPS.check("the number of groups", len(cut_probs) + 1)
-    reference = arguments.whole("reference", 1 if reference is None else reference, 1, groups)
-    group, found = quantile_groups(
-        cohort.data[score].to_numpy(copy=True), cut_probs or np.arange(1, groups) / groups
-    )
-    if found < groups:
-        raise DataError(
-            f"Tied values of '{score}' give fewer than {groups} distinct groups. Ask for fewer groups."
-        )
-    sign = int(cohort.scores.set_index("name")["sign"][score])
-    return group, {"sign": sign, "groups": groups, "cut_probs": cut_probs, "reference": reference}
-
-
 def cumulative_risk(
     cohort: Cohort,
     score: str | None,
@@ -212,6 +162,7 @@ def cumulative_risk(
     min_events: int = 1,
     min_at_risk: int = 50,
     *,
+    cut_values: Sequence[float] | float | None = None,
     censoring: ranges.Censoring = "auto",
 ) -> CumulativeRisk:
     """The observed risk of T2 at `times` since T1, by quantile group of a score, or overall if it is None.
@@ -226,6 +177,9 @@ def cumulative_risk(
     groups, cut_probs
         The number of equal groups (5 by default), or the probabilities at which to cut the standardized score.
         Groups are closed on the right.
+    cut_values
+        Values of the raw score at which to cut instead, for an allele count or a carrier flag. By default a score
+        with fewer than 5 distinct values gets a group for each.
     reference
         The group, 1 by default, against which differences and ratios are taken.
     censoring
@@ -241,12 +195,26 @@ def cumulative_risk(
         `life_table` has the person-time and events from which protected figures get their smooth curves.
     """
     cohort = require_cohort("cohort", cohort)
-    group, grouping = _grouping(cohort, score, groups, cut_probs, reference)
+    if score is not None:
+        grouped = score_groups(cohort, score, groups=groups, cut_probs=cut_probs, cut_values=cut_values)
+        reference = arguments.whole(
+            "reference", 1 if reference is None else reference, 1, len(grouped.labels)
+        )
+    elif all(given is None for given in (groups, cut_probs, cut_values, reference)):
+        grouped = ScoreGroups(np.zeros(len(cohort.data), int), ["All persons"])
+    else:
+        raise InputError(
+            "`groups`, `cut_probs`, `cut_values` and `reference` need a `score`. Leave them out for the whole cohort."
+        )
+    group, labels = grouped.group, grouped.labels
     intervals, state = merge_near_ties(cohort.intervals), cohort.state
     times = sorted(arguments.distinct("times", times, cohort.entry_lag))
     settings = RiskSettings(
         score=score,
-        **grouping,
+        sign=grouped.sign,
+        groups=len(labels),
+        cut_probs=grouped.cut_probs,
+        reference=reference,
         times=times,
         min_events=ranges.COUNT.check("min_events", min_events),
         min_at_risk=ranges.COUNT.check("min_at_risk", min_at_risk),
@@ -257,7 +225,6 @@ def cumulative_risk(
         censoring=chosen_censoring(censoring, cohort, times[-1]),
         event_labels=cohort.event_labels,
     )
-    labels = _labels(settings.groups, settings.cut_probs, settings.sign) if settings.sign else ["All persons"]
     if small := [label for label, size in zip(labels, np.bincount(group), strict=True) if size < min_at_risk]:
         warn(
             f"The group {arguments.quoted(small)} has fewer persons than `min_at_risk` ({min_at_risk}), so its risks "

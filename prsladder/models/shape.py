@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from prsladder import arguments, ranges
-from prsladder.errors import DataError, InputError
+from prsladder.errors import DataError
 from prsladder.models.ladder import Ladder, require_ladder
 from prsladder.models.model import LIMIT_PERSONS
 from prsladder.models.regression import Columns, Regression, wald_columns
+from prsladder.models.score_groups import at_quantiles, checked_cuts
 from prsladder.models.terms import SplineError, Term
 from prsladder.results import Result, result
 from prsladder.survival.compiled import Floats
 from prsladder.survival.intervals import chi_square_p
-from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.splines import truncated_basis
 
 GRID = np.arange(-12, 13) / 4  # in standard deviations: the same at every site, so that curves can be pooled
@@ -49,7 +49,7 @@ def score_spline(ladder: Ladder, score: str, df: int = 3, model: str | None = No
     """
     (values, others), df = (
         _score_and_others(ladder, score, model),
-        arguments.whole("df", df, 2, ranges.SPLINE_DF.high),
+        ranges.CURVE_DF.check("df", df),
     )
     try:
         spline = Term(score, df=df).with_knots(values, np.argsort(values), np.ones(len(values))).spline
@@ -93,9 +93,7 @@ def quantile_hazard_ratios(
     """
     values, others = _score_and_others(ladder, score, model)
     probs = checked_cuts(groups, cut_probs)
-    group, n_groups = quantile_groups(values, probs)
-    if n_groups <= len(probs):
-        raise DataError(f"Tied values of '{score}' give fewer than {len(probs) + 1} distinct groups.")
+    group, n_groups = at_quantiles(score, values, probs), len(probs) + 1
     compared = np.delete(np.arange(n_groups), arguments.whole("reference", reference, 1, n_groups) - 1)
     names = [f"{score} group {k + 1}" for k in compared]
     columns, follow_up = (
@@ -112,14 +110,3 @@ def quantile_hazard_ratios(
     return pd.DataFrame(
         {"term": score, **span, **counts, **wald_columns(estimate, np.where(se > 0, se, np.nan))}
     )
-
-
-def checked_cuts(groups: int | None, cut_probs: Sequence[float] | float | None) -> list[float]:
-    if cut_probs is None:
-        groups = ranges.SCORE_GROUPS.check("groups", 5 if groups is None else groups)
-        return (np.arange(1, groups) / groups).tolist()
-    if groups is not None:
-        raise InputError("Give `groups` or `cut_probs`, not both.")
-    probs = arguments.increasing("cut_probs", cut_probs, 0, 1)
-    ranges.SCORE_GROUPS.check("the number of groups", len(probs) + 1)
-    return probs

@@ -195,3 +195,15 @@ def test_bands_and_their_trend_equal_r():
         assert found.trends[column][0] == pytest.approx(R["bands"][f"trend_{column}"], rel=1e-6)
     robust = prsladder.compare_subgroups(fit(cluster=FAMILY), DATA["age"], bands=[50, 60])
     assert robust.tests["chisq"][0] == pytest.approx(R["bands"]["wald"], rel=1e-6)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_allele_count_is_grouped_by_its_values(sign):
+    data = DATA.assign(a=ID % 7 // 3)
+    cohort = prsladder.prs_cohort(data, "id", "state", "age", "exit", "a", signs={"a": sign}, **COMPETING)
+    for cuts, sizes in [
+        (None, {"Value 0": 172, "Value 1": 171, "Value 2": 57}),
+        (0, {"Value 0": 172, "Value 1 or more": 228}),
+    ]:
+        risks = prsladder.cumulative_risk(cohort, "a", 3, cut_values=cuts, min_at_risk=5).risks
+        assert list(zip(risks["label"], risks["n"], strict=True)) == list(sizes.items())[::sign]

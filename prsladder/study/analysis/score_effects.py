@@ -9,7 +9,8 @@ from prsladder import tables
 from prsladder.errors import DataError
 from prsladder.models.ladder import Ladder
 from prsladder.models.periods import MIN_EVENTS, compare_periods
-from prsladder.models.shape import checked_cuts, quantile_hazard_ratios, score_spline
+from prsladder.models.score_groups import checked_cuts
+from prsladder.models.shape import quantile_hazard_ratios, score_spline
 from prsladder.study.analysis.parts import Analysis, PartResult, attempt, rows
 from prsladder.study.plan.ladder_keys import ShapeKeys
 from prsladder.survival.quantiles import quantile_groups

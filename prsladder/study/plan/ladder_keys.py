@@ -38,7 +38,7 @@ class RelatedPairs(Section):
 class ShapeKeys(Section):
     """The arguments of `score_spline` and `quantile_hazard_ratios`."""
 
-    spline_df: Annotated[int, within(ranges.WholeNumbers(2, ranges.SPLINE_DF.high))] = 3
+    spline_df: Annotated[int, within(ranges.CURVE_DF)] = 3
     groups: Annotated[int, within(ranges.SCORE_GROUPS)] = 5
     reference: Annotated[int, within(ranges.COUNT)] = 1
     cut_probs: Annotated[Grid[Probability], Field(max_length=limits.THRESHOLDS)] = [0.8, 0.9, 0.95, 0.99]
