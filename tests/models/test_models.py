@@ -223,7 +223,9 @@ def test_risk_groups_have_labels_guards_and_shares():
         with pytest.raises(InputError):
             prsladder.cumulative_risk(cohort, **{"score": "onset", "times": 5} | bad)
     with pytest.raises(DataError, match="fewer than 5 distinct groups"):
-        prsladder.cumulative_risk(cohort_of(DATA.assign(onset_score=DATA["PC1"].gt(0) * 1)), "onset", 5)
+        prsladder.cumulative_risk(
+            cohort_of(DATA.assign(onset_score=DATA["PC1"].gt(0) * 1)), "onset", 5, groups=5
+        )
 
 
 @pytest.mark.parametrize("design", ["t1", "t1_entry", "index"])
