@@ -1,6 +1,7 @@
 """Users' labels at the start of a sentence and within one."""
 
 import re
+from collections.abc import Mapping
 
 # Names of persons and places that begin the labels of common covariates and diseases.
 _NAMES = """
@@ -12,6 +13,7 @@ Mediterranean Ménière Montreal Nottingham Paget Parkinson Rankin Raynaud Scott
 Waldenström Welsh Wilms
 """
 _PROPER_NAMES = frozenset(_NAMES.split())
+_NAMES_A_SCORE = re.compile(r"\b(score|PRS|PGS)( |$)", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"([^\W\d_]{3,})(?=$|[ ,/-])")
 
 
@@ -24,6 +26,18 @@ def mid_sentence(label: str) -> str:
         word.istitle() and len(word) > 2 and word not in _PROPER_NAMES for word in label.split()[1:]
     )
     return label if is_a_title else label[0].lower() + label[1:]
+
+
+def score_in_words(name: str, labels: Mapping[str, str], opening: bool = False) -> str:
+    """A score within a sentence, or opening one: 'the onset score', or a label that needs no article."""
+    label = mid_sentence(labels[name]) if labels.get(name) else f"{name} score"
+    phrase = f"the {label}" if _NAMES_A_SCORE.search(label) and not label.startswith("the ") else label
+    return capitalized(phrase) if opening else phrase
+
+
+def score_heading(label: str) -> str:
+    """The heading of one score's rows in a table."""
+    return label if _NAMES_A_SCORE.search(label) else f"Score: {label}"
 
 
 def capitalized(text: str) -> str:

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from prsladder.display import cells
+from prsladder.display.table import plain
 from prsladder.display.wording import Wording
 from prsladder.errors import InputError
-from prsladder.phrases import capitalized, mid_sentence
+from prsladder.phrases import mid_sentence, score_heading, score_in_words
 from prsladder.report.exhibits import FigureExhibit
 from prsladder.specification import LadderSpec, blocks_of, split_name
 from prsladder.study.plan.ladder_keys import band_name, planned_ladder
@@ -80,6 +81,9 @@ class _ReportWording(Wording):
         if model == self.spec.full.name and len(self.spec.blocks) > 2:
             return "All scores" if len(self.spec.scores) == len(self.spec.blocks) else "Full model"
         return " + ".join(map(self.name, split_name(model)))
+
+    def score(self, name: str) -> str:
+        return plain(score_in_words(name, self.labels))
 
     def event(self, event: str, in_phrase: bool = False) -> str:
         label = super().event(event)
@@ -190,9 +194,10 @@ class Findings:
         return mid_sentence(self.labels[name]) if name in self.labels else name
 
     def score(self, name: str, opening: bool = False) -> str:
-        """A score within a sentence, or opening one: its label, or else 'the onset score'."""
-        label = self.labels.get(name) or f"the {name} score"
-        return capitalized(label) if opening else mid_sentence(label)
+        return score_in_words(name, self.labels, opening)
+
+    def score_headings(self, scores: Iterable[str]) -> list[str]:
+        return [score_heading(self.label(score)) for score in scores]
 
     def model_label(self, model: str) -> str:
         return self.wording.model(model)
@@ -249,8 +254,12 @@ def time_id(time: float) -> str:
 
 
 def percentile(probability: float) -> str:
+    return ordinal(100 * probability)
+
+
+def ordinal(value: float) -> str:
     """'10th', '97.5th', '1st'."""
-    number = f"{100 * probability:g}"
+    number = f"{value:g}"
     regular = number[-2:] not in ("11", "12", "13") and "." not in number
     return number + ({"1": "st", "2": "nd", "3": "rd"}.get(number[-1], "th") if regular else "th")
 

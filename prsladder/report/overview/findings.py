@@ -10,7 +10,7 @@ import pandas as pd
 from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.wording import Wording
-from prsladder.phrases import capitalized, mid_sentence
+from prsladder.phrases import score_in_words
 from prsladder.report.exhibits import FigureExhibit
 from prsladder.report.findings import Findings
 from prsladder.report.significance import holm
@@ -55,16 +55,12 @@ class OverviewFindings:
             return analysis.endpoint_label
         return f"{self.numbers[analysis.endpoint]}. {analysis.endpoint_label}"
 
-    def in_words(self, endpoint: str) -> str:
-        return mid_sentence(self.endpoints[endpoint].endpoint_label)
-
     def _score_label(self, endpoint: str, score: str) -> str:
         own = self.findings[endpoint].labels if endpoint in self.findings else {}
         return own.get(score) or self.wording.name(score)
 
     def score(self, name: str, opening: bool = False) -> str:
-        label = self.wording.labels.get(name) or f"the {name} score"
-        return capitalized(label) if opening else mid_sentence(label)
+        return score_in_words(name, self.wording.labels, opening)
 
     def of_any_endpoint(self) -> dict[int, Findings]:
         """Each endpoint's findings by its number, without the names and details that only its own report needs."""

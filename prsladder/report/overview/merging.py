@@ -82,7 +82,11 @@ def _table(tables: Mapping[int, Table], everyone: list[int]) -> Table:
             cells = dict(zip((column.label for column in table.columns), row.cells, strict=True))
             yield row.group, tuple(cells.get(label, Cell("")) for label in columns)
 
-    merged = union({number: list(rows(table)) for number, table in tables.items()})
+    holders: dict[tuple[str, tuple[Cell, ...]], set[int]] = {}
+    for row, numbers in union({number: list(rows(table)) for number, table in tables.items()}):
+        holders.setdefault(row, set()).update(numbers)  # two tables can have a row in different places
+    groups = list(dict.fromkeys(group for group, _ in holders))
+    merged = [(row, sorted(holders[row])) for row in sorted(holders, key=lambda row: groups.index(row[0]))]
     filled = [
         Column(label, [cells[i] for (_, cells), _ in merged], column.spanner, column.align, column.note)
         for i, (label, column) in enumerate(columns.items())

@@ -1,6 +1,7 @@
 """The overview's first page, and its table of endpoints."""
 
 from collections.abc import Iterator
+from functools import partial
 from urllib.parse import quote
 
 import numpy as np
@@ -10,9 +11,9 @@ from prsladder import tables
 from prsladder.display import cells
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
-from prsladder.report.findings import each_row
+from prsladder.report.findings import Findings, each_row
 from prsladder.report.overview.findings import OverviewFindings
-from prsladder.report.overview.sensitivity import robustness
+from prsladder.report.overview.sensitivity import robustness, where_first
 from prsladder.report.prose import bullet, heading, link, other_report, plural, see, sentences, series, strong
 from prsladder.report.sections.common import ResultColumns, sign_note, table
 from prsladder.report.sections.verdicts import BELOW_ONE, weigh
@@ -24,7 +25,7 @@ _MOST_NAMED = 4
 def _named(o: OverviewFindings, endpoints: list[str]) -> str:
     """Endpoints within a sentence: by name, or by number where they are many."""
     if len(endpoints) <= _MOST_NAMED:
-        return series(f"‘{o.in_words(endpoint)}’" for endpoint in endpoints)
+        return series(f"‘{o.endpoints[endpoint].endpoint_label}’" for endpoint in endpoints)
     return f"endpoints {series(str(o.numbers[endpoint]) for endpoint in endpoints)}"
 
 
@@ -36,7 +37,7 @@ def summary(o: OverviewFindings) -> Iterator[Content]:
     yield sentences(
         f"We asked whether polygenic scores help to predict what follows a first diagnosis, for {len(o.endpoints)} "
         f"{plural('endpoint', len(o.endpoints))}"
-        + (f" at {len(sites)} sites" if sites else "")
+        + (f" at {series(sites)}" if sites else "")
         + f" ({see(forest is not None and 'fig-overview', len(o.main) > 0 and 'tbl-endpoints') or 'see below'}).",
         n_sensitivity
         and f"The plan has {n_sensitivity} sensitivity {'analysis' if n_sensitivity == 1 else 'analyses'}.",
@@ -161,25 +162,27 @@ def endpoints(o: OverviewFindings) -> Iterator[Content]:
         yield bullet(
             sentences(
                 f"{other_report(o.numbered(listed), quote(listed.folder))}.",
-                f"The event is {f.event()}"
-                + (f", and {f.event('competing')} competes." if f.competing else "."),
+                _events(f),
+                o.is_pooled and f"Sites: {series(f.manifest['sites'])}.",
                 sign_note(f),
             )
         )
-    yield from o.release.manifest.get("notes") or []
+
+
+def _events(f: Findings) -> str:
+    """An endpoint's events, where the plan names them."""
+    named = {role: f.event(role) for role in ("event", "competing") if not f.event(role).startswith("the ")}
+    return sentences(
+        "event" in named and f"The event is {named['event']}.",
+        f.competing and "competing" in named and f"The competing event is {named['competing']}.",
+    )
 
 
 def _table(o: OverviewFindings) -> Content:
     rows = o.main
     is_first = ~rows["endpoint"].duplicated()
 
-    def once(column: Column | None) -> Column | None:
-        """What an endpoint's scores share stands in its first row alone."""
-        if column is None or all(cell == cells.Cell(cells.MISSING) for cell in column.cells):
-            return None
-        shown = [cell if first else "" for cell, first in zip(column.cells, is_first, strict=True)]
-        return Column(column.label, shown, align=column.align)
-
+    once = partial(where_first, is_first)
     column, gains = ResultColumns(o.result, rows), o.main
     counts = [column(name) for name in ("n_sites", "n", "n_events") if name in rows]
     columns = [
@@ -197,7 +200,9 @@ def _table(o: OverviewFindings) -> Content:
         f"Adjusted p: by Holm’s method, over the {o.is_tested.sum()} tests of this table."
         if o.is_tested.any()
         else "",
-        "I²: the share of the variation that is between sites." if o.is_pooled else "",
+        "Estimates are pooled over the sites. I²: the share of the variation that is between them."
+        if o.is_pooled
+        else "",
         _horizons(o, gains),
     ]
     return table("endpoints", "Hazard ratios and gains in AUC by endpoint", columns, notes=notes)

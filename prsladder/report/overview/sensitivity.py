@@ -114,22 +114,31 @@ def robustness(o: OverviewFindings, clear: pd.DataFrame) -> str:
     )
 
 
+def where_first(is_first: pd.Series, column: Column | None) -> Column | None:
+    """What the scores of one analysis share stands in its first row alone."""
+    if column is None or all(cell == cells.Cell(cells.MISSING) for cell in column.cells):
+        return None
+    shown = [cell if first else "" for cell, first in zip(column.cells, is_first, strict=True)]
+    return Column(column.label, shown, align=column.align)
+
+
 def appendix(o: OverviewFindings) -> Iterator[Content]:
     rows = o.rows
     if rows["is_main"].all():
         yield "The main text holds all the results."
         return
+    yield f"{see('tbl-sensitivity')} has the numbers behind the forests of the sensitivity analyses."
     column = ResultColumns(o.result, rows)
     is_first = ~rows.duplicated(["endpoint", "analysis"])
     validated = not pd.isna(cells.values(rows[~rows["is_main"]], "delta_auc")).all()
     columns = [
         Column("Analysis", rows["analysis_label"].where(is_first, "")),
-        *(column(name) for name in ("n_sites", "n", "n_events") if name in rows),
+        *(where_first(is_first, column(name)) for name in ("n_sites", "n", "n_events") if name in rows),
         text_column("Score", rows["score_label"]),
         column("hr", "HR per SD"),
         column("p_value"),
         column("i_squared") if o.is_pooled else None,
-        column("delta_auc", "Gain in AUC") if validated else None,
+        where_first(is_first, column("delta_auc", "Gain in AUC")) if validated else None,
     ]
     note = sentences(
         "HR: hazard ratio in the full model. The p-values are not adjusted.",

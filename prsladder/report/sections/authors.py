@@ -110,9 +110,7 @@ def genetics(f: Findings) -> Iterator[Content]:
         text_column("Description", values),
         sources if any(from_header) else None,
     ]
-    yield table(
-        "provenance", "Provenance of the scores", columns, groups=[f"Score: {f.label(s)}" for s in scores]
-    )
+    yield table("provenance", "Provenance of the scores", columns, groups=f.score_headings(scores))
 
 
 def variables(f: Findings) -> Iterator[Content]:

@@ -90,7 +90,7 @@ def hazard_ratios(f: Findings, models: list[str], suffix: str = "") -> TableExhi
         estimation.ratio_note(f),
         sign_note(f),
     ]
-    groups = [f"Score: {f.label(term)}" for term in rows["term"]]
+    groups = f.score_headings(rows["term"])
     title = "Hazard ratios of the scores" + (" in every model" if suffix else "")
     return table(f"hazard-ratios{suffix}", title, columns, groups=groups, notes=notes)
 

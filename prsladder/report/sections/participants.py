@@ -8,9 +8,9 @@ import pandas as pd
 from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.cohort_table import cohort_table
-from prsladder.display.table import Cell, Column
+from prsladder.display.table import Cell, Column, plain
 from prsladder.report.exhibits import Content, TableExhibit
-from prsladder.report.findings import Findings, each_row
+from prsladder.report.findings import Findings, each_row, ordinal
 from prsladder.report.labels import ELIGIBILITY, exclusion_reasons
 from prsladder.report.prose import heading, see, sentences, series
 from prsladder.report.sections.common import ResultColumns, aligned, sign_note, table
@@ -92,11 +92,16 @@ def _flow(f: Findings) -> Iterator[Content]:
         columns = [Column("Variable", names), ResultColumns(tables.PARTICIPANTS_MISSING, shown)("n_missing")]
         yield table("missing", "Missing values before exclusions", columns, notes=[note])
     if len(files := f.rows(tables.PARTICIPANTS_FILES)):
+        places = [ordinal(number) for number in range(1, len(files) + 1)]  # format 1 says no more of a file
         columns = [
-            Column("Input", [name.capitalize() for name in files["file"]]),
+            Column("File with", _file_contents(files)) if "holds" in files else Column("Data file", places),
             *map(ResultColumns(tables.PARTICIPANTS_FILES, files), ("n_rows", "n_matched")),
         ]
         yield table("files", "Match of the input files, in the order of the parameters file", columns)
+
+
+def _file_contents(files: pd.DataFrame) -> list[str]:
+    return [series(plain(holds).split(", ")).capitalize() or "Nothing used here" for holds in files["holds"]]
 
 
 def _characteristics(f: Findings) -> Iterator[Content]:

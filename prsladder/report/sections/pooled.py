@@ -102,7 +102,7 @@ def _hazard_ratios(f: Findings, rows: pd.DataFrame, suffix: str = "") -> TableEx
     sites, random, *others = _pooled_columns(column, "hr", 2)
     columns = [_model_cells(f, rows), sites, random, column("p_value"), *others]
     title = f"Pooled hazard ratios of {f.event()} per SD" + (" in every model" if suffix else "")
-    groups = [f"Score: {f.label(term)}" for term in rows["term"]]
+    groups = f.score_headings(rows["term"])
     return table(f"pooled-hazard-ratios{suffix}", title, columns, groups=groups, notes=[NOTE])
 
 
@@ -141,7 +141,7 @@ def _subgroups(f: Findings) -> Iterator[Content]:
         "pooled-subgroups",
         title,
         [_with_left_out("Subgroup", subgroups, rows), sites, column("n_events"), *estimates],
-        groups=[f"Score: {f.label(term)}" for term in rows["term"]],
+        groups=f.score_headings(rows["term"]),
         notes=[NOTE],
     )
     yield f.figure("pooled-subgroups", f"{title}, from the full model.", draw.draw_subgroups, rows)

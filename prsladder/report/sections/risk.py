@@ -190,7 +190,7 @@ def _time_lost(f: Findings) -> Iterator[Content]:
         column("competing_rmtl", "Time lost", spanner=f.event_labels["competing"]),
     ]
     title = f"Restricted mean time lost {within}, in {f.unit}"
-    yield table("time-lost", title, columns, groups=[f"Score: {f.label(score)}" for score in rows["score"]])
+    yield table("time-lost", title, columns, groups=f.score_headings(rows["score"]))
 
 
 def _top(f: Findings) -> Iterator[Content]:
@@ -217,9 +217,7 @@ def _top(f: Findings) -> Iterator[Content]:
     ]
     title = f"Observed risk of {f.event()} at {f.after_diagnosis(rows['time'][0])} in the top percentiles"
     notes = [_UNADJUSTED] if f.facts.censoring == "conditional" else []
-    yield table(
-        "top", title, columns, groups=[f"Score: {f.label(score)}" for score in top["score"]], notes=notes
-    )
+    yield table("top", title, columns, groups=f.score_headings(top["score"]), notes=notes)
 
 
 def _standardized(f: Findings) -> Iterator[Content]:

@@ -86,7 +86,7 @@ def _hazard_ratios(f: Findings) -> Iterator[Content]:
         if p
         else None,
     ]
-    groups = [f"Score: {f.label(term)}" for term in rows["term"]]
+    groups = f.score_headings(rows["term"])
     note = "HR: hazard ratio. The SD is that of the whole cohort."
     title = f"Hazard ratios of {f.event()} by subgroup"
     yield table(
