@@ -94,7 +94,7 @@ def test_methods_stand_once_and_an_analysis_that_was_left_out_has_its_reason(ove
 
 def test_it_links_to_each_endpoints_report_in_its_own_format(overviews, tmp_path):
     folder = shutil.copytree(overviews["north"].folder, tmp_path / "release")
-    page, word = render(folder, ["html", "docx"])
+    page, word, *_ = render(folder, ["html", "docx"])
     links = lxml.html.parse(page).xpath("//a[starts-with(@href, 'endpoints')]/@href")
     links += [part.target_ref for part in docx.Document(word).part.rels.values() if part.is_external]
     assert sorted(links) == [

@@ -141,6 +141,11 @@ def test_a_validation_allows_for_the_number_of_scores():
     assert "**The a score improves discrimination.**" in summary(kind="external", gain=(0.01, 0.005, 0.015))
 
 
+def test_a_score_that_worsens_a_validated_model_is_questioned():
+    text = summary(kind="external", gain=(-0.03, -0.04, -0.02))
+    assert "**The a score worsens discrimination.**" in text and "flipped" in text
+
+
 def test_the_first_page_has_a_figure_of_the_released_risks(unprotected):
     figure = exhibits(unprotected)[0]
     rows = unprotected.results["cumulative_risk_risks"]

@@ -66,6 +66,9 @@ def _discrimination(f: Findings) -> Iterator[str]:
             f"Adding it to the rest of the model changes the AUC at {f.horizon(f.horizons[-1])} by "
             f"{gain.estimate('delta_auc', 3, signed=True)}.",
             p < SIGNIFICANCE <= adjusted and f"With {len(gains)} scores tested that may be chance.",
+            adjusted < SIGNIFICANCE
+            and gain["delta_auc"] < 0
+            and "Check that its effect alleles are not flipped at this site.",
         )
 
 
