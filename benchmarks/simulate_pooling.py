@@ -27,6 +27,7 @@ def one_meta_analysis(rng, k, mean, tau):
         "covers": head.lower <= mean <= head.upper,
         "hk covers": meta.lower <= mean <= meta.upper,
         "excludes 1": head.p_value < 0.05,
+        "p below 0.005": head.p_value < 0.005,
         "hk excludes 1": meta.p_value < 0.05,
         "predicts": head.prediction_lower <= rng.normal(mean, tau) <= head.prediction_upper,
     }

@@ -16,6 +16,7 @@ cohort:
   scores: {course: course_score}
   covariates: [sex, PC1, PC2]
 local_covariates: [PC1, PC2]
+ladder: {spline_df: none}
 horizons: [5, 10]
 labels: {course: Course score, onset: Onset score, sex: Sex}
 endpoints:

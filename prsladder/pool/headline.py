@@ -61,13 +61,13 @@ def headline(estimates: np.ndarray, errors: np.ndarray, meta: MetaAnalysis, prio
         meta.fixed_estimate - Z * meta.fixed_se,
         meta.fixed_estimate + Z * meta.fixed_se,
     ]
-    p_values = [outside(abs(meta.estimate), spreads), _p_value(meta.fixed_estimate / meta.fixed_se)]
+    p_values = [_p_value(meta.fixed_estimate / meta.fixed_se)]
     predicted = limits(np.hypot(spreads, tau))
     if k >= SITES_FOR_HARTUNG_KNAPP:  # with more sites, a large tau shows through any prior
         held += [meta.lower, meta.upper]
         p_values.append(meta.p_value)
         predicted += [meta.prediction_lower, meta.prediction_upper]
-    lower, upper, p_value = np.nanmin(held), np.nanmax(held), np.nanmax(p_values)
+    lower, upper = np.nanmin(held), np.nanmax(held)
     predicted = [*predicted, *held] if k >= SITES_FOR_PREDICTION else [nan]
 
     side = np.sign(meta.estimate)
@@ -77,8 +77,12 @@ def headline(estimates: np.ndarray, errors: np.ndarray, meta: MetaAnalysis, prio
         nearest = min(
             MARGIN * prior_scale, (side * estimates + special.ndtri(BEYOND_DOUBT / 2) * errors).min()
         )
-        p_value = every_site if lower <= 0 <= upper else p_value
         lower, upper = (max(lower, nearest), upper) if side > 0 else (lower, min(upper, -nearest))
+        p_values = p_values[:1]  # Hartung and Knapp's interval may just have been overruled
+    # The far tail of the posterior is the prior's alone, so the p-value is read off the limit that faces 0.
+    p_value = np.nanmax(
+        [*p_values, _p_value(Z * meta.estimate / (meta.estimate - (lower if side > 0 else upper)))]
+    )
     return Headline(lower, upper, p_value, np.fmin.reduce(predicted), np.fmax.reduce(predicted), every_site)
 
 

@@ -30,7 +30,7 @@ def combine_overviews(
     results[tables.POOLED_SITES] = results[tables.POOLED_SITES].assign(
         suppressed=""
     )  # counts are by endpoint
-    return PooledResults(results, _notes(sites, analyses), in_full)
+    return PooledResults(results, [], in_full)
 
 
 def _gain(gains: pd.DataFrame) -> dict[str, Any]:
@@ -41,12 +41,3 @@ def _gain(gains: pd.DataFrame) -> dict[str, Any]:
     row = max(rows.to_dict("records"), key=lambda r: (len(split_name(r["full"])), r["n_sites"], r["horizon"]))
     ends = {f"delta_auc{end}": row[f"value{end}"] for end in ("", "_lower", "_upper")}
     return ends | {"horizon": row["horizon"], "delta_auc_se": row["se"], "delta_auc_n_sites": row["n_sites"]}
-
-
-def _notes(sites: list[Site], analyses: Sequence[Analysis]) -> list[str]:
-    notes = []
-    for site in sites:
-        present = {row["endpoint"] for row in site.rows(tables.OVERVIEW)}
-        if lacking := [endpoint for endpoint in dict(analyses) if endpoint not in present]:
-            notes.append(f"The site {site.name} has no results for {', '.join(lacking)}.")
-    return notes

@@ -135,15 +135,21 @@ def _pool_analysis(by_name: BySite) -> tuple[PooledResults, ReleaseContent]:
         "event_labels": {
             role: label for each in manifests[::-1] for role, label in (each["event_labels"] or {}).items()
         },
-        "conditions": [
-            {"site": name, **row}
-            for name, each in by_name.items()
-            for row in each.manifest.get("conditions", [])
-        ],
+        "conditions": _definitions(by_name),
         "plan": plan,
         "plan_hash": manifests[0]["plan_hash"],
     }
     return pooled, ReleaseContent(manifest, pooled.tables)
+
+
+def _definitions(by_name: BySite) -> list[dict[str, Any]]:
+    """Each definition of a condition once, with the sites that used it."""
+    rows: dict[str, dict[str, Any]] = {}
+    for name, release in by_name.items():
+        for row in release.manifest.get("conditions", []):
+            rows.setdefault(repr(row), row | {"sites": []})["sites"].append(name)
+    order = [row["condition"] for row in rows.values()]
+    return sorted(rows.values(), key=lambda row: order.index(row["condition"]))
 
 
 def _site(name: str, release: Release, source: str) -> Site:
@@ -192,6 +198,10 @@ def _pool_overviews(by_name: BySite, same_outcome: bool) -> tuple[PooledResults,
         )
     sites = [_site(name, release, "") for name, release in by_name.items()]
     pooled = combine_overviews(sites, [(each.endpoint, each.analysis) for each in entries], in_full)
+    for name, release in by_name.items():
+        own = {each.endpoint for each in release.analyses if not each.left_out}
+        lacking = [each.endpoint_label for each in entries if each.is_main and each.endpoint not in own]
+        pooled.notes.extend(f"The site {name} has no results for ‘{label}’." for label in lacking)
     manifest = _manifest("pooled_overview", by_name, pooled.notes) | {"analyses": list(map(asdict, entries))}
     return pooled, ReleaseContent(manifest, pooled.tables, nested=nested)
 

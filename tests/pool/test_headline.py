@@ -30,7 +30,9 @@ def test_the_limits_hold_95_percent_of_the_joint_posterior():
 
     assert (head.lower + head.upper) / 2 == pytest.approx(meta.estimate)
     assert between(head.lower, head.upper) == pytest.approx(0.95, abs=1e-4)
-    assert 1 - between(0, 2 * meta.estimate) == pytest.approx(head.p_value, abs=1e-4)
+    assert special.ndtri(1 - head.p_value / 2) == pytest.approx(
+        1.959964 * meta.estimate / (meta.estimate - head.lower)
+    )
     low, high = (
         special.ndtr((end - mean) / (tau + 1e-9)) for end in (head.prediction_lower, head.prediction_upper)
     )
@@ -48,7 +50,7 @@ def test_sites_that_agree_by_chance_give_no_false_precision():
 def test_a_small_effect_that_two_large_sites_show_is_not_denied(side):
     _, head = pooled(side * np.array([0.05, 0.12]), [0.01, 0.01])
     assert min(side * head.lower, side * head.upper) == pytest.approx(0.01)
-    assert head.p_value == head.every_site_p_value == pytest.approx(5.733e-7, rel=1e-3)
+    assert (head.p_value, head.every_site_p_value) == pytest.approx((0.02633, 5.733e-7), rel=1e-3)
     _, opposed = pooled(side * np.array([-0.05, 0.12]), [0.01, 0.01])
     assert (opposed.lower < 0 < opposed.upper, opposed.every_site_p_value) == (True, 1)
 

@@ -51,7 +51,7 @@ def test_every_analysis_is_pooled_over_the_sites_that_have_it(sites, tmp_path):
         ["death", "main", "north (not estimated)"],
         ["death", "women", "north (not estimated)"],
     ]
-    assert pooled.notes == ["The site north has no results for death."]
+    assert pooled.notes == ["The site north has no results for ‘death’."]
 
     release = read_release(tmp_path / "all")
     assert release.manifest["kind"] == "pooled_overview"

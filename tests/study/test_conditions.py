@@ -251,7 +251,7 @@ def test_check_counts_each_pattern_without_an_exact_count(tmp_path):
 
     shown = lines()
     assert {"t2d hospital E11 300", "mi hospital I21 100", "mi hospital I22 under 10"} < set(shown)
-    assert any("find no person: I21-I22 (mi, in causes); E10 (t1d, in hospital)" in line for line in shown)
+    assert any("find no person: E10 (t1d, in hospital); I21-I22 (mi, in causes)" in line for line in shown)
     assert not any("outcome.codes" in line for line in shown)
     assert "mi hospital I22 4" in lines(disclosure="off")
     no_zeros = lines(disclosure={"zeros": "hide"})
@@ -267,10 +267,10 @@ def test_the_report_prints_the_definitions(tmp_path):
     ).write()
     (table,) = (each.table for each in compose(release)["methods"] if getattr(each, "id", "") == "conditions")
     assert [[cell.text for cell in row.cells] for row in table.body] == [
+        ["t1d", "hospital", "E10", ""],
         ["Type 2 diabetes", "hospital", "E11", "persons with t1d"],
         ["Infarction", "hospital", "I21, I22", "I21.9"],
         ["Infarction", "causes", "I21-I22", "I21.9"],
-        ["t1d", "hospital", "E10", ""],
     ]
 
 

@@ -73,13 +73,10 @@ def _verdicts(o: OverviewFindings) -> Iterator[str]:
         clear = rows[rows["adjusted_p"] < SIGNIFICANCE]
         # Doubt about the mean over few sites must not deny what each of them shows.
         at_every_site = cells.values(rows, "every_site_p_value") < SIGNIFICANCE
-        unsettled = list(rows["endpoint"][at_every_site & (rows["adjusted_p"] >= SIGNIFICANCE)])
-        if unsettled:
-            yield (
-                f"{strong(f'{o.score(score, opening=True)} is associated with {_named(o, unsettled)} at each site')}, "
-                "though the sites are too few to settle the size of that in biobanks at large."
-            )
+        unsettled = _named(o, list(rows["endpoint"][at_every_site & (rows["adjusted_p"] >= SIGNIFICANCE)]))
         if clear.empty and unsettled:
+            claim = strong(f"{o.score(score, opening=True)} is associated with {unsettled} at each site")
+            yield f"{claim}. Its mean over biobanks at large is less sure{allowing}."
             continue
         if clear.empty:
             which = "any endpoint" if len(rows) > 1 else _named(o, list(rows["endpoint"]))
@@ -95,6 +92,7 @@ def _verdicts(o: OverviewFindings) -> Iterator[str]:
                 for direction, found in directions.items()
                 if len(found)
             ),
+            unsettled and f"Each site on its own also shows an association with {unsettled}.",
         )
 
 

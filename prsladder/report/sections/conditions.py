@@ -10,7 +10,7 @@ from prsladder.report.sections.common import table, text_column
 
 
 def definitions(f: Findings) -> Iterator[Content]:
-    """A pooled release has them by site."""
+    """Those of a pooled release name their sites."""
     rows = f.manifest.get("conditions") or []
     if not rows:
         return
@@ -24,19 +24,15 @@ def definitions(f: Findings) -> Iterator[Content]:
         )
         for row in rows
     ]
-    exact = any(row["exact"] for row in rows)
     columns = [
         Column("Condition", [row["label"] for row in rows]),
+        text_column("Sites", [", ".join(row["sites"]) for row in rows]) if "sites" in rows[0] else None,
         text_column("Source", [row["table"] + (" (exact)" if row["exact"] else "") for row in rows]),
         text_column("Codes", [", ".join(row["codes"]) for row in rows]),
         text_column("Not counted", excluded) if any(excluded) else None,
     ]
-    notes = [
-        "A code includes all codes that begin with it, whatever their dots.",
-        "Square brackets list the characters of one position."
-        if any("[" in "".join(r["codes"]) for r in rows)
-        else "",
-        "In a source marked exact, a code stands only for itself." if exact else "",
-    ]
-    groups = [f"Site: {row['site']}" for row in rows] if "site" in rows[0] else None
-    yield table("conditions", "Definitions of the conditions", columns, groups=groups, notes=notes)
+    note = (
+        "A code includes all codes that begin with it, except in a source marked exact. A hyphen gives a range, and "
+        "square brackets the characters of one position."
+    )
+    yield table("conditions", "Definitions of the conditions", columns, notes=[note])

@@ -211,7 +211,12 @@ def performance(f: Findings) -> Iterator[Content]:
             if f.shows(tables.POOLED_PERFORMANCE, "value", measure=measure.name)
         ]
         if not shown:
-            yield f"No site released an estimate of {topic} with a standard error."
+            validated = len(f.rows(tables.POOLED_SITES, kind="external")) > 0
+            yield (
+                f"No site released an estimate of {topic} with a standard error."
+                if validated or topic == "discrimination"
+                else "No site validated another’s model. Each site’s own report has the calibration of its models."
+            )
         for measure in shown:
             exhibit = _measure(
                 f, measure, f.rows(tables.POOLED_PERFORMANCE, measure=measure.name, model=f.main_models)
@@ -270,7 +275,7 @@ def meta_analysis_methods() -> Iterator[Content]:
         f"for log ratios of observed to expected, and {GAIN_PRIOR} for changes. It was widened where needed to "
         "hold the fixed-effect interval and, from four sites up, the Hartung–Knapp interval "
         f"{cite('hartung')}. Where every site had p\u00a0<\u00a0{BEYOND_DOUBT} in the same direction, it stops "
-        "just short of no effect, and if that moved it the p-value is the largest of the sites’."
+        "just short of no effect. The p-value is the one that the interval implies."
     )
 
 

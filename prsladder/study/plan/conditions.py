@@ -103,7 +103,7 @@ def check_conditions(conditions: Conditions, records: RecordTables, at_a_site: b
 
 
 def used_by(dates: Dates | None, conditions: Conditions) -> dict[str, Condition]:
-    """The conditions that the dates name, then those that these depend on through `unless`."""
+    """The conditions that the dates name, and those that these depend on through `unless`."""
     if dates is None:
         return {}
     names = [*dates.diagnosis, *dates.event, *dates.death, dates.recruitment or "", *dates.end]
@@ -111,7 +111,7 @@ def used_by(dates: Dates | None, conditions: Conditions) -> dict[str, Condition]
     needed = [name for name in dict.fromkeys(names) if name in known]
     for name in needed:
         needed += [other for other in known[name].unless if other not in needed]
-    return {name: known[name] for name in needed}
+    return {name: condition for name, condition in known.items() if name in needed}
 
 
 def codes_at_site(condition: Condition, records: RecordTables) -> dict[str, list[str]]:

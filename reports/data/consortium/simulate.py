@@ -16,7 +16,7 @@ COURSES = {
     ("t2d", "ckd"): (0.035, 1.3),
     ("af", "stroke"): (0.03, 1.2),
     ("mi", "mi"): (0.04, 1.0),
-    ("t2d", "cardiac_death"): (0.015, 1.25),
+    ("t2d", "cardiac_death"): (0.022, 1.25),
 }
 ICD10 = {
     "t1d": ["E10.9"],
@@ -45,14 +45,14 @@ def biobank(n: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         return pd.Series(pd.to_datetime(np.floor(years * 365.25), unit="D"))
 
     def waiting(rate: float | pd.Series) -> np.ndarray:
-        return np.asarray(rng.exponential(size=n) / rate)
+        return np.asarray(0.01 + rng.exponential(size=n) / rate)
 
     onset = {name: 45 + waiting(0.014 * 1.5 ** persons[name]) for name in DIAGNOSES}
     courses = {
         pair: onset[pair[0]] + waiting(rate * ratio ** persons["course"] * 1.2 ** persons["male"])
         for pair, (rate, ratio) in COURSES.items()
     }
-    cardiac, other = courses.pop(("t2d", "cardiac_death")), 55 + waiting(0.012)
+    cardiac, other = courses.pop(("t2d", "cardiac_death")), 55 + waiting(0.015)
     ages = [*onset.items(), *((event, age) for (_, event), age in courses.items())]
     ages += [("t1d", 20 + waiting(0.0004)), ("other", 45 + waiting(0.04))]
     ages += [("mi", np.where(rng.random(n) < 0.3, onset["mi"] + 10 / 365.25, 200))]  # a readmission
