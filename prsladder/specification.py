@@ -191,9 +191,10 @@ class LadderSpec:
         return [(full.name, reduced.name) for full in self for reduced in self if reduced.is_nested_in(full)]
 
     def first_and_last_pairs(self) -> list[tuple[str, str]]:
-        """What each block adds to the base, what all add together, and what each adds to all the others."""
+        """What each block adds to the base, what all add together, and what each block and the scores add last."""
         pairs = [(ModelSpec((block,)), self.base) for block in self.blocks]
         pairs += [(self.full, self.base), *((self.full, self.full.without([b.name])) for b in self.blocks)]
+        pairs.append((self.full, self.full.without(self.scores)))
         fitted = set(self.models)
         return list(dict.fromkeys((a.name, b.name) for a, b in pairs if a in fitted and b in fitted))
 

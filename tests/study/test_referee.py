@@ -60,6 +60,7 @@ def test_a_ladder_without_a_scores_own_model_is_evaluated_and_validated_elsewher
             "clinical+onset",
         ]
         assert " nan" not in report_of(release)[0]
+    assert "the change that is due to the score" in report_of(here)[0]
 
 
 def test_a_study_of_many_scores_has_a_ladder_in_proportion(tmp_path):

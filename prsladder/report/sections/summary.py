@@ -86,7 +86,8 @@ def _key_numbers(f: Findings, evidence: list[Evidence]) -> Content:
             ResultColumns(tables.DISCRIMINATION_PAIRS, gains)("delta_auc", "Gain in AUC", spanner=spanner)
         )
     note = sentences(
-        f"HR: hazard ratio of {f.event()}, adjusted for {adjustment(f, full=True)}.",
+        f"HR: hazard ratio of {f.event()}, adjusted for {adjustment(f)}"
+        + (f"; in the full model, for {adjustment(f, full=True)}." if f.spec.covariate_blocks else "."),
         estimation.ratio_note(f),
         len(f.scores) > 1 and "Adjusted p: by Holm’s method, for the number of scores.",
         f.horizons and f"The AUC is {f.evaluation}, at {f.horizon(f.horizons[-1])}.",
@@ -134,6 +135,8 @@ def prediction(f: Findings) -> str:
         for model in (f.base_model, f.full_model)
     )
     gain = f.row(tables.DISCRIMINATION_PAIRS, full=f.full_model, reduced=f.base_model, horizon=horizon)
+    without = f.spec.full.without(f.scores).name
+    of_scores = f.row(tables.DISCRIMINATION_PAIRS, full=f.full_model, reduced=without, horizon=horizon)
     fit = f.row(tables.CALIBRATION_MODELS, model=f.full_model, horizon=horizon)
     change = (
         f", a change of {gain.estimate('delta_auc', 3, signed=True)}"
@@ -147,6 +150,10 @@ def prediction(f: Findings) -> str:
         f"{f.event()} by then was given a higher risk than one without; 0.5 is a coin toss."
         if base.has("auc") and full.has("auc")
         else f"The AUC at {f.horizon(horizon)} {full.why_not('auc')}.",
+        f.spec.covariate_blocks
+        and of_scores.has("delta_auc")
+        and f"Beyond all the covariates, the change that is due to the {plural('score', len(f.scores))} is "
+        f"{of_scores.estimate('delta_auc', 3, signed=True)}.",
         # In its own cohort a model's mean risk is right by construction, and so is its uncorrected slope.
         f.evaluation == "optimism-corrected"
         and fit.has("slope")
@@ -191,6 +198,7 @@ def study(f: Findings) -> Iterator[Content]:
         f"We asked whether {question} helps to predict {f.event()} beyond {adjustment(f)}"
         + (f", and beyond {series(others)}" if others else "")
         + f" ({see(figure is not None and 'fig-summary', 'tbl-summary')}).",
+        estimation.ratio_note(f),
     )
     yield from verdicts(f, evidence)
     if figure:
