@@ -141,8 +141,8 @@ def test_tests_named_in_the_plan_come_first_and_a_small_subgroup_is_called_so(aw
 
 def test_a_large_ladder_leads_with_its_main_models(four_scores):
     assert [row[0] for row in table_rows(four_scores, "fit")] == ["Base", *"abcd", "All scores"]
-    assert len(table_rows(four_scores, "fit-all")) == 16
-    assert len(table_rows(four_scores, "tests-all")) == 3**4 - 2**4
+    assert len(table_rows(four_scores, "fit-all")) == 1 + 4 + 4 + 1
+    assert len(table_rows(four_scores, "tests-all")) == 4 * 1 + 4 * (1 + 3) + 9  # the models nested in each
 
 
 def test_a_pair_that_is_not_nested_is_not_called_an_addition(four_scores):

@@ -112,7 +112,8 @@ _OPTIONS = {
 class _Submission:
     def __init__(self, release: Release) -> None:
         self.results, self.facts, manifest = release.results, release.facts, release.manifest
-        self.reporting, self.ladder = manifest.get("reporting") or {}, manifest["plan"]["ladder"]
+        self.reporting = manifest.get("reporting") or {}
+        self.ladder = manifest.get("plan", {}).get("ladder", {})
         self.wording = Wording(time_unit=manifest["time_unit"], labels=manifest.get("labels") or {})
         self.cohort_name = self.reporting.get("cohort_name") or manifest.get("site") or ""
         self.cohort = self.reporting.get("cohort_id") or cohort_id(self.cohort_name)
