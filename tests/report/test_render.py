@@ -20,6 +20,8 @@ from prsladder.report.render import render
 from prsladder.study.release.folder import extend_release, read_release
 from tests.report.studies import released, text_of, write_study
 
+pytestmark = pytest.mark.slow
+
 OWN_TEMPLATE = """---
 title: Report
 ---
@@ -33,8 +35,6 @@ release = prepared = None
 from prsladder.display import cells
 from prsladder.display.table import Column, Table
 from prsladder.report.template import open_report
-
-pytestmark = pytest.mark.slow
 
 report = open_report(release=release, prepared=prepared)
 report.show("title")
