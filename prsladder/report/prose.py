@@ -59,6 +59,10 @@ def heading(text: str, label: str) -> str:
     return markup("## ") + text + markup(f" {{#sec-{label}}}")
 
 
+def is_heading(text: str) -> bool:
+    return text.startswith(markup("## "))
+
+
 def bullet(text: str) -> str:
     return markup("- ") + text
 

@@ -56,8 +56,8 @@ def test_it_opens_with_a_forest_of_every_endpoint(overviews, name):
     check_reads_well(release, absent={"sec-checklist"})
     forest, *others = exhibits(release)
     main = release.results[release.manifest["kind"]].query("analysis == 'main'")
-    drawn = [axes.collections[-1].get_offsets()[:, 0].tolist() for axes in forest.draw().axes]
-    assert drawn == [main.query("term == @score")["hr"].tolist() for score in "ab"]
+    drawn = forest.draw().axes[0].collections[-1].get_offsets()[:, 0]
+    assert drawn.tolist() == main.sort_values("term", kind="stable")["hr"].tolist()
     forests = [each for each in others if isinstance(each, FigureExhibit)]
     assert [each.id for each in forests] == ["sensitivity-1-cad", "sensitivity-2-death"]
     assert all(len(each.draw().axes[0].collections[-1].get_offsets()) == 2 for each in forests)
@@ -67,10 +67,18 @@ def test_p_values_are_adjusted_over_the_main_analyses_alone(overviews):
     release = overviews["north"]
     table = release.results["overview"].assign(p_value=[0.01, 0.2, 1e-9, 1e-9, 0.02, 0.6, 1e-9, 1e-9])
     changed = replace(release, results={"overview": table})
-    assert [row[6] for row in table_rows(changed, "endpoints")] == ["0.04", "0.40", "0.06", "0.60"]
+    assert [row[5] for row in table_rows(changed, "endpoints")] == ["0.04", "0.40", "0.06", "0.60"]
     summary = prose(changed)["summary"]
     assert "**The a score is associated with 1 of 2 endpoints**, once all 4 tests" in summary
     assert "**No clear evidence that the b score is associated with any endpoint**" in summary
+
+
+def test_analyses_of_one_title_keep_their_own_rows(overviews):
+    release = overviews["north"]
+    listed = [entry | {"label": "Same"} for entry in release.manifest["analyses"]]
+    _, *others = exhibits(replace(release, manifest=release.manifest | {"analyses": listed}))
+    forest = next(each for each in others if isinstance(each, FigureExhibit))
+    assert len(forest.draw().axes[0].collections[-1].get_offsets()) == 2
 
 
 def test_hidden_values_leave_no_holes(overviews):
@@ -79,13 +87,14 @@ def test_hidden_values_leave_no_holes(overviews):
     table = release.results["overview"].assign(**dict.fromkeys(columns, np.nan), suppressed=";".join(columns))
     hidden = replace(release, results={"overview": table})
     check_reads_well(hidden, absent={"sec-checklist"})
-    assert table_rows(hidden, "endpoints")[0][4] == "hidden"
+    assert table_rows(hidden, "endpoints")[0][3] == "hidden"
 
 
 def test_methods_stand_once_and_an_analysis_that_was_left_out_has_its_reason(overviews):
     text = prose(overviews["north"])
     assert text["methods"].count("Efron’s method") == 1
     assert re.search(r"Putter et al. 2007\S* \[endpoint 1\]\.", text["methods"])
+    assert "This part concerns endpoint 1. We assessed" in text["methods"]
     assert "3. Rare: not analysed. No person passes" in text["endpoints"]
     assert table_rows(overviews["north"], "sensitivity-analyses") == [
         ["Women", "Persons selected by sex; with PC1; without sex"]

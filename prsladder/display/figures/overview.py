@@ -76,15 +76,15 @@ def draw_hazard_ratios(
 
     `columns` gives the headings and names of counts to print beside the rows. `titles` orders the panels.
     """
-    keys: list[tuple[str, str | None]] = []
-    for heading, rows in estimates.groupby("heading", sort=False):
-        keys += [(heading, None)] if heading else []
-        keys += [(heading, label) for label in rows["label"].unique()]
-    places = {key: place for place, key in enumerate(keys)}
-    frame = estimates.assign(
-        row=[places[key] for key in zip(estimates["heading"], estimates["label"], strict=True)]
-    )
-    headings = [place for (_, label), place in places.items() if label is None]
+    # Two rows can have one label, so each also has its number among them.
+    frame = estimates.assign(repeat=estimates.groupby(["heading", "label", "panel"]).cumcount())
+    names = list(zip(frame["heading"], frame["label"], frame["repeat"], strict=True))
+    places: dict[tuple[str, str | None, int], int] = {}
+    for heading in frame["heading"].unique():
+        for key in [*([(heading, None, 0)] if heading else []), *(key for key in names if key[0] == heading)]:
+            places.setdefault(key, len(places))
+    frame["row"] = [places[key] for key in names]
+    headings = [place for (_, label, _), place in places.items() if label is None]
     counts = selection.aligned(frame.drop_duplicates("row"), "row", places.values())
     beside = {
         name: [
@@ -97,7 +97,7 @@ def draw_hazard_ratios(
         for title in titles
     ]
     layout = FigureLayout(PAGE, wording)
-    labels = [heading if label is None else label for heading, label in keys]
+    labels = [heading if label is None else label for heading, label, _ in places]
     draw_forest(layout, ForestRows(labels, beside, headings), panels, HAZARD_RATIO)
     hides = any(cells.hidden(frame, column).any() for column in ("hr", *columns.values()))
     return layout.finish([HIDDEN_NOTE if hides else ""])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from prsladder import tables
 from prsladder.display import cells, draw
 from prsladder.display.wording import Wording
-from prsladder.phrases import score_in_words
+from prsladder.phrases import capitalized, score_in_words
 from prsladder.report.exhibits import FigureExhibit
 from prsladder.report.findings import Findings
 from prsladder.report.significance import holm
@@ -62,29 +62,39 @@ class OverviewFindings:
     def score(self, name: str, opening: bool = False) -> str:
         return score_in_words(name, self.wording.labels, opening)
 
-    def of_any_endpoint(self) -> dict[int, Findings]:
+    @cached_property
+    def general(self) -> dict[int, Findings]:
         """Each endpoint's findings by its number, without the names and details that only its own report needs."""
         general = {}
         for endpoint, release in self.releases.items():
             manifest: dict[str, Any] = release.manifest | {"event_labels": {}, "warnings": []}
             if facts := manifest.get("facts"):
-                manifest["facts"] = facts | {"event_labels": {}, "coarsened": [], "omitted": {}}
+                manifest["facts"] = facts | {
+                    "event_labels": {},
+                    "coarsened": [],
+                    "omitted": {},
+                    "calibration_groups": manifest["plan"]["calibration"]["groups"],
+                }
             general[self.numbers[endpoint]] = Findings(replace(release, manifest=manifest))
         return general
 
     def forest(
-        self, id: str, caption: str, rows: pd.DataFrame, labels: Iterable[str]
+        self, id: str, caption: str, rows: pd.DataFrame, labels: Iterable[str], side_by_side: bool = True
     ) -> FigureExhibit | None:
-        """A panel for each score; where the rows share few of their scores, a row for each instead.
+        """A panel for each score, or else a block of rows; where few scores are shared, a block for each label.
 
         Models that were only validated have no hazard ratios, and so no forest.
         """
         if pd.isna(cells.values(rows, "hr")).all():
             return None
-        rows = rows.assign(heading="", label=list(labels), panel=rows["term"].map(self.wording.name))
+        titles = [capitalized(self.score(term).removeprefix("the ")) for term in rows["term"]]
+        rows = rows.assign(heading="", label=list(labels), panel=titles)
         rows = rows[rows["hr"].notna() | cells.hidden(rows, "hr")]
-        if rows["panel"].nunique() > 3 or 2 * len(rows) <= rows["label"].nunique() * rows["panel"].nunique():
+        n_scores = rows["term"].nunique()
+        if n_scores > 3 or 2 * len(rows) <= rows["label"].nunique() * n_scores:
             rows = rows.assign(heading=rows["label"], label=rows["score_label"], panel="")
+        elif n_scores > 1 and not side_by_side:
+            rows = rows.assign(heading=rows["panel"], panel="")
         counts = {label: column for label, column in _COUNTS.items() if column in rows}
         panels = list(rows["panel"].unique())
         return FigureExhibit(

@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from prsladder.display.table import Cell, Column, Table
 from prsladder.report.exhibits import Content, TableExhibit
-from prsladder.report.prose import plural, series, starts_with_markup
+from prsladder.report.prose import is_heading, plural, series, starts_with_markup
 
 T = TypeVar("T", bound=Hashable)
+Piece = tuple[str, str]  # its kind, and its text or a table's id
 _SENTENCE_END = re.compile(r"(?<=[^.][^A-Z. ][.?]) +(?=[A-Z])")
 _END_OF_PARAGRAPH = ("end", "")
 
@@ -40,37 +41,62 @@ def listed_numbers(numbers: Sequence[int]) -> str:
 def merge(sections: Mapping[int, Sequence[Content]]) -> Iterator[Content]:
     """The same section of several endpoints, by their numbers. Figures stay in the endpoints' own reports."""
     exhibits: dict[str, dict[int, Table]] = {}
-    pieces: dict[int, list[tuple[str, str]]] = {number: [] for number in sections}
+    pieces: dict[int, list[Piece]] = {number: [] for number in sections}
     for number, contents in sections.items():
         for content in filter(None, contents):
             if isinstance(content, TableExhibit):
                 exhibits.setdefault(content.id, {})[number] = content.table
                 pieces[number] += [("table", content.id)]
             elif isinstance(content, str):
-                first, *rest = _SENTENCE_END.split(content)
-                opening = "opening" if starts_with_markup(first) else "sentence"  # such as a bullet
-                pieces[number] += [(opening, first), *(("sentence", s) for s in rest), _END_OF_PARAGRAPH]
-    paragraph: list[tuple[str, list[int]]] = []
-    for (kind, text), numbers in union(pieces):
-        if kind == "sentence":
-            paragraph.append((text, numbers))
-            continue
-        if paragraph:
-            yield _paragraph(paragraph, list(sections))
-            paragraph = []
-        if kind == "opening":
-            paragraph.append((text, numbers))
-        elif kind == "table" and text in exhibits:
-            yield TableExhibit(text, _table(exhibits.pop(text), list(sections)))
+                pieces[number] += _pieces(content)
+    scope = everyone = list(sections)
+    for kind, items in _paragraphs(union(pieces)):
+        text, numbers = items[0]
+        if kind == "table" and text in exhibits:
+            yield TableExhibit(text, _table(exhibits.pop(text), scope))
+        elif kind == "heading":
+            yield text
+            if (scope := numbers) != everyone:
+                yield f"This part concerns {_endpoints(scope)}."
+        elif kind != "table":
+            yield _paragraph(items, scope)
 
 
-def _paragraph(sentences: list[tuple[str, list[int]]], everyone: list[int]) -> str:
-    def qualified(sentence: str, numbers: list[int]) -> str:
-        if numbers == everyone or not sentence.endswith("."):  # a heading has no full stop
-            return sentence
-        return f"{sentence[:-1]} [{plural('endpoint', len(numbers))} {listed_numbers(numbers)}]."
+def _pieces(text: str) -> list[Piece]:
+    """A paragraph's sentences. One that opens with markup, such as a bullet, must stay at a paragraph's start."""
+    if is_heading(text):
+        return [("heading", text), _END_OF_PARAGRAPH]
+    first, *rest = _SENTENCE_END.split(text)
+    opening = "opening" if starts_with_markup(first) else "sentence"
+    return [(opening, first), *(("sentence", sentence) for sentence in rest), _END_OF_PARAGRAPH]
 
-    return " ".join(qualified(*each) for each in sentences)
+
+def _paragraphs(pieces: list[tuple[Piece, list[int]]]) -> list[tuple[str, list[tuple[str, list[int]]]]]:
+    """The merged pieces as paragraphs, headings and tables, each with the kind of its first piece."""
+    found: list[tuple[str, list[tuple[str, list[int]]]]] = []
+    is_open = False
+    for (kind, text), numbers in pieces:
+        if kind == "sentence" and is_open:
+            found[-1][1].append((text, numbers))
+        elif kind != "end":
+            found.append((kind, [(text, numbers)]))
+        is_open = kind in ("sentence", "opening")
+    return found
+
+
+def _endpoints(numbers: Sequence[int]) -> str:
+    return f"{plural('endpoint', len(numbers))} {listed_numbers(numbers)}"
+
+
+def _paragraph(sentences: list[tuple[str, list[int]]], scope: list[int]) -> str:
+    """Says once whom the whole paragraph concerns, and marks the sentences that concern fewer."""
+    holders = sorted({number for _, numbers in sentences for number in numbers})
+    if holders != scope and len(sentences) > 2:
+        return f"{_paragraph(sentences, holders)} [This paragraph concerns {_endpoints(holders)}.]"
+    return " ".join(
+        text if numbers == scope else f"{text.removesuffix('.')} [{_endpoints(numbers)}]."
+        for text, numbers in sentences
+    )
 
 
 def _table(tables: Mapping[int, Table], everyone: list[int]) -> Table:
@@ -94,6 +120,7 @@ def _table(tables: Mapping[int, Table], everyone: list[int]) -> Table:
     if any(numbers != everyone for _, numbers in merged):
         whose = ["All" if numbers == everyone else listed_numbers(numbers) for _, numbers in merged]
         filled.append(Column("Endpoints", whose, align="left"))
-    notes = dict.fromkeys(note for table in tables.values() for note in table.notes)
+    notes = (note for table in tables.values() for note in table.notes)
+    note = " ".join(dict.fromkeys(sentence for note in notes for sentence in _SENTENCE_END.split(note)))
     title = next(iter(tables.values())).title
-    return Table(title, filled, groups=[group for (group, _), _ in merged], notes=notes)
+    return Table(title, filled, groups=[group for (group, _), _ in merged], notes=[note])

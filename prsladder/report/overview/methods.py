@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.overview.findings import OverviewFindings
-from prsladder.report.overview.merging import merge
-from prsladder.report.prose import bullet, heading, see, sentences, series
+from prsladder.report.overview.merging import listed_numbers, merge
+from prsladder.report.prose import bullet, heading, plural, see, sentences, series
+from prsladder.report.sections import authors, pooled
 from prsladder.report.sections import limitations as endpoint_limitations
 from prsladder.report.sections import methods as endpoint_methods
-from prsladder.report.sections import pooled
 from prsladder.report.sections import reproducibility as endpoint_reproducibility
 from prsladder.report.sources import cite
 
@@ -17,7 +17,12 @@ _MOST_NAMED = 3
 
 
 def _merged(o: OverviewFindings, write: Callable[[Findings], Iterator[Content]]) -> Iterator[Content]:
-    return merge({number: list(write(f)) for number, f in o.of_any_endpoint().items()})
+    for content in merge({number: list(write(f)) for number, f in o.general.items()}):
+        yield (
+            content.replace(authors.CHECKLIST, "endpoints’ checklists")
+            if isinstance(content, str)
+            else content
+        )
 
 
 def methods(o: OverviewFindings) -> Iterator[Content]:
@@ -56,6 +61,14 @@ def limitations(o: OverviewFindings) -> Iterator[Content]:
     if left_out:
         yield "These analyses were left out:"
         yield from (bullet(f"{series(names)}: {reason}") for reason, names in left_out.items())
+    omitted: dict[str, list[int]] = {}
+    for endpoint, f in o.findings.items():
+        for reason in dict.fromkeys(f.facts.omitted.values()):
+            omitted.setdefault(reason, []).append(o.numbers[endpoint])
+    if omitted:
+        yield "Parts of the main analyses were left out, for these reasons:"
+    for reason, numbers in omitted.items():
+        yield bullet(f"{plural('Endpoint', len(numbers))} {listed_numbers(numbers)}: {reason}")
     yield from _merged(o, endpoint_limitations.interpretation)
 
 

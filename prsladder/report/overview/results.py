@@ -7,33 +7,36 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from prsladder import tables
 from prsladder.display import cells
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.overview.findings import OverviewFindings
+from prsladder.report.overview.merging import listed_numbers
 from prsladder.report.overview.sensitivity import robustness, where_first
 from prsladder.report.prose import bullet, heading, link, other_report, plural, see, sentences, series, strong
-from prsladder.report.sections.common import ResultColumns, sign_note, table
+from prsladder.report.sections.common import ResultColumns, sign_note, table, text_column
 from prsladder.report.sections.verdicts import BELOW_ONE, weigh
 from prsladder.report.significance import SIGNIFICANCE, holm
 
 _MOST_NAMED = 4
+_MOST_ROWS = 20  # of a forest that leaves room for the verdicts on the first page
 
 
 def _named(o: OverviewFindings, endpoints: list[str]) -> str:
     """Endpoints within a sentence: by name, or by number where they are many."""
-    if len(endpoints) <= _MOST_NAMED:
+    if len(endpoints) <= 2:
         return series(f"‘{o.endpoints[endpoint].endpoint_label}’" for endpoint in endpoints)
-    return f"endpoints {series(str(o.numbers[endpoint]) for endpoint in endpoints)}"
+    return f"endpoints {listed_numbers([o.numbers[endpoint] for endpoint in endpoints])}"
 
 
 def summary(o: OverviewFindings) -> Iterator[Content]:
     n_sensitivity = len({each.analysis for each in o.analyses if not each.is_main})
     sites = o.release.manifest.get("sites") or []
     caption = f"{'Pooled hazard' if o.is_pooled else 'Hazard'} ratios per SD in each endpoint’s full model."
-    forest = o.forest("overview", caption, o.main, o.main["endpoint_label"])
+    forest = o.forest(
+        "overview", caption, o.main, o.main["endpoint_label"], side_by_side=len(o.main) > _MOST_ROWS
+    )
     yield sentences(
         f"We asked whether polygenic scores help to predict what follows a first diagnosis, for {len(o.endpoints)} "
         f"{plural('endpoint', len(o.endpoints))}"
@@ -160,18 +163,20 @@ def endpoints(o: OverviewFindings) -> Iterator[Content]:
         yield bullet(
             sentences(
                 f"{other_report(o.numbered(listed), quote(listed.folder))}.",
-                _events(f),
+                _events(f, listed.endpoint_label),
                 o.is_pooled and f"Sites: {series(f.manifest['sites'])}.",
                 sign_note(f),
             )
         )
 
 
-def _events(f: Findings) -> str:
-    """An endpoint's events, where the plan names them."""
+def _events(f: Findings, label: str) -> str:
+    """An endpoint's events, where the plan names them and its label does not."""
     named = {role: f.event(role) for role in ("event", "competing") if not f.event(role).startswith("the ")}
     return sentences(
-        "event" in named and f"The event is {named['event']}.",
+        "event" in named
+        and named["event"].lower() not in label.lower()
+        and f"The event is {named['event']}.",
         f.competing and "competing" in named and f"The competing event is {named['competing']}.",
     )
 
@@ -181,17 +186,17 @@ def _table(o: OverviewFindings) -> Content:
     is_first = ~rows["endpoint"].duplicated()
 
     once = partial(where_first, is_first)
-    column, gains = ResultColumns(o.result, rows), o.main
+    column = ResultColumns(o.result, rows)
     counts = [column(name) for name in ("n_sites", "n", "n_events") if name in rows]
     columns = [
-        once(Column("Endpoint", list(rows["endpoint_label"]))),
+        Column("Endpoint", rows["endpoint_label"]) if is_first.all() else None,
+        text_column("Score", rows["score_label"]),
         *map(once, counts),
-        Column("Score", rows["score_label"], align="left"),
         column("hr", "HR per SD"),
         None if o.is_pooled else column("p_value"),
         Column("Adjusted p", cells.p_value(rows, "adjusted_p")),
         column("i_squared") if o.is_pooled else None,
-        once(ResultColumns(tables.OVERVIEW, gains)("delta_auc", "Gain in AUC")),
+        once(column("delta_auc", "Gain in AUC")),
     ]
     notes = [
         "HR: hazard ratio in the full model.",
@@ -201,20 +206,24 @@ def _table(o: OverviewFindings) -> Content:
         "Estimates are pooled over the sites. I²: the share of the variation that is between them."
         if o.is_pooled
         else "",
-        _horizons(o, gains),
+        _horizons(o),
     ]
-    return table("endpoints", "Hazard ratios and gains in AUC by endpoint", columns, notes=notes)
+    title = f"Hazard ratios{' and gains in AUC' if columns[-1] else ''} by endpoint"
+    groups = None if is_first.all() else rows["endpoint_label"]
+    return table("endpoints", title, columns, groups=groups, notes=notes)
 
 
-def _horizons(o: OverviewFindings, gains: pd.DataFrame) -> str:
-    settings: dict[str, list[str]] = {}
-    for row in each_row(gains.drop_duplicates("endpoint")):
+def _horizons(o: OverviewFindings) -> str:
+    settings: dict[str, list[int]] = {}
+    for row in each_row(o.main.drop_duplicates("endpoint")):
         if row.has("horizon") and row["endpoint"] in o.findings:
             f = o.findings[row["endpoint"]]
             setting = ", ".join(filter(None, [f"at {f.horizon(row['horizon'])}", f.evaluation]))
-            settings.setdefault(setting, []).append(str(o.numbers[row["endpoint"]]))
+            settings.setdefault(setting, []).append(o.numbers[row["endpoint"]])
     parts = [
-        f"{setting} ({plural('endpoint', len(numbers))} {series(numbers)})" if len(settings) > 1 else setting
+        f"{setting} ({plural('endpoint', len(numbers))} {listed_numbers(numbers)})"
+        if len(settings) > 1
+        else setting
         for setting, numbers in settings.items()
     ]
     return f"Gain in AUC: of the full model over the base model, {'; '.join(parts)}." if parts else ""

@@ -10,6 +10,7 @@ from prsladder.report.prose import heading, link, paragraphs, see
 from prsladder.report.sections import conditions
 from prsladder.report.sections.common import table, text_column
 
+CHECKLIST = link("checklist", "sec-checklist")
 _PROVENANCE = {
     "pgs_id": "PGS Catalog ID",
     "pgs_name": "Name",
@@ -43,7 +44,7 @@ def supplied(text: dict[str, Any], **leads: str) -> list[str]:
 def not_supplied(f: Findings, what: str) -> list[str]:
     if f.kind == "pooled":
         return [f"The sites share no text on {what}; see their own reports."]
-    return [f"The authors have not described {what} (see the {link('checklist', 'sec-checklist')})."]
+    return [f"The authors have not described {what} (see the {CHECKLIST})."]
 
 
 def aims(f: Findings) -> Iterator[Content]:

@@ -25,10 +25,10 @@ def setting_text(value: Any) -> str:
     if isinstance(value, dict):
         given = {key: inner for key, inner in value.items() if inner is not None}
         parts = (
-            f"{k}: {{{setting_text(v)}}}" if isinstance(v, dict) else f"{k}: {_nested(v)}"
+            f"{k}: {{{setting_text(v)}}}" if v and isinstance(v, dict) else f"{k}: {_nested(v)}"
             for k, v in given.items()
         )
-        return "; ".join(parts) or "default"
+        return "; ".join(parts) or ("default" if value else "none")
     if isinstance(value, list):
         return ", ".join(map(_nested, value)) or "none"
     if isinstance(value, bool):
