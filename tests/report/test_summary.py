@@ -113,6 +113,7 @@ def test_a_score_that_acts_on_death_is_not_denied_information(gain):
     text = summary(death=(1.8, 1e-9), gain=gain)
     assert "**The a score is associated with death, but not clearly with CAD itself.**" in text
     assert "the a score adds information" not in text and "for death is 1.80" in text
+    assert "by itself lowers the risk of CAD" in text
 
 
 def test_scores_that_conflict_are_shown_to():

@@ -157,7 +157,7 @@ def prediction(f: Findings) -> str:
         # In its own cohort a model's mean risk is right by construction, and so is its uncorrected slope.
         f.evaluation == "optimism-corrected"
         and fit.has("slope")
-        and f"The calibration slope is {fit.estimate('slope')}; below 1, the risks are too extreme.",
+        and f"The calibration slope, ideally 1, is {fit.estimate('slope')}.",
         entry_note(f),
     )
 
@@ -190,7 +190,7 @@ def caveats(f: Findings, *particular: str | bool) -> str:
 
 def study(f: Findings) -> Iterator[Content]:
     question = "the score" if len(f.scores) == 1 else f"each of {len(f.scores)} scores"
-    others = [f.in_words(block.name) for block in f.spec.blocks if not block.is_score]
+    others = [f"the covariates in ‘{f.label(name)}’" for name in f.spec.covariate_blocks]
     others += [f"the other {plural('score', len(f.scores) - 1)}"] if len(f.scores) > 1 else []
     evidence, figure = weigh(f), _figure(f)
     yield sentences(

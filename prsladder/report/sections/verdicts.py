@@ -7,7 +7,7 @@ import numpy as np
 
 from prsladder import tables
 from prsladder.report.findings import Findings, ResultRow, each_row, percentile
-from prsladder.report.prose import bullet, sentences, series, strong
+from prsladder.report.prose import bullet, plural, sentences, series, strong
 from prsladder.report.sections.common import hazard_change
 from prsladder.report.sections.score_effects import period_in_words
 from prsladder.report.significance import SIGNIFICANCE, holm, p_of_interval
@@ -102,12 +102,13 @@ def _the_rest(f: Findings, rest: list[Evidence], other: str) -> str:
     clear = [f.score(each.score) for each in rest if each.is_clear]
     otherwise = [f.score(each.score) for each in rest if each.also_clear and not each.is_clear]
     unclear = [each for each in rest if each.test.has("p_value") and not (each.is_clear or each.also_clear)]
+    noun = plural("score", len(unclear))
     untested = [f.score(each.score) for each in rest if not each.test.has("p_value")]
     return sentences(
         clear and f"Information is also added by {series(clear)}.",
         otherwise and f"Other tests than that of the hazard ratio are significant for {series(otherwise)}.",
         unclear
-        and f"{strong(f'For {len(unclear)} of the {other}scores there is no clear evidence')} of an association "
+        and f"{strong(f'For {len(unclear)} {other}{noun} there is no clear evidence')} of an association "
         f"with {f.event()}, once the number of scores is allowed for.",
         untested and f"No test can be shown for {series(untested)}.",
     )
@@ -178,7 +179,7 @@ def _competing(f: Findings, found: Evidence) -> str:
     if not (found.competing["p_value"] < SIGNIFICANCE and found.competing.has("hr")):
         return ""
     return f"Its hazard ratio for {f.event('competing')} is {found.competing.estimate('hr')}, " + (
-        f"which changes the risk of {f.event()} as well."
+        f"which by itself {'lowers' if found.competing['hr'] > 1 else 'raises'} the risk of {f.event()}."
         if "competing" in found.also_clear
         else "which may be chance among so many tests."
     )
