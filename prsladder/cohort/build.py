@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, ParamSpec
 
@@ -13,14 +12,22 @@ import pandas as pd
 from prsladder import arguments
 from prsladder.arguments import quoted
 from prsladder.cohort import columns as read
+from prsladder.cohort.data_checks import DataChecks
 from prsladder.cohort.exclusions import KEPT, REASONS, at_risk_intervals, warn_of_faulty_ages
-from prsladder.cohort.rules import T1_STATUSES, Rules, rules_of, state_rules
+from prsladder.cohort.predictors import (
+    predictor_columns,
+    read_predictors,
+    with_own_ancestry,
+    with_scales_and_levels,
+)
+from prsladder.cohort.rules import Rules, rules_of, state_rules, with_ancestry
 from prsladder.cohort.summary import CohortSummary, summarize
-from prsladder.errors import DataError, InputError, warn
+from prsladder.errors import DataError, InputError
 from prsladder.results import Result, result
 from prsladder.survival.compiled import Floats, Integers
 
 P = ParamSpec("P")
+_ABOUT_THESE_DATA = ("data", "reference", "ancestry_adjustment", "pcs", "if_missing", "real_values")
 
 
 def _rule(name: str) -> Any:
@@ -48,6 +55,11 @@ class Cohort(Result):
     has_competing = _rule("has_competing")
 
     @property
+    def pcs(self) -> pd.DataFrame:
+        """The principal components on which scores are adjusted for ancestry."""
+        return self.data[self.rules.pcs]
+
+    @property
     def state(self) -> Integers:
         """0 for censored, 1 for T2, 2 for a competing event."""
         return (self.data["status"] + 2 * self.data.get("competing", 0)).to_numpy(np.uint8)
@@ -65,7 +77,7 @@ class Cohort(Result):
         return np.array([self.data["start"], self.data["stop"]], float)
 
     def raw_scores(self) -> pd.DataFrame:
-        """The scores on the scale of the input, before the sign."""
+        """The scores on the scale of the input, before the sign, and after any adjustment for ancestry."""
         return pd.DataFrame(
             {row.name: self.data[row.name] * row.sign * row.sd + row.mean for row in self.scores.itertuples()}
         )
@@ -88,6 +100,8 @@ class Cohort(Result):
         yield "Scores: " + ", ".join(
             f"{s.name} ({s.column}, sign {s.sign:+d})" for s in self.scores.itertuples()
         )
+        for name, fit in self.rules.adjusted_scores.items():
+            yield f"Adjusted for ancestry ({fit.method}): {name}, of which the components explain {fit.share:.1%}"
         yield f"Covariates: {', '.join(self.covariates) or 'none'}"
         if removed := [f"{reason} {count}" for reason, count in self.n_excluded.items() if count]:
             yield f"Excluded: {', '.join(removed)}"
@@ -108,55 +122,7 @@ def _check_ids(ids: pd.Series) -> None:
         )
 
 
-def _with_scales_and_levels(rules: Rules, scores: dict[str, Floats], covariates: dict[str, Any]) -> Rules:
-    """Complete the rules from the persons who remain: the scale of each score and the levels."""
-    if flat := [
-        name for name, values in scores.items() if np.ptp(values) < 1e-150
-    ]:  # its variance underflows
-        raise DataError(
-            f"The score {quoted(flat)} has zero standard deviation in the remaining persons. Check its column."
-        )
-    table = rules.scores.assign(
-        mean=[values.mean() for values in scores.values()],
-        sd=[values.std(ddof=1) for values in scores.values()],
-    )
-    levels: dict[str, list[str] | None] = {}
-    for name, values in covariates.items():
-        if (values == values[0]).all():
-            warn(
-                f"The covariate '{name}' is constant in the remaining persons, and is left out of the models."
-            )
-        elif isinstance(values, pd.Categorical):
-            levels[name] = list(values.remove_unused_categories().categories)
-        else:
-            levels[name] = None
-    return replace(rules, scores=table, covariates=list(levels), levels=levels)
-
-
-def predictor_columns(
-    rules: Rules,
-    scores: dict[str, Floats],
-    covariates: dict[str, Any],
-    prevalent: np.ndarray,
-    duration: Floats,
-) -> dict[str, Any]:
-    """The columns that follow `age_t1`, for a cohort and for new persons alike."""
-    columns: dict[str, Any] = {}
-    if rules.index == "recruitment":
-        columns = {
-            "t1_status": pd.Categorical.from_codes(prevalent.astype(int), T1_STATUSES),
-            "t1_duration": duration,
-        }
-    for score in rules.scores.itertuples():
-        columns[score.name] = read.standardized(scores[score.name], score)
-    for name, levels in rules.levels.items():
-        columns[name] = (
-            covariates[name] if levels is None else read.with_levels(name, covariates[name], levels)
-        )
-    return columns
-
-
-def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
+def _apply(data: pd.DataFrame, rules: Rules, checks: DataChecks, learn: bool) -> Cohort:
     read.require_columns("data", data, [*rules.columns.values(), *rules.scores["column"], *rules.covariates])
     ids = data[rules.columns["id"]].reset_index(drop=True)
     _check_ids(ids)
@@ -164,11 +130,10 @@ def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
     ages = {
         role: read.numbers(data[column]) for role, column in rules.columns.items() if role.startswith("age")
     }
-    scores = {score.name: read.numbers(data[score.column]) for score in rules.scores.itertuples()}
-    covariates = {name: read.covariate(data[name], rules) for name in rules.covariates}
-    incomplete = np.any([pd.isna(values) for values in (*scores.values(), *covariates.values())], axis=0)
+    values = read_predictors(data, rules)
+    checks.refuse_codes(rules, ages, values)
 
-    found = at_risk_intervals(rules, state, ages, incomplete)
+    found = at_risk_intervals(rules, state, ages, values.incomplete)
     kept = found.reason == KEPT
     n_excluded = dict(zip(REASONS, np.bincount(found.reason, minlength=KEPT).tolist(), strict=False))
     if not kept.any():
@@ -178,11 +143,11 @@ def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
         raise DataError(
             f"No person remains after the exclusions ({reasons}). Check the ages and the status codes."
         )
+    checks.refuse_selective_exclusion(rules, found, state, ages, values)
     warn_of_faulty_ages(found, state, ids)
 
-    scores = {name: values[kept] for name, values in scores.items()}
-    covariates = {name: values[kept] for name, values in covariates.items()}
-    rules = _with_scales_and_levels(rules, scores, covariates) if learn else rules
+    values = values.of(kept)
+    rules = with_own_ancestry(with_scales_and_levels(rules, values) if learn else rules, values)
     persons = {
         "id": ids[kept].reset_index(drop=True),
         "start": found.start[kept],
@@ -190,20 +155,21 @@ def _apply(data: pd.DataFrame, rules: Rules, learn: bool) -> Cohort:
         "status": (state[kept] == 1).astype(int),
         **({"competing": (state[kept] == 2).astype(int)} if rules.has_competing else {}),
         "age_t1": ages["age_at_diagnosis"][kept],
-        **predictor_columns(rules, scores, covariates, found.prevalent[kept], found.start[kept]),
+        **predictor_columns(rules, values, found.prevalent[kept], found.start[kept]),
     }
+    persons |= {name: values.pcs[name] for name in rules.pcs if name not in persons}
     excluded = pd.DataFrame({"id": ids[~kept].array, "reason": np.array(REASONS)[found.reason[~kept]]})
     return Cohort(pd.DataFrame(persons), rules, n_excluded, excluded, np.flatnonzero(kept))
 
 
 def _reference_stands_alone(function: Callable[P, Cohort]) -> Callable[P, Cohort]:
-    """Refuse other arguments beside `reference`. Only a wrapper can tell a default from the same value given."""
+    """Refuse rules beside `reference`. Only a wrapper can tell a default from the same value given."""
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> Cohort:
         given = inspect.signature(function).bind(*args, **kwargs).arguments
         if given.get("reference") is not None and (
-            others := [n for n in given if n not in ("data", "reference")]
+            others := [n for n in given if n not in _ABOUT_THESE_DATA]
         ):
             raise InputError(f"`reference` sets every rule of the cohort. Leave out {quoted(others)}.")
         return function(*args, **kwargs)
@@ -228,6 +194,11 @@ def prs_cohort(
     entry_lag: float = 0,
     prevalent: str = "keep",
     reference: Any = None,
+    *,
+    ancestry_adjustment: str | None = None,
+    pcs: Sequence[str] | str | None = None,
+    if_missing: Mapping[str, str] | str | None = None,
+    real_values: Sequence[str] | str | bool | None = None,
 ) -> Cohort:
     """Check a table with one row per person, and prepare it for the ladder.
 
@@ -252,15 +223,29 @@ def prs_cohort(
     event_labels, signs
         Names of the two events for tables and figures; 1 or -1 per score.
     reference
-        A development cohort or an export, whose rules are applied to `data`. Give nothing else with it.
+        A development cohort or an export, whose rules are applied to `data`. Only the arguments below go
+        with it. Scores are adjusted for ancestry on the components of `data` itself.
+    ancestry_adjustment, pcs
+        ``"auto"``, the default, adjusts the mean and variance of each score of which the principal components
+        explain 1% or more, before it is standardized. ``"mean"`` and ``"mean-variance"`` adjust every score,
+        and ``"none"`` is R's rule. `pcs` are by default the covariates named PC1, PC2 and so on.
+    if_missing
+        Missing follow-up or scores are an error where excluding those persons could move the risk by over 5%
+        of itself. ``{column: "exclude"}`` allows it for a column, and ``"exclude"`` for all, which is R's rule.
+    real_values
+        Columns in which a number such as -999 is a real value. Elsewhere one that looks like a code for a
+        missing value is an error. True stands for all columns, which is R's rule.
 
     Returns
     -------
     Cohort
         With `data`, `scores`, `covariates`, `n_excluded`, `excluded`, the settings and `summary()`.
     """
+    checks = DataChecks.of_arguments(if_missing, real_values)
+    read.require_columns("data", data, [arguments.text("pcs", name) for name in arguments.listed(pcs)])
     if reference is not None:
-        return _apply(data, rules_of("reference", reference), learn=False)
+        rules = with_ancestry(rules_of("reference", reference), ancestry_adjustment, pcs)
+        return _apply(data, rules, checks, learn=False)
     columns = {
         "id": id,
         "status": status,
@@ -271,4 +256,4 @@ def prs_cohort(
     rules = state_rules(
         columns, scores, covariates, status_codes, event_labels, signs, index, entry_lag, prevalent
     )
-    return _apply(data, rules, learn=True)
+    return _apply(data, with_ancestry(rules, ancestry_adjustment, pcs), checks, learn=True)

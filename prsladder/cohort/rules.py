@@ -1,6 +1,7 @@
 """The rules that turn a table of persons into a cohort, and the checks of the arguments that state them."""
 
 from collections import Counter
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from prsladder import arguments
 from prsladder.arguments import listed, quoted, text
+from prsladder.cohort.ancestry import ADJUSTMENTS, AncestryFit, components_among
 from prsladder.errors import InputError
 from prsladder.results import Record, result
 from prsladder.specification import BASE, SEPARATOR, can_name_a_block
@@ -30,10 +32,18 @@ class Rules(Record):
     index: str
     entry_lag: float
     prevalent: str
+    ancestry_adjustment: str = "auto"
+    pcs: list[str] = field(default_factory=list)
+    ancestry: dict[str, AncestryFit] = field(default_factory=dict)  # for each score that is adjusted
 
     @property
     def has_competing(self) -> bool:
         return "competing" in self.status_codes
+
+    @property
+    def adjusted_scores(self) -> dict[str, AncestryFit]:
+        """Without the scores that a site only standardizes on its own persons."""
+        return {name: fit for name, fit in self.ancestry.items() if len(fit.mean) > 1}
 
     @property
     def score_names(self) -> list[str]:
@@ -133,7 +143,10 @@ def state_rules(
     }
     table, codes = _scores(scores, signs), _status_codes(status_codes)
     covariates = [text("covariates", name) for name in listed(covariates)]
-    if twice := _repeated([*columns.values(), *table["column"], *covariates]):
+    roles = [
+        column for role, column in columns.items() if role != "age_at_recruitment" or column not in covariates
+    ]
+    if twice := _repeated([*roles, *table["column"], *covariates]):
         raise InputError(f"The column {quoted(twice)} has two roles. Name each column once.")
     if taken := [name for name in covariates if name in (*DERIVED_COLUMNS, *table["name"])]:
         raise InputError(
@@ -149,7 +162,23 @@ def state_rules(
         index=index,
         entry_lag=arguments.number("entry_lag", entry_lag, ends="[)"),
         prevalent=prevalent,
+        pcs=components_among(covariates),
     )
+
+
+def with_ancestry(rules: Rules, adjustment: Any, pcs: Any) -> Rules:
+    """Check `ancestry_adjustment` and `pcs`. None keeps what the rules have."""
+    if adjustment is not None:
+        rules = replace(
+            rules, ancestry_adjustment=arguments.choice("ancestry_adjustment", adjustment, ADJUSTMENTS)
+        )
+    if pcs is None:
+        return rules
+    names = [text("pcs", name) for name in listed(pcs)]
+    taken = (*DERIVED_COLUMNS, *rules.score_names, *rules.scores["column"])
+    if faulty := _repeated(names) or [name for name in names if name in taken]:
+        raise InputError(f"`pcs` names {quoted(faulty)} twice, or as a score or a derived column. Rename it.")
+    return replace(rules, pcs=names)
 
 
 def rules_of(name: str, source: Any) -> Rules:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
 
-from prsladder.cohort.rules import Rules, state_rules
+from prsladder.cohort.ancestry import Adjustment, AncestryFit
+from prsladder.cohort.rules import Rules, state_rules, with_ancestry
 from prsladder.errors import InputError
 from prsladder.models.model import Baseline, ModelSet, RiskModel
 from prsladder.models.terms import Term, all_terms, names_of, terms_by_model
@@ -55,6 +56,20 @@ class _Rules(_Stored):
     prevalent: str
 
 
+class _AncestryFit(_Stored):
+    method: Literal["mean", "mean-variance"]
+    share: float
+    mean: list[float]
+    log_variance: list[float]
+    centre: float
+
+
+class _Ancestry(_Stored):
+    adjustment: Adjustment
+    pcs: list[str]
+    scores: dict[str, _AncestryFit]
+
+
 class _Development(_Stored):
     model: str
     n: int | None  # a release may hide the counts
@@ -99,6 +114,7 @@ class _Export(_Stored):
     spline_knots: dict[str, Annotated[list[float], Field(min_length=3, max_length=9)]]
     models: Annotated[dict[str, _Model], Field(max_length=MAX_MODELS)]
     blocks: dict[str, list[str]] = {}  # since format 2, in which the models need not be all subsets
+    ancestry: _Ancestry | None = None  # since format 2. Without it, `auto` adjusted no score
 
 
 def _require(holds: Any, otherwise: str) -> None:
@@ -132,11 +148,14 @@ def write(
         },
         "models": {name: _write_model(model) for name, model in fitted.models.items()},
     }
-    if fitted.spec.is_all_subsets_of_scores:  # which earlier versions can read too
-        return _Export.model_validate(stored | {"format_version": 1}).model_dump(
-            mode="json", exclude={"blocks"}
-        )
-    return _Export.model_validate(stored | {"blocks": fitted.spec.covariate_blocks}).model_dump(mode="json")
+    if rules.ancestry or (rules.pcs and rules.ancestry_adjustment != "auto"):
+        fits = {name: dict(fit) for name, fit in rules.ancestry.items()}
+        stored["ancestry"] = {"adjustment": rules.ancestry_adjustment, "pcs": rules.pcs, "scores": fits}
+    if fitted.spec.is_all_subsets_of_scores and "ancestry" not in stored:
+        stored["format_version"] = 1  # which earlier versions can read too
+    else:
+        stored["blocks"] = fitted.spec.covariate_blocks
+    return _Export.model_validate(stored).model_dump(mode="json", include=set(stored))
 
 
 def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -159,6 +178,21 @@ def _read_rules(stored: _Rules) -> Rules:
         stored.status_codes, stored.event_labels, signs, stored.index, stored.entry_lag, stored.prevalent,
     )  # fmt: skip
     return Rules(**{**rules, "scores": pd.DataFrame(map(dict, stored.scores)), "levels": stored.levels})
+
+
+def _read_ancestry(stored: _Ancestry | None, rules: Rules) -> Rules:
+    if stored is None:
+        return rules
+    _require(set(stored.scores) <= set(rules.score_names), "an adjusted score is none of the scores")
+    _require(
+        all(
+            0 < len(fit.mean) == len(fit.log_variance) <= len(stored.pcs) + 1
+            for fit in stored.scores.values()
+        ),
+        "an adjustment for ancestry does not match the components",
+    )
+    fits = {name: AncestryFit(**dict(fit)) for name, fit in stored.scores.items()}
+    return Rules(**{**with_ancestry(rules, stored.adjustment, stored.pcs), "ancestry": fits})
 
 
 def _read_terms(stored: _Export, rules: Rules) -> list[Term]:
@@ -218,7 +252,7 @@ def read(data: Any) -> tuple[ModelSet[RiskModel], Rules, pd.DataFrame, dict[str,
         )
     try:
         stored = _Export.model_validate(data)
-        rules = _read_rules(stored.rules)
+        rules = _read_ancestry(stored.ancestry, _read_rules(stored.rules))
         blocks = blocks_of(
             rules.score_names, checked_blocks(stored.blocks, rules.score_names, rules.covariates)
         )
