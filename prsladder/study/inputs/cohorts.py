@@ -9,32 +9,49 @@ import pandas as pd
 from prsladder.cohort.build import Cohort, prs_cohort
 from prsladder.errors import InputError
 from prsladder.study.inputs.files.column import tidy_value
+from prsladder.study.inputs.follow_up import CENSORED, COMPETING
 from prsladder.study.inputs.persons import Persons
 from prsladder.study.plan.mapping import CohortKeys
 
+# A study makes these checks itself, as its messages name files and the keys of the plan.
+CHECKED: dict[str, Any] = {"if_missing": "exclude", "real_values": True}
 
-def own_cohort(keys: CohortKeys, persons: Persons) -> Cohort:
+
+def own_cohort(keys: CohortKeys, persons: Persons, competing: bool = True) -> Cohort:
+    """Without `competing`, the plan's competing event is left out, as none of the cohort has it."""
     columns = {"id": keys.id, "status": keys.status or "exit_status"}
     columns |= {role: getattr(keys, role) or role for role in persons.follow_up.ages}
     codes = _status_codes(keys)
+    if not (competing and keys.has_competing):
+        codes.pop("competing", None)
+    labels = keys.event_labels.model_dump(exclude_none=True)
     return prs_cohort(
         _frame(persons, columns, keys.scores, codes),
         scores=keys.scores,
         covariates=list(persons.covariates),
         status_codes=codes,
-        event_labels=keys.event_labels.model_dump(exclude_none=True),
+        event_labels={role: label for role, label in labels.items() if role in codes},
         signs=keys.signs,
         index=keys.index,
-        entry_lag=keys.entry_lag,
+        entry_lag=keys.earliest_entry,
         prevalent=keys.prevalent,
+        ancestry_adjustment=keys.ancestry_adjustment,
+        pcs=list(persons.pcs),
+        **CHECKED,
         **columns,
     )
 
 
-def cohort_like(reference: Any, persons: Persons) -> Cohort:
+def cohort_like(reference: Any, persons: Persons, ancestry_adjustment: str) -> Cohort:
     rules = reference.rules
     scores = dict(zip(rules.scores["name"], rules.scores["column"], strict=True))
-    return prs_cohort(_frame(persons, rules.columns, scores, rules.status_codes), reference=reference)
+    return prs_cohort(
+        _frame(persons, rules.columns, scores, rules.status_codes),
+        reference=reference,
+        ancestry_adjustment=ancestry_adjustment,
+        pcs=list(persons.pcs),
+        **CHECKED,
+    )
 
 
 def _status_codes(keys: CohortKeys) -> dict[str, list[Any]]:
@@ -56,14 +73,21 @@ def _frame(
 ) -> pd.DataFrame:
     state = persons.follow_up.state
     first_codes = pd.Series([codes[role][0] for role in ("censored", "event", "competing") if role in codes])
+    if (
+        "competing" not in codes
+    ):  # these persons are excluded for other reasons, and must be counted under them
+        state = np.where(state == COMPETING, CENSORED, state)
     status = first_codes.reindex(np.nan_to_num(state, nan=-1).astype(int)).to_numpy()
     values = {"id": persons.ids, "status": status, **persons.follow_up.ages}
     frame = {column: values[role] for role, column in columns.items()}
     for name, column in [
         *((scores[name], score) for name, score in persons.scores.items()),
-        *persons.covariates.items(),
+        *(persons.pcs | persons.covariates).items(),
     ]:
-        if name in frame:
+        is_the_same_age = name == columns.get("age_at_recruitment") and pd.Series(column).equals(
+            pd.Series(frame[name])
+        )
+        if name in frame and not is_the_same_age:
             raise InputError(f"'{name}' names two things under `cohort`. Give one of them another name.")
         frame[name] = column
     return pd.DataFrame(frame)

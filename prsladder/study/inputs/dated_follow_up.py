@@ -1,7 +1,8 @@
 """Each person's status and ages, from the dates of birth, diagnosis, event, death and end of follow-up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import reduce
+from types import MappingProxyType
 
 import numpy as np
 
@@ -16,47 +17,94 @@ from prsladder.study.inputs.files.dates import (
     month_numbers,
 )
 from prsladder.study.inputs.files.numbers import as_numbers
-from prsladder.study.inputs.follow_up import CENSORED, COMPETING, DAYS_A_YEAR, EVENT, FollowUp, as_flags
+from prsladder.study.inputs.follow_up import CENSORED, COMPETING, EVENT, FollowUp, as_flags, or_no_event
 from prsladder.study.inputs.joined import Joined
-from prsladder.study.plan.mapping import Birth, Dates
+from prsladder.study.plan.mapping import DAYS_A_YEAR, Birth, Dates
 from prsladder.survival.compiled import Floats
 
+Meanings = Mapping[str, str]  # the plan's `if_missing`
+NONE_STATED: Meanings = MappingProxyType({})
 
-def diagnosed(dates: Dates, joined: Joined) -> Mask:
+
+def diagnosed(dates: Dates, joined: Joined, if_missing: Meanings = NONE_STATED) -> Mask:
     """Who has a first diagnosis before follow-up ends. One on an unknown date is a diagnosis all the same."""
-    diagnosis, end = _earliest(map(joined.days, dates.diagnosis), joined), _end(dates, joined)
+    diagnosis = _earliest(_days(dates.diagnosis, joined, if_missing).values(), joined)
+    end = _earliest(_ends(dates, joined, if_missing).values(), joined)
     return ~np.isnan(diagnosis) & ~(np.isfinite(end) & (diagnosis > end))
 
 
-def follow_up_from_dates(dates: Dates, joined: Joined) -> FollowUp:
-    birth = _birth(dates.birth, joined)
-    event, death = (
-        _earliest((_event_days(name, joined) for name in names), joined)
-        for names in (dates.event, dates.death)
-    )
-    if dates.event_flag:
-        flag = joined.values(dates.event_flag, as_flags)
-        event[np.isnan(flag) | ((flag == 1) & np.isnan(event))] = UNKNOWN_DATE
-        event[flag == 0] = np.nan
-    leaving = np.fmin(np.fmin(event, death), _end(dates, joined))
-    event_free = np.isnan(event) & np.isnan(death)
-    if event_free.any() and np.isnan(leaving[event_free]).mean() > 0.5:  # dropping them would bias every risk
-        raise DataError(
-            "Most persons with no event have no end of follow-up. "
-            "Add the date on which the records end to `cohort.dates.end`, as in [lost_date, 2022-10-31]."
-        )
+def follow_up_from_dates(dates: Dates, joined: Joined, if_missing: Meanings = NONE_STATED) -> FollowUp:
+    diagnoses, ends = _days(dates.diagnosis, joined, if_missing), _ends(dates, joined, if_missing)
+    diagnosis, end = (_earliest(each.values(), joined) for each in (diagnoses, ends))
+    events = _event_days(dates, joined, if_missing, diagnosis)
+    deaths = _days(dates.death, joined, if_missing, every_person=True)
+    event, death = (_earliest(each.values(), joined) for each in (events, deaths))
+    leaving = np.fmin(np.fmin(event, death), end)
+    if any(if_missing.get(name) == "exclude" for name in ends):  # with an event or not, so that it is fair
+        leaving[np.isnan(end)] = np.nan
     # An event on the day of death is an event; one after the end of follow-up is not seen.
-    death_state = COMPETING if dates.death_is == "competing" else CENSORED
+    death_state = COMPETING if dates.death_competes else CENSORED
     state = np.select(
         [~np.isfinite(leaving), leaving == event, leaving == death], [np.nan, EVENT, death_state]
     )
-    days = {"age_at_diagnosis": _earliest(map(joined.days, dates.diagnosis), joined), "age_at_exit": leaving}
+    days = {"age_at_diagnosis": _known(diagnosis), "age_at_exit": _known(leaving)}
     if dates.recruitment:
-        days["age_at_recruitment"] = joined.days(dates.recruitment)
-    days = {key: _known(when) for key, when in days.items()}
-    birth = _not_after(birth, _earliest(days.values(), joined))
+        days["age_at_recruitment"] = _known(joined.days(dates.recruitment))
+    birth = _not_after(_birth(dates.birth, joined), _earliest(days.values(), joined))
     ages = {key: (when - birth) / DAYS_A_YEAR for key, when in days.items()}
-    return FollowUp(state, ages, 1970 + birth / DAYS_A_YEAR)
+
+    missing = {name: when == UNKNOWN_DATE for name, when in (diagnoses | ends | events | deaths).items()}
+    missing[next(iter(ends))] |= np.isnan(leaving)
+    for name, when in deaths.items():
+        missing[name] |= when < diagnosis
+    outcome = np.where(~np.isnan(event) & ~(event > np.fmin(_known(death), _known(end))), 1.0, 0.0)
+    outcome[death < diagnosis] = np.nan
+    if dates.event_flag:
+        outcome[missing[dates.event_flag]] = np.nan
+    entry = np.fmax(diagnosis, days.get("age_at_recruitment", np.nan))
+    would_enter = ~(_known(event) <= entry)
+    missing[str(dates.birth.date or dates.birth.year)] = np.isnan(birth) & ~(leaving < diagnosis)
+    if dates.recruitment:
+        missing[dates.recruitment] = np.isnan(days["age_at_recruitment"])
+    missing = {name: rows & would_enter for name, rows in missing.items()}
+    return FollowUp(state, ages, event=outcome, missing=missing, birth_year=1970 + birth / DAYS_A_YEAR)
+
+
+def _event_days(dates: Dates, joined: Joined, if_missing: Meanings, diagnosis: Days) -> dict[str, Days]:
+    """By column. Under the flag's name is an unknown date for each person whose flag is missing."""
+    after = None if dates.event_after_days is None else diagnosis + dates.event_after_days
+    events = _days(dates.event, joined, if_missing, every_person=True, after=after)
+    if not (name := dates.event_flag):
+        return events
+    flag = or_no_event(joined.values(name, as_flags), if_missing.get(name))
+    undated = (flag == 1) & np.isnan(_earliest(map(joined.days, dates.event), joined))
+    events[dates.event[0]][undated] = UNKNOWN_DATE
+    events = {column: np.where(flag == 1, days, np.nan) for column, days in events.items()}
+    return events | {name: np.where(np.isnan(flag), UNKNOWN_DATE, np.nan)}
+
+
+def _ends(dates: Dates, joined: Joined, if_missing: Meanings) -> dict[str, Days]:
+    fixed = {name: day for name in dates.end if (day := fixed_date(name)) is not None}
+    columns = _days([name for name in dates.end if name not in fixed], joined, if_missing)
+    return columns | {name: np.full(len(joined), day) for name, day in fixed.items()}
+
+
+def _days(
+    names: Iterable[str],
+    joined: Joined,
+    if_missing: Meanings,
+    every_person: bool = False,
+    after: Days | None = None,
+) -> dict[str, Days]:
+    """The dates by column. With `every_person`, one whom a column's file lacks has an unknown date."""
+    found = {}
+    for name in names:
+        no_event = if_missing.get(name) == "no_event"
+        days = joined.days(name, after=after, skip_unknown=no_event)
+        found[name] = (
+            np.where(_absent(name, joined), UNKNOWN_DATE, days) if every_person and not no_event else days
+        )
+    return found
 
 
 def _not_after(birth: Days, first: Days) -> Days:
@@ -75,23 +123,17 @@ def _earliest(dates: Iterable[Days], joined: Joined) -> Days:
     return reduce(np.fmin, dates, np.full(len(joined), np.nan))
 
 
-def _end(dates: Dates, joined: Joined) -> Days:
-    fixed = {name: fixed_date(name) for name in dates.end}
-    end = _earliest((joined.days(name) for name, day in fixed.items() if day is None), joined)
-    return np.fmin(end, min((day for day in fixed.values() if day is not None), default=np.nan))
-
-
-def _event_days(name: str, joined: Joined) -> Days:
+def _absent(name: str, joined: Joined) -> Mask:
     """A person whom a file of event dates lacks had no event, or is unknown. Only the user can say which."""
-    days, column = joined.days(name), joined.columns.get(name)
-    if column is None or column.absent is None or not (absent := column.absent[joined.rows]).any():
-        return days
-    if column.context.spec.records is None:
+    column = joined.columns.get(name)
+    if column is None or column.absent is None:
+        return np.zeros(len(joined), bool)
+    if (absent := column.absent[joined.rows]).any() and column.context.spec.records is None:
         raise DataError(
             f"{column.where} holds event dates, but the file lacks some of the persons. Beside `file:`, "
             "say `records: true` if they had no such event, or `records: false` if that is unknown."
         )
-    return np.where(absent, UNKNOWN_DATE, days)
+    return absent
 
 
 def _birth(birth: Birth, joined: Joined) -> Days:

@@ -4,7 +4,6 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from prsladder.arguments import quoted
@@ -13,6 +12,7 @@ from prsladder.cohort.rules import Rules
 from prsladder.errors import DataError, InputError, PrsladderWarning
 from prsladder.models.export import Export
 from prsladder.study.inputs.cohorts import cohort_like
+from prsladder.study.inputs.follow_up import COMPETING
 from prsladder.study.inputs.persons import Persons
 from prsladder.study.plan.mapping import EventLabels
 from prsladder.study.plan.parameters import Parameters
@@ -29,15 +29,16 @@ def under_model(parameters: Parameters, rules: Rules) -> Parameters:
         raise InputError(f"The model needs the score {quoted(absent)}. Name its column in `cohort.scores`.")
     if extra := [name for name in keys.scores if name not in rules.score_names]:
         raise InputError(f"The model has no score {quoted(extra)}. Remove it from `cohort.scores`.")
-    if keys.has_competing != rules.has_competing:
-        remedy = "Give the code or the date of" if rules.has_competing else "Count as censoring"
+    if rules.has_competing and not keys.has_competing:
         raise InputError(
-            f"The model has {'a' if rules.has_competing else 'no'} competing event, unlike this site. "
-            f"{remedy} that event under `cohort`."
+            "The model has a competing event, unlike this site. "
+            "Give the code or the date of that event under `cohort`."
         )
     signs = dict(zip(rules.score_names, map(int, rules.scores["sign"]), strict=True))
     fixed = {"index": rules.index, "entry_lag": rules.entry_lag, "prevalent": rules.prevalent, "signs": signs}
     stated = keys.model_dump(include=keys.model_fields_set | {"index"}) | {"signs": signs | keys.signs}
+    if "entry_lag" in stated or keys.earliest_entry:
+        stated["entry_lag"] = keys.earliest_entry
     for key, value in fixed.items():
         if stated.get(key, value) != value:
             raise InputError(f"The model was made with `{key}: {value}`. Give `cohort` the same.")
@@ -55,9 +56,19 @@ def under_model(parameters: Parameters, rules: Rules) -> Parameters:
     return parameters.model_copy(update={"cohort": keys.model_copy(update=update)})
 
 
-def external_cohort(export: Export, persons: Persons, standardize_locally: bool) -> Cohort:
-    rules = export.rules
-    rows = _remaining_rows(export, persons)
+def external_cohort(export: Export, persons: Persons, parameters: Parameters) -> Cohort:
+    rules, adjustment = export.rules, parameters.cohort.ancestry_adjustment
+    if rules.adjusted_scores and adjustment != "none" and not persons.pcs:
+        raise InputError(
+            "The model's scores are adjusted for ancestry. Name this site's principal components in "
+            "`cohort.pcs`, or if its scores are adjusted already, set `cohort.ancestry_adjustment: none`."
+        )
+    trial = _with_one_level(export, persons, adjustment)
+    rows = trial.source_rows
+    if not rules.has_competing and (persons.follow_up.state[rows] == COMPETING).any():
+        raise InputError(
+            "The model has no competing event, unlike this site. Count that event as censoring under `cohort`."
+        )
     for name, levels in rules.levels.items():
         if levels is not None:
             _check_levels(name, persons.covariates[name][rows], levels)
@@ -67,16 +78,16 @@ def external_cohort(export: Export, persons: Persons, standardize_locally: bool)
         mean, sd = values[rows].mean(), values[rows].std(ddof=1) if len(rows) > 1 else 0
         if not sd > 0:
             raise DataError(f"The score '{score.name}' is the same for every person. Check its column.")
-        if standardize_locally:
+        if parameters.standardize_locally:
             values = score.mean + score.sd * (values - mean) / sd
-        else:
+        elif score.name not in trial.rules.ancestry:  # an adjusted score has no scale of its own
             _check_scale(score, mean, sd)
         scores[score.name] = values
-    return cohort_like(export, replace(persons, scores=scores))
+    return cohort_like(export, replace(persons, scores=scores), adjustment)
 
 
-def _remaining_rows(export: Export, persons: Persons) -> np.ndarray:
-    """Who is left after the exclusions. Every level is taken for the first, as the levels are checked next."""
+def _with_one_level(export: Export, persons: Persons, adjustment: str) -> Cohort:
+    """The cohort as if everyone had each covariate's first level. Only those who stay need a known level."""
     covariates = {
         name: values
         if (levels := export.rules.levels[name]) is None
@@ -84,7 +95,7 @@ def _remaining_rows(export: Export, persons: Persons) -> np.ndarray:
         for name, values in persons.covariates.items()
     }
     with warnings.catch_warnings(action="ignore", category=PrsladderWarning):
-        return cohort_like(export, replace(persons, covariates=covariates)).source_rows
+        return cohort_like(export, replace(persons, covariates=covariates), adjustment)
 
 
 def _check_levels(name: str, values: pd.Categorical, levels: list[str]) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from prsladder.errors import DataError, InputError
 from prsladder.study.inputs.files.column import Column, Mask, Rows
-from prsladder.study.inputs.files.dates import Days, as_days
+from prsladder.study.inputs.files.dates import UNKNOWN_DATE, Days, as_days
 from prsladder.study.inputs.files.numbers import as_numbers
 from prsladder.study.inputs.person_records import PersonRecords
 from prsladder.survival.compiled import Floats
@@ -67,11 +67,17 @@ class Joined:
     def numbers(self, name: str) -> Floats:
         return self.values(name, as_numbers)
 
-    def days(self, name: str, birth: bool = False) -> Days:
-        """Each person's date; of dated records, the earliest."""
+    def days(
+        self, name: str, *, birth: bool = False, after: Days | None = None, skip_unknown: bool = False
+    ) -> Days:
+        """Each person's date; of dated records, the earliest. Dates up to a person's `after` are ignored."""
         if name in self.records:
-            return self.records[name].earliest[self.rows]
-        return self.values(name, as_days, birth=birth)
+            records = self.records[name].known() if skip_unknown else self.records[name]
+            return (records if after is None else records.after(self.rows, after)).earliest[self.rows]
+        days = self.values(name, as_days, birth=birth)
+        unknown = days == UNKNOWN_DATE
+        ignored = unknown if skip_unknown else np.zeros(len(days), bool)
+        return np.where(ignored if after is None else ignored | ((days <= after) & ~unknown), np.nan, days)
 
     def _whole(self, name: str) -> Column:
         if name in self.records:

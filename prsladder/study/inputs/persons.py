@@ -18,7 +18,8 @@ from prsladder.study.inputs.follow_up import FollowUp, follow_up_from_ages
 from prsladder.study.inputs.joined import Joined
 from prsladder.study.inputs.ladder_columns import read_bands, read_ladder_columns
 from prsladder.study.inputs.selection import selected
-from prsladder.study.inputs.variables import Variables
+from prsladder.study.inputs.value_checks import check_values
+from prsladder.study.inputs.variables import BIRTH_YEAR, Variables
 from prsladder.study.plan import limits
 from prsladder.study.plan.mapping import DataFile
 from prsladder.survival.compiled import Floats
@@ -32,6 +33,7 @@ class Persons:
     follow_up: FollowUp
     scores: dict[str, Floats]
     covariates: dict[str, Any]
+    pcs: dict[str, Floats]  # the principal components, whether or not they are covariates
     subgroups: dict[str, pd.Categorical]
     steps: pd.DataFrame
     files: pd.DataFrame
@@ -51,7 +53,7 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
         if name in joined and joined.values(name, _is_blank).all():
             raise DataError(f"{joined.where(name)} has no value for any person. Choose another column.")
     if keys.dates:
-        follow_up = follow_up_from_dates(keys.dates, joined)
+        follow_up = follow_up_from_dates(keys.dates, joined, keys.if_missing)
     else:
         follow_up = follow_up_from_ages(keys, joined, parameters.time_unit)
     files = {
@@ -60,11 +62,23 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
         "n_rows": joined.file_sizes,
         "n_matched": [int(found[joined.rows].sum()) for found in joined.in_file],
     }
+    scores = {name: joined.numbers(column) for name, column in keys.scores.items()}
+    covariates = read_covariates(variables, joined, follow_up)
+    pcs = {
+        name: joined.numbers(column)
+        for name, column in variables.pcs.items()
+        if column in joined and not isinstance(covariates.get(name), pd.Categorical)
+    }
+    column_of = variables.pcs | variables.covariates | keys.scores
+    check_values(
+        variables, joined, follow_up, {column_of[n]: x for n, x in (scores | covariates | pcs).items()}
+    )
     return Persons(
         ids=joined.ids,
         follow_up=follow_up,
-        scores={name: joined.numbers(column) for name, column in keys.scores.items()},
-        covariates=read_covariates(variables, joined, follow_up),
+        scores=scores,
+        covariates=covariates,
+        pcs=pcs,
         subgroups={
             name: as_categories(
                 joined.column(column), variables.levels.get(column, {}), limits.SUBGROUP_LEVELS
@@ -94,8 +108,9 @@ def _contents(variables: Variables, joined: Joined, spec: DataFile) -> str:
 
 def read_covariates(variables: Variables, joined: Joined, follow_up: FollowUp) -> dict[str, Any]:
     """Each covariate as numbers or as categories."""
+    derived = {BIRTH_YEAR: follow_up.birth_year, **follow_up.ages}
     return {
-        name: _covariate(variables, joined, name) if column in joined else follow_up.birth_year
+        name: _covariate(variables, joined, name) if column in joined else derived[column]
         for name, column in variables.covariates.items()
         if column in joined or variables.is_derived(column)
     }

@@ -25,15 +25,16 @@ def selected(variables: Variables, joined: Joined) -> tuple[Joined, pd.DataFrame
         steps.append((step, int((~rows).sum()), int(rows.sum())))
         return joined.select(rows)
 
-    dates = variables.parameters.cohort.dates
+    keys = variables.parameters.cohort
+    dates = keys.dates
     if variables.filters or variables.age_filters:
         rows = pass_filters(variables, joined)
         if dates and variables.age_filters and rows.any():
-            rows[rows] = _of_age(variables.age_filters, dates, joined.select(rows))
+            rows[rows] = _of_age(variables, dates, joined.select(rows))
         joined = keep("filters", rows, "No person passes `filters`. Compare its values with the data's.")
     if dates:
         message = "No person has a diagnosis before the end of follow-up. Check `cohort.dates`."
-        joined = keep("no_diagnosis", diagnosed(dates, joined), message)
+        joined = keep("no_diagnosis", diagnosed(dates, joined, keys.if_missing), message)
     return joined, pd.DataFrame(steps, columns=["step", "n_removed", "n_left"])
 
 
@@ -49,11 +50,11 @@ def pass_filters(variables: Variables, joined: Joined) -> Mask:
     return rows
 
 
-def _of_age(filters: Mapping[str, Filter], dates: Dates, joined: Joined) -> Mask:
+def _of_age(variables: Variables, dates: Dates, joined: Joined) -> Mask:
     """Filters on the ages that dates give. A person with no such age is left for a later step to count."""
-    ages = follow_up_from_dates(dates, joined).ages
+    ages = follow_up_from_dates(dates, joined, variables.parameters.cohort.if_missing).ages
     rows = np.ones(len(joined), bool)
-    for name, rule in filters.items():
+    for name, rule in variables.age_filters.items():
         if rule.include is not None or rule.exclude:
             raise InputError(f"`filters.{name}` is an age that dates give. Use only `min` and `max` for it.")
         rows &= rule.in_range(ages[name]) | np.isnan(ages[name])

@@ -12,12 +12,14 @@ from prsladder.arguments import nearest, quoted
 from prsladder.study.plan import limits
 from prsladder.study.plan.fields import SCALAR_SCHEMA, Columns, LocalPath, Many, Name, Section, Text, also
 
+DAYS_A_YEAR = 365.25
 AGE_KEYS = (
     "status",
     "status_codes",
     "competing",
     "age_at_diagnosis",
     "age_at_exit",
+    "age_at_end",
     "time_to_exit",
     "time_to_exit_unit",
     "age_at_recruitment",
@@ -31,6 +33,8 @@ class Filter(Section):
     exclude: Many[Text] = []
     min: float | None = None
     max: float | None = None
+    match: Literal["exact", "prefix"] | None = None
+    """Whether a code also stands for the longer codes that start with it. Needed where the file has some."""
 
     def in_range(self, values: Any) -> Any:
         low, high = -inf if self.min is None else self.min, inf if self.max is None else self.max
@@ -69,8 +73,8 @@ class DataFile(Section):
     """True: rows are dated records, the earliest counts, and a person without one had no such event."""
     split: dict[Name, Name] = {}
     """Columns that hold a list, with a prefix for its parts: `pca_features: PC` gives PC1, PC2 and on."""
-    value: Name = "SUM"
-    """The value column of a pgsc_calc score file."""
+    value: Name | None = None
+    """The value column of a pgsc_calc score file. Default: one that is adjusted for ancestry, else SUM."""
     sheet: Name | None = None
     """The sheet of a workbook."""
     decimal: Literal[".", ","] | None = None
@@ -81,6 +85,10 @@ class DataFile(Section):
     """For two-digit years: the first of the hundred years that they lie in."""
     date_origin: datetime.date | None = None
     """For dates that are counts of days: day 0. Excel's is 1899-12-30."""
+    decimal_years: bool | None = None
+    """Whether 2017.5 is the middle of 2017, or May, where the file does not show it."""
+    unknown_dates: Many[Text] = []
+    """Cells of date columns which mean that it happened, but on an unknown date."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     """The encoding of a file that is not Unicode, such as windows-1252."""
 
@@ -120,6 +128,12 @@ class Dates(Section):
     death_is: Literal["competing", "censored"] = "competing"
     event_flag: Name | None = None
     """A 0/1 column of the event. A flagged person with no event date then counts as missing."""
+    event_after_days: Annotated[int, Field(ge=0, le=36_500)] | None = None
+    """Event dates up to this many days after the diagnosis are ignored, and no one enters before then."""
+
+    @property
+    def death_competes(self) -> bool:
+        return self.death_is == "competing" and not set(self.death) <= set(self.event)
 
 
 class StatusCodes(Section):
@@ -147,6 +161,8 @@ class CohortKeys(Section):
     """A 0/1 column that marks the competing event among the persons whom `status` censors."""
     age_at_diagnosis: Name | None = None
     age_at_exit: Name | None = None
+    age_at_end: Name | None = None
+    """The age at the end of follow-up. It is the exit of a person with no event and no `age_at_exit`."""
     time_to_exit: Name | None = None
     """The time from diagnosis to exit, in place of `age_at_exit`."""
     time_to_exit_unit: Literal["years", "months", "weeks", "days"] | None = None
@@ -164,11 +180,27 @@ class CohortKeys(Section):
     index: Literal["diagnosis", "recruitment"] = "diagnosis"
     entry_lag: Annotated[float, Field(ge=0)] = 0.0
     prevalent: Literal["keep", "drop"] = "keep"
+    if_missing: dict[Name, Literal["exclude", "no_event"]] = {}
+    """What a missing value in a column of the follow-up, or in a score, means."""
+    real_values: Many[Name] = []
+    """Columns in which a number or date that looks like a code for a missing value is a real value."""
+    missing_covariates: Literal["drop", "impute"] = "drop"
+    """With `impute`, hazard ratios and tests come from multiple imputation."""
+    ancestry_adjustment: Literal["auto", "none", "mean", "mean-variance"] = "auto"
+    """`auto` adjusts the mean and variance of each score of which the components explain 1% or more."""
+    pcs: Annotated[Columns, Field(max_length=limits.COVARIATES)] | None = None
+    """The principal components. Default: the covariates named PC1, PC2 and so on."""
+
+    @property
+    def earliest_entry(self) -> float:
+        """`entry_lag`, or the time in which events are ignored if that is longer."""
+        days = self.dates.event_after_days if self.dates else None
+        return max(self.entry_lag, (days or 0) / DAYS_A_YEAR)
 
     @property
     def has_competing(self) -> bool:
         if self.dates:
-            return bool(self.dates.death) and self.dates.death_is == "competing"
+            return self.dates.death_competes
         return bool(self.status_codes.competing or self.competing)
 
     @model_validator(mode="after")
@@ -194,6 +226,18 @@ class CohortKeys(Section):
             raise ValueError(
                 f"has '{key}', which only `index: recruitment` uses; add that, or remove the key"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _no_event_is_about_events(self) -> Self:
+        others = [*self.scores, *self.scores.values(), *self.covariates, self.age_at_exit, self.time_to_exit]
+        others += [self.age_at_diagnosis, self.age_at_recruitment]
+        others += [self.dates.birth.date, self.dates.birth.year, self.dates.recruitment] if self.dates else []
+        for name, meaning in self.if_missing.items():
+            if meaning == "no_event" and name in others:
+                raise ValueError(
+                    f"has `no_event` for '{name}', which holds no event; it can only be `exclude`"
+                )
         return self
 
     @model_validator(mode="after")

@@ -45,6 +45,7 @@ class Column:
     context: FileContext
     value_labels: dict[str, str] = field(default_factory=dict)
     absent: Mask | None = None
+    missing: tuple[str, ...] = ()  # the plan's codes for a missing value, which a date may spell otherwise
     parsed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # results of parsers, kept
 
     @property

@@ -104,8 +104,9 @@ def _as_text(values: pa.Array) -> pa.Array:
     kind = values.type
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return pc.binary_join(values.cast(pa.list_(pa.string())), ",")
-    if pa.types.is_timestamp(kind):
-        values = values.cast(pa.timestamp(kind.unit))  # in UTC
+    if pa.types.is_timestamp(kind) and kind.tz:  # in its own zone; pyarrow lacks the zones on some systems
+        stamps = values.dictionary_encode()
+        return pa.array(stamps.dictionary.to_pandas().astype(str), pa.string()).take(stamps.indices)
     if pa.types.is_floating(kind):  # an id that was stored as a float must not get an exponent
         whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), float(2**53)))
         digits = pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.string())

@@ -52,7 +52,8 @@ class LoadedFile:
     def column(self, name: str, position: int, use: ColumnUse) -> Column:
         """A column in the file's own order of rows, blank wherever a value is missing."""
         column = self.table.column(position, self.cells[position], list(self.cells.values()))
-        column = replace(column, name=name).without(set(BLANKS) - {code.lower() for code in use.literal})
+        column = replace(column, name=name, missing=use.missing or ())
+        column = column.without(set(BLANKS) - {code.lower() for code in use.literal})
         column = column.blanked(column.is_in(use.missing or ()))
         if use.missing != ():
             coded = plink_missing(column, self.table.source.header, bool(use.missing))
