@@ -8,11 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prsladder.errors import DataError, warn
-from prsladder.study.inputs.files.column import Column, Mask, as_mask, matches
+from prsladder.study.inputs.files.column import BLANKS, Column, Mask, as_mask, matches
 from prsladder.study.inputs.files.numbers import as_numbers, numeric_cells
-from prsladder.study.inputs.files.source import Batch, OpenedFile, plain_name
+from prsladder.study.inputs.files.source import Batch, OpenedFile, plain_name, positions_of
 from prsladder.study.inputs.files.table import InputTable, reading
 from prsladder.study.plan.mapping import Filter
+
+# pgsc_calc's scores adjusted for ancestry, best first. It can write these columns and leave them empty.
+ADJUSTED_VALUES = ["Z_norm2", "Z_norm1", "Z_MostSimilarPop"]
 
 
 def one_column_per_variable(table: InputTable, wanted: Collection[str]) -> InputTable:
@@ -39,12 +42,13 @@ def is_long(source: OpenedFile) -> bool:
     return {"pgs", "sampleset"} <= names or {"pgs", "sum", "iid"} <= names
 
 
+def is_plink(header: list[str]) -> bool:
+    return header[0] == "#IID" or list(map(plain_name, header[:2])) == ["fid", "iid"]
+
+
 def plink_missing(column: Column, header: list[str], codes_stated: bool) -> Mask:
     """PLINK's phenotype and covariate files write -9 or NONE for a missing value, and 0 for an unknown sex."""
-    is_plink = column.context.delimiter in (" ", "\t") and (
-        header[0] == "#IID" or list(map(plain_name, header[:2])) == ["fid", "iid"]
-    )
-    if not is_plink:
+    if column.context.delimiter not in (" ", "\t") or not is_plink(header):
         return np.zeros(len(column.cells), bool)
     missing = matches(column.cells, "NONE")
     if plain_name(column.name) == "sex" and column.is_in(["2"]).any():
@@ -72,8 +76,10 @@ def _widened(table: InputTable, wanted: Collection[str]) -> InputTable:
         kept = pa.array([score for score in scores if plain_name(score) in plain], pa.string())
         return as_mask(pc.is_in(batch[1], kept))
 
-    positions = [table.position("PGS", "file"), table.position(table.spec.value, "value")]
-    ids, names, values = table.read(positions, is_wanted)
+    present = [name for name in [*ADJUSTED_VALUES, "SUM"] if positions_of(name, table.source.header)]
+    choices = [table.spec.value] if table.spec.value else present or ["SUM"]
+    positions = [table.position("PGS", "file"), *(table.position(name, "value") for name in choices)]
+    ids, names, *candidates = table.read(positions, is_wanted)
     if not scores:
         raise DataError(f"'{table.name}' has a header but no rows. Check the file.")
     persons = ids.unique()
@@ -82,6 +88,14 @@ def _widened(table: InputTable, wanted: Collection[str]) -> InputTable:
     def cells_of(score: str) -> pa.Array:
         rows = pc.equal(names, score)
         require_unique(table, ids.filter(rows), "Keep one sample set with `filters: {sampleset: NAME}`.")
+        for choice, values in zip(choices, candidates, strict=True):
+            if not table.column(0, values.filter(rows), []).without(BLANKS).blank.all():
+                if choice in ADJUSTED_VALUES and not table.spec.value:
+                    warn(
+                        f"Scores are read from pgsc_calc's {choice}, which is adjusted for ancestry. "
+                        "`value: SUM` beside `file:` reads the raw sums."
+                    )
+                break
         return values.filter(rows).take(pc.index_in(persons, ids.filter(rows)))
 
     def read(positions: list[int]) -> Iterator[Batch]:
