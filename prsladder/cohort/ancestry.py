@@ -128,7 +128,8 @@ class _Regression:
         """Fisher scoring, whose weights are constant in a gamma model with a log link."""
         # The floor keeps the variance above 0 for an outlier through whom the mean's regression passes.
         squares = np.maximum(residual**2 / residual.var(), 1e-6)
-        slopes, step = np.zeros(len(self.mean)), np.zeros(len(self.mean))
+        slopes: Floats = np.zeros(len(self.mean))
+        step: Floats = np.zeros(len(self.mean))
         best = np.inf
         for _ in range(200):
             ratios = squares * np.exp(np.minimum(-self.centred @ (slopes + step), 300))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from prsladder.arguments import quoted
 from prsladder.cohort import columns as read
-from prsladder.cohort.ancestry import fit_ancestry, with_missing_at_mean
+from prsladder.cohort.ancestry import AncestryFit, fit_ancestry, with_missing_at_mean
 from prsladder.cohort.rules import T1_STATUSES, Rules
 from prsladder.errors import DataError, InputError, warn
 from prsladder.survival.compiled import Flags, Floats
@@ -89,7 +89,7 @@ def with_own_ancestry(rules: Rules, remaining: Predictors) -> Rules:
     if setting == "none":  # the development SD included the spread between ancestries, so it does not apply
         pcs = pcs[:, :0]
     methods = {name: "mean" if setting == "none" else fit.method for name, fit in rules.ancestry.items()}
-    fits = {}
+    fits: dict[str, AncestryFit | None] = {}
     for method in dict.fromkeys([setting, *methods.values()]):
         chosen = [name for name in remaining.scores if methods.get(name, setting) == method]
         if chosen:

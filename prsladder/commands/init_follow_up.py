@@ -24,11 +24,11 @@ AGES = {
 AGE_AT_EVENT = r"age_?(at_)?event|event_age"
 AGE_AT_END = r"age_?(at_)?(end(_of_follow_?up)?|censor(ing)?)|(fu_)?end_age"
 DATES = {
-    "birth": r"date_of_birth|dob|birth_?date(time)?",
+    "birth": r"date_of_birth|dob|(approx_)?birth_?date(time)?|born",
     "diagnosis": r"(diagnosis|dx)_date|date_of_diagnosis",
     "event": r"(event|outcome)_date|date_of_event",
-    "death": r"death_date|date_of_death|p40000_i0",
-    "recruitment": r"(recruitment|baseline|enrol+ment)_date|date_of_recruitment|p53_i0",
+    "death": r"(approx_)?death_date|date_of_death|died|p40000_i0",
+    "recruitment": r"(recruitment|baseline|enrol+ment)_date|date_of_recruitment|recruited|p53_i0",
     "end": r"end_of_follow_?up|(end|censor|censoring)_date",
 }
 LAST_CONTACT = r"(date_(of_)?)?last_(contact|visit|seen)(_date)?"
@@ -47,13 +47,17 @@ COMMENTS = {
 FEW_CENSORED = 0.1  # a smaller share of zeros could as well be missing values
 
 
-def follow_up_lines(tables: Sequence[InputTable], columns: list[str]) -> list[str]:
+def follow_up_lines(
+    tables: Sequence[InputTable], columns: list[str], conditions: dict[str, str]
+) -> list[str]:
+    """`conditions` are the names that stand for the diagnosis and the event, where tables of codes give them."""
     ages, dates = ({key: _first(pattern, columns) for key, pattern in keys.items()} for keys in (AGES, DATES))
     if not ages["age_at_exit"]:
         ages |= _exit_ages(tables, _first(AGE_AT_EVENT, columns), _first(AGE_AT_END, columns))
     if not dates["birth"] and _first("p34|year_of_birth", columns):
         dates["birth"] = "by its year"
-    if sum(map(bool, dates.values())) > sum(map(bool, ages.values())):
+    dates |= conditions
+    if conditions or sum(map(bool, dates.values())) > sum(map(bool, ages.values())):
         recruited = dates["recruitment"] or dates.pop("recruitment")
         lines = _date_lines(dates, columns)
     else:
@@ -111,7 +115,7 @@ def _status_lines(tables: Sequence[InputTable], status: str) -> list[str]:
         if is_plink(table.source.header) or counts["0"] < FEW_CENSORED * counts.total():
             return [
                 "  # The status has the codes 0, 1 and 2. Choose one of these two lines:",
-                f"  # status_codes: {one_and_two}  # as in PLINK; add `missing: {{{yaml_text(status)}: 0}}` at the top level",
+                f"  # status_codes: {one_and_two}  # as in PLINK, with `missing: {{{yaml_text(status)}: 0}}`",
                 f"  # status_codes: {competing}",
             ]
     return [f"  status_codes: {codes}  # every code needs a role"]

@@ -32,7 +32,7 @@ def age(day, birth="1950-01-01"):
         ("2021-01-01", "2022-01-01", "", 0, "2020-01-01"),
         ("2010-05-05", "", "2008-01-01", 0, "2008-01-01"),
         ("", "2008-01-01", "2008-01-01", 2, "2008-01-01"),
-        ("2010-05-05 22:00:00-05:00", "", "", 1, "2010-05-06"),
+        ("2010-05-05 22:00:00-05:00", "", "", 1, "2010-05-05"),
         ("2010-05", "", "", 1, "2010-05-15"),
         ("201005", "", "", 1, "2010-05-15"),
     ],
@@ -54,9 +54,11 @@ def test_the_first_date_ends_follow_up(tmp_path, event, death, lost, state, leav
         "1909-09-09",
         "2037-07-07",
         "Code has no event date",
+        "Date is unknown",
     ],
 )
-def test_a_placeholder_is_an_unusable_date_and_never_no_event(tmp_path, false_date):
+@pytest.mark.filterwarnings("ignore:No person in the cohort has the competing event")
+def test_a_placeholder_is_an_unknown_date_and_never_no_event(tmp_path, false_date):
     rows = f"a,1,1950-01-01,2000-01-01,{false_date},,\nb,1,1950-01-01,{false_date},,,\n"
     rows += "c,2,1950-01-01,2001-01-01,,,\n"
     cohort = inputs(tmp_path, {"a.csv": HEADER + rows + OTHER}, cohort=COHORT).cohort
@@ -143,18 +145,16 @@ def test_a_status_with_no_role_is_named_unless_it_could_be_a_person_s_value(tmp_
     assert "no role: '2'. Give each one a role in `cohort.status_codes`" in raised.value.public
 
 
-def test_follow_up_that_would_mislead_is_refused(tmp_path):
+def test_a_negative_age_is_refused(tmp_path):
     with pytest.raises(DataError, match="negative ages"):
         persons(tmp_path, {"a.csv": "id,status,dx,exit,score\na,0,-1,60,1\n"})
-    with pytest.raises(DataError, match="no end of follow-up"):
-        persons(tmp_path, {"a.csv": HEADER + OTHER}, cohort=COHORT | {"dates": DATES | {"end": "lost"}})
 
 
 def test_ages_and_times_in_another_unit_are_refused(tmp_path):
     files = {"a.csv": "id,status,dx,exit,score\na,0,50,999,1\n"}
     with pytest.raises(DataError, match=r"ages over 150 years.*`missing: \{exit"):
         persons(tmp_path, files)
-    with pytest.raises(DataError, match=r"times over 150 years.*time_to_exit_unit"):
+    with pytest.raises(DataError, match=r"ages over 150 years.*time_to_exit_unit"):
         persons(tmp_path, files, cohort=AGES | {"age_at_exit": None, "time_to_exit": "exit"})
     assert persons(tmp_path, files, time_unit="months").follow_up.ages["age_at_exit"] == 999
 

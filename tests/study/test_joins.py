@@ -44,8 +44,8 @@ def joined(folder, name, text, column, **entry):
         ("a.eigenvec", "id,PC1\nC,3\nA,1\nB,2\n", "PC1", {}),
         ("row names.txt", "id\tnote\tx\ty\n1\tC\t\t3\t7\n2\tA\t\t1\t7\n3\tB\t\t2\t7\n", "x", {}),
         ("a.eigenvec", "#FID\tIID\tPC1\n0\tC\t3\n0\tA\t1\n0\tB\t2\n", "PC1", {}),
-        ("aggregated_scores.txt", LONG, "PGS000018", {}),
-        ("aggregated_scores.txt", LONG, "PGS000018_hmPOS_GRCh38", {}),
+        ("aggregated_scores.txt", LONG.replace("Z_norm1", "AVG"), "PGS000018", {}),
+        ("aggregated_scores.txt", LONG, "PGS000018_hmPOS_GRCh38", {"value": "SUM"}),
         (
             "bank_popsimilarity.txt",
             "sampleset\tIID\tPC1\nreference\tA\t9\nbank\tA\t1\nbank\tB\t2\nbank\tC\t3\n",
@@ -69,6 +69,13 @@ def test_another_value_column_of_a_long_file(tmp_path):
     ]
     with pytest.raises(DataError, match="Did you mean 'PGS000018_hmPOS_GRCh38'"):
         joined(tmp_path, "a.txt", LONG, "PGS00018_hmPOS_GRCh38")
+
+
+def test_an_adjusted_score_is_preferred_unless_it_is_empty(tmp_path):
+    with_empty = LONG.replace("\n", "\tNA\n").replace("Z_norm1\tNA", "Z_norm1\tZ_norm2")
+    with pytest.warns(PrsladderWarning, match="Z_norm1, which is adjusted for ancestry"):
+        assert joined(tmp_path, "a.txt", with_empty, "PGS000018").scores["s"].tolist() == [0.1, 0.2, 0.3]
+    assert joined(tmp_path, "a.txt", with_empty.replace("Z_norm1", "AVG"), "PGS000018").scores["s"][0] == 1
 
 
 def test_a_list_column_of_parquet(tmp_path):
@@ -103,7 +110,9 @@ def test_plink_s_unknown_sex_and_missing_category(tmp_path):
 
 
 def test_a_filter_on_the_sample_set_does_not_let_the_reference_panel_in(tmp_path):
-    found = joined(tmp_path, "a.txt", LONG, "PGS000018", filters={"sampleset": {"exclude": "pilot"}})
+    found = joined(
+        tmp_path, "a.txt", LONG, "PGS000018", value="SUM", filters={"sampleset": {"exclude": "pilot"}}
+    )
     assert found.scores["s"].tolist() == [1, 2, 3]
 
 

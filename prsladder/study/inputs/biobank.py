@@ -126,4 +126,7 @@ def _check_match(main: LoadedFile, file: LoadedFile, number: int, is_used: bool)
 
 def _records(main: LoadedFile, file: LoadedFile, name: str, position: int, use: ColumnUse) -> PersonRecords:
     column = file.column(name, position, use)
-    return PersonRecords.matched(column.where, file.row_ids, as_days(column), main.ids)
+    days = as_days(column)
+    # A blank is a record with no date, but a code of `missing` says that nothing happened.
+    kept = ~np.isnan(days) | file.column(name, position, ColumnUse(use.key)).blank
+    return PersonRecords.matched(column.where, file.row_ids.filter(kept), days[kept], main.ids)

@@ -21,6 +21,10 @@ def own_cohort(keys: CohortKeys, persons: Persons, competing: bool = True) -> Co
     """Without `competing`, the plan's competing event is left out, as none of the cohort has it."""
     columns = {"id": keys.id, "status": keys.status or "exit_status"}
     columns |= {role: getattr(keys, role) or role for role in persons.follow_up.ages}
+    if "age_at_recruitment" in columns.values() and "age_at_recruitment" in persons.covariates and keys.dates:
+        covariate, derived = (x["age_at_recruitment"] for x in (persons.covariates, persons.follow_up.ages))
+        if covariate is not derived:  # a file has its own, perhaps in whole years
+            columns["age_at_recruitment"] = "age_at_recruitment_from_dates"
     codes = _status_codes(keys)
     if not (competing and keys.has_competing):
         codes.pop("competing", None)

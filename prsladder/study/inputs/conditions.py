@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from prsladder.errors import InputError
 from prsladder.study.inputs.files.column import Rows
-from prsladder.study.inputs.files.dates import UNKNOWN_DATE, Days
+from prsladder.study.inputs.files.dates import Days
 from prsladder.study.inputs.files.ids import check_match, positions_among
 from prsladder.study.inputs.files.loaded import LoadedFile
 from prsladder.study.inputs.files.records import Records, read_records
@@ -64,7 +64,6 @@ class Conditions:
         key = name, *_definitions(plan, persons)
         if key not in self._found:
             person, days = self._with(plan, name, persons, ignored=[])
-            days[~np.isin(person, person[~np.isnan(days)])] = UNKNOWN_DATE  # no record of theirs has a date
             self._found[key] = PersonRecords(f"The condition '{name}'", len(persons.ids), person, days)
         return self._found[key]
 

@@ -65,7 +65,7 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
     scores = {name: joined.numbers(column) for name, column in keys.scores.items()}
     covariates = read_covariates(variables, joined, follow_up)
     pcs = {
-        name: joined.numbers(column)
+        name: covariates[name] if variables.covariates.get(name) == column else joined.numbers(column)
         for name, column in variables.pcs.items()
         if column in joined and not isinstance(covariates.get(name), pd.Categorical)
     }

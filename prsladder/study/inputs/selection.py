@@ -9,7 +9,7 @@ import pandas as pd
 from prsladder.errors import DataError, InputError, warn
 from prsladder.study.inputs.dated_follow_up import diagnosed, follow_up_from_dates
 from prsladder.study.inputs.files.column import Column, Mask, spellings
-from prsladder.study.inputs.files.table import passes
+from prsladder.study.inputs.files.filters import passes
 from prsladder.study.inputs.joined import Joined
 from prsladder.study.inputs.variables import Variables
 from prsladder.study.plan.mapping import Dates, Filter
@@ -44,7 +44,8 @@ def pass_filters(variables: Variables, joined: Joined) -> Mask:
     for name, rule in variables.filters.items():
         levels = variables.levels.get(name, {})
         for key, values in (("include", rule.include), ("exclude", rule.exclude)):
-            if values and not joined.values(name, _passes, rule=Filter(include=values), levels=levels).any():
+            listing = Filter(include=values, match=rule.match)
+            if values and not joined.values(name, _passes, rule=listing, levels=levels).any():
                 warn(f"No person has any of the values that `filters` lists to {key} for '{name}'.")
         rows &= joined.values(name, _passes, rule=rule, levels=levels)
     return rows

@@ -74,4 +74,8 @@ def _small(counts: np.ndarray) -> Flags:
     needed = FEWEST_EVENTS
     while np.exp(-fewest[minor & (fewest >= needed)]).sum() > LOST_REPLICATES:
         needed += 1
-    return (sizes > 0) & (fewest < np.where(minor, needed, 1))
+    # If a large level has no event where it should have many, the covariate is at fault, and the fit says so.
+    separates = (
+        ~minor & (counts[:, EVENT] == 0) & (sizes * counts[:, EVENT].sum() >= RARE_CAUSE * sizes.sum())
+    )
+    return (sizes > 0) & (fewest < np.where(minor, needed, 1)) & ~separates

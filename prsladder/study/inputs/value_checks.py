@@ -1,6 +1,6 @@
 """Values that would pass for real ones: codes among numbers, placeholders among dates, and impossible ages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def check_values(
 
 
 def _refuse_placeholders(dates: Dates, joined: Joined, vouched: set[str]) -> None:
-    roles = {
+    roles: dict[str, Sequence[str | None]] = {
         "birth": [dates.birth.date],
         "event": dates.event,
         "death": dates.death,

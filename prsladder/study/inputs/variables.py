@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from prsladder.arguments import nearest, quoted
+from prsladder.cohort.ancestry import components_among
 from prsladder.errors import InputError
 from prsladder.study.inputs.files.dates import fixed_date
 from prsladder.study.inputs.files.loaded import ColumnUse
@@ -36,8 +37,13 @@ class Variables:
             name: keys.covariates.get(name, name) if column == name else column
             for name, column in parameters.subgroups.items()
         }
+        pcs = {name: name for name in components_among(keys.covariates)} if keys.pcs is None else keys.pcs
+        self.pcs = {
+            name: keys.covariates.get(name, name) if column == name else column
+            for name, column in pcs.items()
+        }
         ages = {key: getattr(keys, key) for key in AGES if getattr(keys, key)}
-        self.column_of = {**ages, **self.subgroups, **keys.covariates, **keys.scores}
+        self.column_of = {**ages, **self.pcs, **self.subgroups, **keys.covariates, **keys.scores}
         # A site that validates a model estimates no hazard ratio.
         named = {} if parameters.model else parameters.ladder.columns
         self.ladder = {key: self.column_of.get(name, name) for key, name in named.items()}
@@ -63,8 +69,8 @@ class Variables:
     def _check_roles(self) -> None:
         keys = self.parameters.cohort
         roles = [keys.id, *self.follow_up, *keys.scores.values(), *self.covariates.values()]
-        birth = [keys.dates.birth.year] if keys.dates else []  # also a usual covariate
-        if twice := [name for name, n in Counter(roles).items() if n > 1 + (name in birth)]:
+        also_covariates = [keys.dates.birth.year if keys.dates else keys.age_at_recruitment]
+        if twice := [name for name, n in Counter(roles).items() if n > 1 + (name in also_covariates)]:
             raise InputError(
                 f"The column {quoted(twice)} has two roles under `cohort`. Name each column once."
             )
@@ -74,6 +80,7 @@ class Variables:
         used = (
             {column: f"ladder.{key}" for key, column in self.ladder.items()}
             | dict.fromkeys(self.bands.values(), "bands")
+            | dict.fromkeys(self.pcs.values(), "cohort.pcs")
             | dict.fromkeys(self.covariates.values(), "cohort.covariates")
             | dict.fromkeys(self.filters, "filters")
             | dict.fromkeys(self.subgroups.values(), "subgroups")
@@ -86,14 +93,21 @@ class Variables:
                 key,
                 missing=tuple(self.missing[column]) if column in self.missing else None,
                 literal=(*self.levels.get(column, ()), *(status if column == keys.status else ())),
-                optional=key == "cohort.covariates" and (self.awaits_model or self.is_derived(column)),
+                optional=(key == "cohort.covariates" and (self.awaits_model or self.is_derived(column)))
+                # A site that validates a model need not have the local covariates.
+                or (key == "cohort.pcs" and keys.pcs is None),
             )
             for column, key in used.items()
         }
 
     def is_derived(self, column: str) -> bool:
-        """Whether the dates give this covariate, if no file has it."""
-        return bool(self.parameters.cohort.dates) and column == BIRTH_YEAR
+        """Whether the follow-up gives this covariate, if no file has it."""
+        keys = self.parameters.cohort
+        return (
+            bool(keys.dates)
+            if column == BIRTH_YEAR
+            else column == "age_at_recruitment" and keys.index == "recruitment"
+        )
 
 
 def _dated_ages(keys: CohortKeys) -> list[str]:
@@ -105,7 +119,9 @@ def _dated_ages(keys: CohortKeys) -> list[str]:
 def _follow_up_columns(keys: CohortKeys) -> dict[str, str]:
     """The columns that state the follow-up, each with its key."""
     if not (dates := keys.dates):
-        named = {key: getattr(keys, key) for key in (*AGES, "time_to_exit", "status", "competing")}
+        named = {
+            key: getattr(keys, key) for key in (*AGES, "age_at_end", "time_to_exit", "status", "competing")
+        }
         return {column: f"cohort.{key}" for key, column in named.items() if column}
     lists: dict[str, Sequence[str | None]] = {
         "birth": [dates.birth.date, dates.birth.year, dates.birth.month],

@@ -30,6 +30,7 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
     cohort, validation = parameters.cohort, parameters.validation
     # A key that format 1 lacks is stated only away from its default, so that such a plan still matches.
     unstated = {"validation": {"correction"}} if validation and validation.correction == "auto" else None
+    after_days = cohort.dates.event_after_days if cohort.dates else None
     return {
         "scores": list(cohort.scores),
         "signs": {name: cohort.signs.get(name, 1) for name in cohort.scores},
@@ -37,8 +38,10 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
         "local_covariates": parameters.local_covariates,
         "competing": cohort.has_competing,
         "index": cohort.index,
-        "entry_lag": cohort.entry_lag,
+        "entry_lag": cohort.earliest_entry,
         "prevalent": cohort.prevalent,
+        **({} if after_days is None else {"event_after_days": after_days}),
+        **cohort.model_dump(include={"ancestry_adjustment"}, exclude_defaults=True),
         "subgroups": [*parameters.subgroups, *map(band_name, parameters.bands)],
         **({"bands": parameters.bands} if parameters.bands else {}),
         "ladder": parameters.ladder.shared(),

@@ -8,13 +8,13 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from prsladder.errors import InputError
 from prsladder.study.inputs.files.column import BLANK_QUANTITIES, Column, matches
 from prsladder.study.inputs.files.date_spellings import MONTH_NAMES, midnight_shift, parsed_days
+from prsladder.survival.compiled import Floats
 
-Days = NDArray[np.float64]
+Days = Floats
 UNKNOWN_DATE = -np.inf  # so the earliest of several dates is unknown when one of them is
 # UK Biobank's codes for "has the diagnosis, but the date is unknown". Its exporter can write a label instead.
 PLACEHOLDERS = ["1900-01-01", "1901-01-01", "1902-02-02", "1903-03-03", "1909-09-09", "2037-07-07"]
@@ -90,7 +90,7 @@ def fixed_date(text: str) -> float | None:
     return days[0] if days else None
 
 
-def month_numbers(column: Column) -> NDArray[np.float64]:
+def month_numbers(column: Column) -> Floats:
     """Months 1 to 12, from numbers or from English names."""
     known = {
         text: k

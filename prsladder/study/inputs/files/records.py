@@ -12,9 +12,10 @@ from prsladder.errors import DataError, warn
 from prsladder.study.inputs.files.codes import CodeColumn
 from prsladder.study.inputs.files.column import BLANKS, Mask, as_mask, matches
 from prsladder.study.inputs.files.dates import Days, as_days
+from prsladder.study.inputs.files.filters import passes
 from prsladder.study.inputs.files.ids import checked_ids, whole_numbers
 from prsladder.study.inputs.files.source import Batch
-from prsladder.study.inputs.files.table import InputTable, open_table, passes, trimmed
+from prsladder.study.inputs.files.table import InputTable, open_table, trimmed
 from prsladder.study.plan.code_patterns import Pattern
 from prsladder.study.plan.conditions import Join, RecordTable
 
@@ -98,7 +99,7 @@ def _days(table: InputTable, positions: list[int], cells: Batch, first_rows: Bat
     for position, column_cells, codes in zip(positions, cells, missing, strict=True):
         encoded = column_cells.dictionary_encode()
         column = table.column(position, encoded.dictionary, examples).without(BLANKS)
-        column = column.blanked(column.is_in(codes))
+        column = replace(column.blanked(column.is_in(codes)), missing=tuple(codes))
         days.append(as_days(column)[encoded.indices.to_numpy()])
     # One column's placeholder must not outweigh another's real date of the same record.
     real: Days = np.fmin.reduce(np.where(np.isfinite(days), days, np.nan))

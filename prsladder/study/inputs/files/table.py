@@ -13,9 +13,9 @@ from prsladder.errors import DataError, InputError, PrsladderError
 from prsladder.study.inputs.files import containers
 from prsladder.study.inputs.files.column import BLANKS, Column, FileContext, Mask, as_mask, matches
 from prsladder.study.inputs.files.delimited import open_delimited
-from prsladder.study.inputs.files.numbers import as_numbers
+from prsladder.study.inputs.files.filters import passes
 from prsladder.study.inputs.files.source import Batch, OpenedFile, plain_name, positions_of
-from prsladder.study.plan.mapping import DataFile, Filter
+from prsladder.study.plan.mapping import DataFile
 
 # Quotes that the parser leaves: those of ="0042", which keeps zeros in Excel, and those after a blank.
 WRAPPED = r'^=?"([^"]*)"$'
@@ -122,15 +122,6 @@ def open_table(spec: DataFile, cohort_id: str, wanted: Collection[str]) -> Input
 def renamed_header(table: InputTable, rename: Mapping[str, str]) -> list[str]:
     new = {table.position(old, "rename"): name for old, name in rename.items()}
     return [new.get(position, name) for position, name in enumerate(table.source.header)]
-
-
-def passes(column: Column, rule: Filter) -> Mask:
-    rows = ~column.is_in(rule.exclude)
-    if rule.include is not None:
-        rows &= column.is_in(rule.include)
-    if rule.min is not None or rule.max is not None:
-        rows &= rule.in_range(as_numbers(column.blanked(~rows)))
-    return rows
 
 
 @contextmanager
