@@ -51,7 +51,7 @@ def follow_up_from_dates(dates: Dates, joined: Joined, if_missing: Meanings = NO
     if dates.recruitment:
         days["age_at_recruitment"] = _known(joined.days(dates.recruitment))
     birth = _not_after(_birth(dates.birth, joined), _earliest(days.values(), joined))
-    ages = {key: (when - birth) / DAYS_A_YEAR for key, when in days.items()}
+    ages: dict[str, Floats] = {key: (when - birth) / DAYS_A_YEAR for key, when in days.items()}
 
     missing = {name: when == UNKNOWN_DATE for name, when in (diagnoses | ends | events | deaths).items()}
     missing[next(iter(ends))] |= np.isnan(leaving)

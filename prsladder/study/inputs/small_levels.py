@@ -78,4 +78,4 @@ def _small(counts: np.ndarray) -> Flags:
     separates = (
         ~minor & (counts[:, EVENT] == 0) & (sizes * counts[:, EVENT].sum() >= RARE_CAUSE * sizes.sum())
     )
-    return (sizes > 0) & (fewest < np.where(minor, needed, 1)) & ~separates
+    return (sizes > 0) & (fewest < np.where(minor, needed, 1)) & ~(separates & (sizes > 0)).any()
