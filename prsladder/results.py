@@ -53,7 +53,7 @@ class Record(Mapping[str, Any]):
     """Base of settings and rules, which read both as ``x.name`` and as ``x["name"]``."""
 
     def __getitem__(self, name: str) -> Any:
-        if name not in list(self):
+        if name not in self.__dataclass_fields__:
             raise KeyError(name)
         return getattr(self, name)
 

@@ -121,6 +121,9 @@ def drafting(folder: Path) -> Iterator[Path]:
         draft.mkdir()
         try:
             yield draft
+            if (draft / MANIFEST).exists() and not os.path.lexists(folder):
+                draft.rename(folder)  # there is nothing to keep or to replace
+                return
             require_writable(folder, files_in(draft))  # a commit that began must be able to end
             for name in files_in(draft):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
