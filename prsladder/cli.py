@@ -3,6 +3,8 @@
 import gc
 import sys
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -89,6 +91,9 @@ def check(params: Path, site: str | None, out: Path | None) -> None:
 @formats_option
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to send the bootstrap to.")
+@click.option(
+    "--forget-earlier", is_flag=True, help="No earlier release of the output folder left the biobank."
+)
 def run(
     params: Path,
     site: str | None,
@@ -96,9 +101,23 @@ def run(
     formats: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
+    forget_earlier: bool,
 ) -> None:
     """Run the study that PARAMS describes."""
-    _for_each_site(params, site, out, lambda name: _run(params, name, out, formats, jobs, scheduler))
+    work = partial(_run, forget_earlier=forget_earlier, all_sites=site is None)
+    _for_each_site(params, site, out, lambda name: work(params, name, out, formats, jobs, scheduler))
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.option("--out", type=PATH, help="The folder to write.  [default: packet, in FOLDER]")
+def packet(folder: Path, out: Path | None) -> None:
+    """Gather what an output checker needs to sign the release in FOLDER."""
+    with exit_on_fault():
+        from prsladder.study.packet import write_packet
+
+        for line in write_packet(folder, out).lines():
+            click.echo(line)
 
 
 @main.command()
@@ -201,6 +220,9 @@ def _run(
     formats: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
+    *,
+    forget_earlier: bool = False,
+    all_sites: bool = False,
 ) -> None:
     from prsladder.commands.summary import summary_lines
     from prsladder.study.pipeline import load_study
@@ -209,7 +231,10 @@ def _run(
     renderer = _renderer(formats, study.plan.first.template, jobs, earlier=study.out / "release")
     if renderer:
         renderer.start(study.plan)
-    release = study.write(renderer)
+    if forget_earlier and all_sites and site:  # the later sites' releases are about to be forgotten too
+        sites = study.history.sites
+        study.history = replace(study.history, sites=sites[: sites.index(study.out) + 1])
+    release = study.write(renderer, forget_earlier=forget_earlier)
     for line in summary_lines(release):
         click.echo(line)
     _list_outputs(release)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from prsladder import tables
 from prsladder.disclosure.policy import resolve_policy
+from prsladder.display.table import plain
 from prsladder.errors import DataError
 from prsladder.report.checklist import PRS_RS, missing_text
 from prsladder.report.labels import ELIGIBILITY, exclusion_reasons
@@ -41,18 +42,30 @@ TITLES = {
 def check_study(study: Study) -> Iterator[str]:
     """Paragraphs for the console, then an error if a run could not succeed."""
     policy = resolve_policy(study.plan.first.disclosure)
-    read = {each.planned.key: each.inputs for each in study.analyses if isinstance(each.inputs, StudyInputs)}
-    described = protect([describe(inputs) for inputs in read.values()], policy)
-    protected = {key: dict(each.tables) for key, each in zip(read, described, strict=True)}
-    for each in study.analyses:
-        if isinstance(each.inputs, StudyInputs) and each.planned.is_main:
+    results, errors = {}, {}
+    for each in sorted(study.analyses, key=lambda each: not each.planned.is_main):  # as the gate takes them
+        try:
+            if isinstance(each.inputs, DataError):
+                raise each.inputs
+            results[each.planned.key] = describe(each.inputs)
+        except DataError as error:
+            if not study.plan.has_overview:
+                raise
+            errors[each.planned.place] = error
+    described = protect(list(results.values()), policy)
+    protected = {key: dict(each.tables) for key, each in zip(results, described, strict=True)}
+    for planned in study.plan.analyses:
+        if planned.key in results and planned.is_main:
             if study.plan.has_overview:
-                yield f"== {each.planned.endpoint_label} =="
-            yield from _of_one_analysis(each.inputs, protected[each.planned.key])
+                yield f"== {planned.endpoint_label} =="
+            yield from _of_one_analysis(results[planned.key].inputs, protected[planned.key])
     if study.plan.has_overview:
-        yield from _analyses(study, protected)
+        yield from _analyses(
+            {each.key: protected[each.key] for each in study.plan.analyses if each.key in protected}
+        )
+        yield from (f"Left out: {place}. {error.public}" for place, error in errors.items())
     yield f"Disclosure: {policy.describe()}"
-    if not any(inputs.cohort.data["status"].any() for inputs in read.values()):
+    if not any(result.inputs.cohort.data["status"].any() for result in results.values()):
         raise DataError("No person has the event. Check `cohort.status_codes`, or the event's dates.")
     plans = [each.parameters for each in study.plan.analyses if each.is_main]
     for name, items in {"PRS-RS": PRS_RS, "TRIPOD+AI": TRIPOD_AI}.items():
@@ -62,16 +75,14 @@ def check_study(study: Study) -> Iterator[str]:
         yield "\n  ".join([f"Missing {name} text, under `reporting`:", *(dict.fromkeys(lines) or ["none"])])
 
 
-def _analyses(study: Study, protected: Mapping[tuple[str, str], dict[str, pd.DataFrame]]) -> Iterator[str]:
+def _analyses(protected: Mapping[tuple[str, str], dict[str, pd.DataFrame]]) -> Iterator[str]:
     totals = [
         shown[tables.COHORT_COUNTS].iloc[:1].assign(endpoint=endpoint, analysis=analysis)
         for (endpoint, analysis), shown in protected.items()
     ]
     if totals:
-        yield f"Analyses\n{_text(pd.concat(totals)[['endpoint', 'analysis', 'n', 'n_events', 'suppressed']])}"
-    for each in study.analyses:
-        if isinstance(each.inputs, DataError):
-            yield f"Left out: {each.planned.place}. {each.inputs.public}"
+        columns = ["endpoint", "analysis", "n", "n_events", "rounded", "suppressed"]
+        yield f"Analyses\n{_text(pd.concat(totals).filter(columns))}"
 
 
 def _of_one_analysis(inputs: StudyInputs, shown: dict[str, pd.DataFrame]) -> Iterator[str]:
@@ -103,9 +114,15 @@ def _with_match_rates(
 def _text(table: pd.DataFrame) -> str:
     rows = [
         {name: _cell(value, name in row["suppressed"].split(";")) for name, value in row.items()}
+        | {name: f"about {row[name]:,.0f}" for name in plain(row.get("rounded")).split(";") if name in row}
         for row in table.to_dict("records")
     ]
-    text = pd.DataFrame(rows).drop(columns="suppressed").rename(columns=HEADINGS).to_string(index=False)
+    text = (
+        pd.DataFrame(rows)
+        .drop(columns=["rounded", "suppressed"], errors="ignore")
+        .rename(columns=HEADINGS)
+        .to_string(index=False)
+    )
     return "\n".join(f"  {line}" for line in text.splitlines())
 
 

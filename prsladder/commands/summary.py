@@ -31,4 +31,6 @@ def _of_one_analysis(release: Release) -> Iterator[str]:
 
 
 def _total(counts: pd.DataFrame, column: str) -> str:
-    return "hidden" if cells.hidden(counts, column)[0] else cells.format_count(counts[column][0])
+    if cells.hidden(counts, column)[0]:
+        return "hidden"
+    return ("about " if cells.rounded(counts, column)[0] else "") + cells.format_count(counts[column][0])

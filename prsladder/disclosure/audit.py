@@ -17,7 +17,8 @@ def pinned_rows(system: System, hidden: np.ndarray, targets: np.ndarray) -> list
         return targets.tolist()
     columns = sparse.csr_array(system.matrix[:, unknown])
     rows = np.flatnonzero(np.diff(columns.indptr))
-    matrix, lower, upper = columns[rows], system.lower[rows], system.upper_knowing_the_small()[rows]
+    matrix = columns[rows]
+    lower, upper = (limits[rows] for limits in system.audited_limits())
 
     def unmoved(left: np.ndarray, objective: np.ndarray) -> np.ndarray:
         # Capping the targets keeps the program bounded, and can only make their ranges narrower.

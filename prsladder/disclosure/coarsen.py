@@ -8,6 +8,19 @@ import numpy as np
 from prsladder.disclosure.policy import Policy
 
 SHARE_OF_SMALL_CELLS = 0.05
+LIGHT_CENSORING = 0.05
+
+
+def barely_censored(n: float, n_censored: float, policy: Policy) -> bool:
+    """Whether censoring is too light to blur the counts behind an observed risk."""
+    return n_censored < max(policy.min_count, LIGHT_CENSORING * n)
+
+
+def clear_of(cut: tuple[int, int], others: Iterable[tuple[int, int]], policy: Policy) -> bool:
+    """Whether no small count lies between this cut of a ranking and the others, each as (persons, events) above."""
+    n, events = cut
+    gaps = (abs(gap) for m, e in others for gap in (n - m, events - e, n - events - m + e))
+    return not any(0 < gap < policy.min_count for gap in gaps)
 
 
 def round_grid(low: float, high: float, most: int) -> np.ndarray:
@@ -37,20 +50,6 @@ def most_groups(
         if np.mean(cells < policy.min_count) <= SHARE_OF_SMALL_CELLS:
             return groups
     return fewest
-
-
-def event_cells(
-    group: np.ndarray, event_time: np.ndarray, times: Sequence[float], policy: Policy
-) -> np.ndarray:
-    """Per group, the events between successive `times`. `event_time` is infinite without an event.
-
-    An interval too thin for even two groups is left out: no number of groups would help it.
-    """
-    interval, n_groups = np.searchsorted(times, event_time), group.max() + 1
-    cells = np.bincount(interval * n_groups + group, minlength=(len(times) + 1) * n_groups).reshape(
-        -1, n_groups
-    )
-    return cells[cells.sum(axis=1) >= 2 * policy.min_count]
 
 
 def spaced(counts: np.ndarray, anchored: np.ndarray, min_count: int) -> list[int]:

@@ -158,18 +158,27 @@ def term_table(ladder: Ladder) -> pd.DataFrame:
     rows, data, state = [], ladder.cohort.data, ladder.cohort.state
     for term in ladder.full_model.predictors:
         values = data[term.variable]
-        if term.levels is None:
-            common = (values == values.mode().iloc[0]).to_numpy()
-            groups = [~common, common] if has_levels(values) else [~common]
-            behind = [(name, False, persons) for name in term.names for persons in groups]
-        else:
+        behind: list[tuple[str, str | None, bool, np.ndarray]]
+        if term.levels is not None:
             codes = pd.Categorical(values, term.levels).codes
             behind = [
-                (name, level > 0 and term.variable != "t1_status", codes == level)
+                (name, term.levels[level], level > 0 and term.variable != "t1_status", codes == level)
                 for code, name in enumerate(term.names, 1)
                 for level in (code, 0)
             ]
-        for name, names_level, persons in behind:
+        else:
+            distinct, sizes = np.unique(values.to_numpy(float), return_counts=True)
+            common = (values == distinct[sizes.argmax()]).to_numpy()
+            groups = [~common, common] if len(distinct) < FEW_VALUES else [~common]
+            labels = [f"{values[group].iloc[0]:.12g}" if len(distinct) == 2 else None for group in groups]
+            behind = [
+                (name, label, False, group)
+                for name in term.names
+                for label, group in zip(labels, groups, strict=True)
+            ]
+        for name, label, names_level, persons in behind:
             exits = np.bincount(state[persons], minlength=3)[1:]
-            rows.append((name, term.variable, names_level, persons.sum(), *exits))
-    return pd.DataFrame(rows, columns=["term", "variable", "names_level", "n", "n_events", "n_competing"])
+            rows.append((name, term.variable, label, names_level, persons.sum(), *exits))
+    return pd.DataFrame(
+        rows, columns=["term", "variable", "level", "names_level", "n", "n_events", "n_competing"]
+    )

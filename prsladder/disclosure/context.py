@@ -1,18 +1,19 @@
 """What the disclosure rules of one analysis work with: its exact tables, the ledger of counts and the policy."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import pandas as pd
 
+from prsladder.disclosure.coarsen import barely_censored
 from prsladder.disclosure.ledger import CountId, Ledger, Outcome, Population
 from prsladder.disclosure.policy import Policy
 from prsladder.disclosure.rule import Rule, Rules
 from prsladder.tables import ResultTable, declared
 
 T = TypeVar("T")
-LIGHT_CENSORING = 0.05
 
 
 class ExactRow(dict[str, Any]):
@@ -21,6 +22,7 @@ class ExactRow(dict[str, Any]):
     def __init__(self, table: ResultTable, values: Iterable[tuple[str, Any]]) -> None:
         super().__init__(values)
         self.table = table
+        self.rules: Rules | None = None
 
 
 RowRules = Callable[[ExactRow, "DisclosureContext"], Rules]
@@ -28,11 +30,16 @@ RowRules = Callable[[ExactRow, "DisclosureContext"], Rules]
 
 class DisclosureContext:
     def __init__(
-        self, tables: Mapping[str, pd.DataFrame], policy: Policy, rules: Mapping[str, RowRules]
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        policy: Policy,
+        rules: Mapping[str, RowRules],
+        digests: Mapping[str, str],
     ) -> None:
+        """`digests` tell a variable, or the models, from those of the same name in another release."""
         self.ledger = Ledger()
         self.policy = policy
-        self._rules = rules
+        self._rules, self._digests = rules, digests
         self._rows = {name: _rows(declared(name), frame) for name, frame in tables.items()}
         self._cache: dict[Hashable, Any] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[ExactRow]]] = {}
@@ -49,9 +56,15 @@ class DisclosureContext:
     def row(self, table: str, **match: Any) -> ExactRow:
         return self.rows(table, **match)[0]
 
+    def variable(self, name: str) -> tuple[str, str]:
+        """A name that is the same in two releases only if the persons' values are."""
+        return name, self._digests.get(name, "")
+
     def rules_of(self, row: ExactRow) -> Rules:
         """The rules that the row's table names. The first call enters the row's counts in the ledger."""
-        return self.cached(id(row), lambda: self._rules[str(row.table.rules)](row, self))
+        if row.rules is None:
+            row.rules = self._rules[str(row.table.rules)](row, self)
+        return row.rules
 
     def cached(self, name: Hashable, compute: Callable[[], T]) -> T:
         if name not in self._cache:
@@ -68,18 +81,19 @@ class DisclosureContext:
         self, *needs: float, unless_small: Iterable[float] = (), reveals: Iterable[CountId] = (), **terms: Any
     ) -> Rule:
         """An estimate for which each of `needs` is `min_count` or more, and none of `unless_small` is barred."""
+        reveals, fewest = tuple(reveals), min(needs, default=math.inf)
         supported = not self.policy.enabled or (
-            all(count >= self.policy.min_count for count in needs)
-            and not any(self.policy.bars(count) for count in unless_small)
+            fewest >= self.policy.min_count and not any(self.policy.bars(count) for count in unless_small)
         )
-        return Rule(is_estimate=True, supported=supported, reveals=tuple(reveals), **terms)
+        basis = min([fewest, *filter(None, map(self.ledger.value, reveals))])
+        return Rule(is_estimate=True, supported=supported, basis=basis, reveals=reveals, **terms)
 
     def barely_censored(self, n: float, n_censored: float) -> bool:
-        """Whether censoring is too light to blur the counts behind an observed risk."""
-        return n_censored < max(self.policy.min_count, LIGHT_CENSORING * n)
+        return barely_censored(n, n_censored, self.policy)
 
 
 def _rows(table: ResultTable, frame: pd.DataFrame) -> list[ExactRow]:
     for column in frame:
         table.column(column)  # raises unless it is declared
-    return [ExactRow(table, row.items()) for row in frame.to_dict("records")]
+    names, values = list(map(str, frame)), [frame[name].tolist() for name in frame]
+    return [ExactRow(table, zip(names, row, strict=True)) for row in zip(*values, strict=True)]

@@ -1,6 +1,6 @@
 """The model.json of a release: an export that tells nothing which the protected tables hide."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,35 +9,44 @@ import pandas as pd
 
 from prsladder import tables
 from prsladder.disclosure.baseline import CountedEvents, safe_knots
-from prsladder.disclosure.cohort_tables import has_levels, term_table
-from prsladder.disclosure.gate import DIGITS_BESIDE_ROUNDED_COUNTS, ProtectedTables, significant
-from prsladder.disclosure.ledger import COHORT, EXITS
+from prsladder.disclosure.cohort_tables import term_table
+from prsladder.disclosure.gate import ProtectedTables
+from prsladder.disclosure.ledger import CLOCKS_SINCE_ENTRY, COHORT, EXITS
 from prsladder.disclosure.policy import Policy
+from prsladder.disclosure.rounding import PERSONS_PER_STEP, to_step
+from prsladder.disclosure.rule import quantile_decimals
+from prsladder.disclosure.rules.models import gives_events
+from prsladder.disclosure.rules.populations import EXIT_COLUMNS
 from prsladder.errors import DataError
 from prsladder.models.coarse import baseline_on_knots
 from prsladder.models.export import Export, coarse_export
 from prsladder.models.ladder import Ladder
-from prsladder.models.model import LIMIT_PERSONS, RiskModel, on_time_scale
-from prsladder.models.terms import variables_of
+from prsladder.models.model import LIMIT_PERSONS, Baseline, FittedModel, RiskModel, on_time_scale
 from prsladder.survival.times import TOLERANCE
 
-DECIMALS = (None, 2, 1, 0)
-CLOCKS_SINCE_ENTRY = ("entry", "follow-up")
+MOST_DECIMALS = 1  # of a time or a knot, unless a knot's variable has a narrow range
+WIDEST_STEP_OF_A_SCORE = 0.02  # SDs
 
 
 def protected_export(
     ladder: Ladder, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
 ) -> dict[str, Any]:
     """Raises `DataError` where the ladder cannot be exported under the policy."""
-    for decimals in DECIMALS:
-        export = coarse_export(ladder, max(LIMIT_PERSONS, policy.min_count), decimals)
-        if not any(_held_by_few(knots, values, policy) for knots, values in _points(ladder, export)):
-            break
-    if policy.enabled:
-        _require_shown_terms(ladder, protected, policy)
-        export = _with_safe_baselines(ladder, export, horizons, protected, policy)
-    if policy.round_to > 1:
-        export = _with_rounded_shares(ladder, export)
+    least = max(LIMIT_PERSONS, policy.min_count)
+    if not policy.enabled:
+        return as_released(coarse_export(ladder, least, None), protected)
+    # Unrounded, a knot or a limit of follow-up is one person's value, or a known mix of two.
+    decimals = min(MOST_DECIMALS, quantile_decimals(ladder.cohort.intervals[1].std()))
+    export = coarse_export(ladder, least, decimals)
+    _require_safe_coefficients(ladder, protected, policy)
+    export = with_safe_baselines(ladder, export, horizons, protected, policy)
+    export = _with_rounded_means(ladder, export, policy)
+    return as_released(
+        _approximated(ladder, export) if protected.disclosed.approximate else export, protected
+    )
+
+
+def as_released(export: Export, protected: ProtectedTables) -> dict[str, Any]:
     stored = export.to_dict()
     stored["settings"]["date"] = None  # so that a rerun gives the same file
     totals = protected.tables[tables.COHORT_COUNTS].iloc[0]
@@ -46,64 +55,71 @@ def protected_export(
     return stored
 
 
-def _require_shown_terms(ladder: Ladder, protected: ProtectedTables, policy: Policy) -> None:
-    """The export holds every coefficient and the mean of every term; a level's mean is its share of the persons."""
-    variables = {term.variable for term in ladder.full_model.predictors}
-    described = protected.tables[tables.COHORT_TABLE]
-    for row in described[described["variable"].isin(variables) & (described["column"] == "all")].itertuples():
-        if {"n", "mean"} & set(str(row.suppressed).split(";")):
-            raise DataError(
-                f"The means in the model would give away a hidden count of '{row.variable}'. "
-                "Merge its small levels, and run again."
+def _require_safe_coefficients(ladder: Ladder, protected: ProtectedTables, policy: Policy) -> None:
+    """The export holds every coefficient, so each must be one that the tables could show."""
+    hidden = {
+        (population[1][0], population[2:], outcome)  # type: ignore[index]
+        for population, outcome in protected.disclosed.hidden
+        if population[0] == "level"
+    }
+    causes = {"n_events": "events"} | (
+        {"n_competing": "competing events"} if ladder.cohort.has_competing else {}
+    )
+    faults = []
+    for column, events in causes.items():
+        for _, groups in term_table(ladder).groupby("term", sort=False):
+            counts, name = groups[column].tolist(), groups["variable"].iloc[0]
+            if min(counts) < policy.min_count:
+                cause = f"rests on fewer than {policy.min_count} {events}"
+            elif any(
+                (name, (label,), (EXIT_COLUMNS[column], "", np.inf)) in hidden
+                and gives_events(n, counts, policy)
+                for label, n in zip(groups["level"], counts, strict=True)
+            ):
+                cause = f"would give away a hidden number of {events}"
+            else:
+                continue
+            faults.append(
+                f"A coefficient of '{name}' {cause}. {_remedy(ladder, name, groups, column)}, and run again."
             )
-    terms = term_table(ladder)
-    for column, events in {"n_events": "events", "n_competing": "competing events"}.items():
-        thin = terms.loc[terms[column] < policy.min_count, "variable"]
-        if len(thin) and (column == "n_events" or ladder.cohort.has_competing):
-            name = thin.iloc[0]
-            remedy = "Set `ladder.design` to t1" if name.startswith("t1_") else "Merge its small levels"
-            raise DataError(
-                f"A coefficient of '{name}' rests on fewer than {policy.min_count} {events}. "
-                f"{remedy}, and run again."
-            )
+    if faults:
+        raise DataError(
+            min(faults, key=lambda fault: "give away" in fault)
+        )  # a thin level is the root of the others
 
 
-def _points(ladder: Ladder, export: Export) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each set of spline knots or follow-up limits, with the persons' values on the same scale."""
-    data, model = ladder.cohort.data, export.full_model
-    for term in model.predictors:
-        if term.spline is not None:
-            yield term.spline.knots, data[term.inputs].sum(axis=1).to_numpy()
-    for part in model.strata:
-        yield part.time[[0, -1]], ladder.models[model.name].intervals.ravel()
-
-
-def _held_by_few(knots: np.ndarray, values: np.ndarray, policy: Policy) -> bool:
-    values = np.sort(values)
-    holders = np.searchsorted(values, knots + TOLERANCE) - np.searchsorted(values, knots - TOLERANCE)
-    return any(map(policy.is_small, holders))
+def _remedy(ladder: Ladder, name: str, groups: pd.DataFrame, column: str) -> str:
+    if name.startswith("t1_"):
+        return "Set `ladder.design` to t1"
+    if len(ladder.cohort.rules.levels.get(name) or ()) > 2:
+        return "Merge its small levels"
+    if len(groups) > 1 and name in ladder.cohort.covariates:
+        return "Leave it out of the covariates"
+    return "Treat the competing event as censoring" if column == "n_competing" else "Choose a larger cohort"
 
 
 def _counted(ladder: Ladder, cause: int, protected: ProtectedTables) -> list[CountedEvents]:
     """The whole cohort's counts of one cause: those at the horizons first, and the steps of its curve last."""
     start, stop = ladder.cohort.intervals[:, ladder.cohort.state == cause]
-    counts = [
-        key
-        for key in protected.shown | protected.hidden
-        if key[0] == COHORT and key[1].kind == EXITS[cause - 1]
-    ]
-    counts.sort(key=lambda key: (key[1].clock not in CLOCKS_SINCE_ENTRY, key[1].clock == "curve", key[1]))
+    disclosed = protected.disclosed
+    outcomes = {
+        outcome
+        for population, outcome in [*disclosed.shown, *disclosed.hidden, *disclosed.rounded]
+        if population == COHORT and outcome.kind == EXITS[cause - 1]
+    }
     return [
         CountedEvents(
             (stop - start if outcome.clock in CLOCKS_SINCE_ENTRY else stop) <= outcome.time + TOLERANCE,
             outcome.time,
-            (population, outcome) in protected.shown,
+            (COHORT, outcome) not in disclosed.hidden,
         )
-        for population, outcome in counts
+        for outcome in sorted(
+            outcomes, key=lambda each: (each.clock not in CLOCKS_SINCE_ENTRY, each.clock == "curve", each)
+        )
     ]
 
 
-def _with_safe_baselines(
+def with_safe_baselines(
     ladder: Ladder, export: Export, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
 ) -> Export:
     cohort, base = ladder.cohort, export.base_model
@@ -131,15 +147,49 @@ def _with_safe_baselines(
     return replace(export, models=models)
 
 
-def _with_rounded_shares(ladder: Ladder, export: Export) -> Export:
-    """The exact share of a level would undo the rounding of its count. No prediction changes."""
-    data, full = ladder.cohort.data, export.full_model
-    with_levels = {term.variable for term in full.predictors if has_levels(data[term.variable])}
+def _approximated(ladder: Ladder, export: Export) -> Export:
+    """Coefficients in the steps of an approximate analysis's tables, and baselines that do not show when one left."""
+
+    def stepped(baseline: Baseline, n_events: int) -> Baseline:
+        efron, breslow = (
+            np.array([to_step(value, PERSONS_PER_STEP * hazard[-1] / n_events) for value in hazard])
+            for hazard in (baseline.efron, baseline.breslow)
+        )
+        return replace(baseline, efron=efron, breslow=breslow)
+
+    def rounded(model: RiskModel, fit: RiskModel | None) -> RiskModel:
+        assert isinstance(fit, FittedModel)
+        n_events = int(fit.events.sum())
+        steps = PERSONS_PER_STEP * np.sqrt(np.diag(fit.covariance) / n_events)
+        return replace(
+            model,
+            beta=np.array(list(map(to_step, model.beta, steps))),
+            strata=tuple(stepped(part, n_events) for part in model.strata),
+            competing=model.competing and rounded(model.competing, fit.competing),
+        )
+
+    return _with_models(
+        export, {name: rounded(model, ladder.models[name]) for name, model in export.models.items()}
+    )
+
+
+def _with_rounded_means(ladder: Ladder, export: Export, policy: Policy) -> Export:
+    """An exact mean times the persons is a level's count, or beside another release's, one person's value.
+
+    The baselines take up the change in the terms' means, so that no prediction changes by it.
+    """
+    data, full = ladder.cohort.data, ladder.full_model
+    share = 2 * max(policy.min_count, policy.round_to) / len(data)  # of an SD
+    spreads = full.design_matrix(data).agg(
+        lambda values: np.ptp(values) if values.nunique() == 2 else values.std()
+    )
+    means = {
+        term: to_step(mean, share * spreads[term])
+        for term, mean in zip(full.terms, export.full_model.term_means, strict=True)
+    }
 
     def rounded(model: RiskModel) -> RiskModel:
-        is_share = [variable in with_levels for variable in variables_of(model.predictors)]
-        means = [significant(mean, DIGITS_BESIDE_ROUNDED_COUNTS) for mean in model.term_means]
-        term_means = np.where(is_share, means, model.term_means)
+        term_means = np.array([means[term] for term in model.terms])
         centre = np.where(model.centre == model.term_means, term_means, model.centre)
         shift = float(np.exp((centre - model.centre) @ model.beta))
         strata = tuple(part.scaled(shift) for part in model.strata)
@@ -147,5 +197,15 @@ def _with_rounded_shares(ladder: Ladder, export: Export) -> Export:
         return replace(model, centre=centre, term_means=term_means, strata=strata, competing=competing)
 
     models = {name: rounded(model) for name, model in export.models.items()}
+    scores, step = export.rules.scores, min(share, WIDEST_STEP_OF_A_SCORE)
+    scales = {column: list(map(to_step, scores[column], step * scores["sd"])) for column in ("mean", "sd")}
+    development = export.development.assign(
+        lp_sd=[to_step(sd, step * sd) for sd in export.development["lp_sd"]]
+    )
+    rules = replace(export.rules, scores=scores.assign(**scales))
+    return _with_models(replace(export, rules=rules, development=development), models)
+
+
+def _with_models(export: Export, models: dict[str, RiskModel]) -> Export:
     lp_mean = [(model.term_means - model.centre) @ model.beta for model in models.values()]
     return replace(export, models=models, development=export.development.assign(lp_mean=lp_mean))

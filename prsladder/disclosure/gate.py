@@ -1,148 +1,126 @@
 """The gate: exact tables in, protected tables out. A table or column that is not declared is an error."""
 
-import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import pandas as pd
+from tqdm import tqdm
 
-from prsladder.disclosure.context import DisclosureContext, ExactRow
+from prsladder.disclosure import reasons
+from prsladder.disclosure.context import DisclosureContext
+from prsladder.disclosure.differencing import decide
+from prsladder.disclosure.disclosed import Disclosed
+from prsladder.disclosure.fingerprints import AnalysedPersons
 from prsladder.disclosure.ledger import CountId, Ledger
 from prsladder.disclosure.policy import Policy
-from prsladder.disclosure.protection import choose_hidden
-from prsladder.disclosure.rule import KEY, Rule
+from prsladder.disclosure.ruled import RuledTable, costs, ruled_table
 from prsladder.disclosure.rules import RULES
-from prsladder.tables import Kind, ResultTable, UndeclaredError, declared
+from prsladder.disclosure.writer import Writer, WrittenTable
+from prsladder.tables import declared
 
-COST_OF_A_CURVE_POINT = 0.05  # that of hiding a cell of a table is 1
-DIGITS_BESIDE_ROUNDED_COUNTS = 2
+SHARE_OF_THE_SEARCH = 0.6  # of the gate's time, roughly
 
-RuledRow = tuple[ExactRow, dict[str, Rule]]
+
+@dataclass(frozen=True)
+class ExactAnalysis:
+    """`main_models` and the pre-specified `pairs` are the last to lose a cell.
+
+    Without `persons`, the analysis is protected on its own.
+    """
+
+    tables: Mapping[str, pd.DataFrame]
+    persons: AnalysedPersons | None = None
+    main_models: Collection[str] = ()
+    pairs: Collection[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
 class ProtectedTables:
-    """An analysis's tables, and the counts they show and hide. `n_cells` leaves out keys and points of curves."""
+    """An analysis after the gate. Only `tables` may leave the biobank."""
 
-    tables: dict[str, pd.DataFrame]
-    shown: frozenset[CountId]
-    hidden: frozenset[CountId]
-    n_cells: int
+    written: Mapping[str, WrittenTable]
+    ruled: Sequence[RuledTable]
+    writer: Writer
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Those that have rows left."""
+        return {name: table.frame for name, table in self.written.items() if len(table.frame)}
+
+    @property
+    def disclosed(self) -> Disclosed:
+        return self.writer.disclosed
+
+    def counts_behind(self) -> pd.DataFrame:
+        return reasons.counts_behind(self.ruled, self.writer)
+
+    def hidden_cells(self) -> pd.DataFrame:
+        return reasons.hidden_cells(self.ruled, self.writer)
 
 
-def pass_gate(analyses: Sequence[Mapping[str, pd.DataFrame]], policy: Policy) -> list[ProtectedTables]:
-    """Protect the exact tables of each analysis. Tables without rows, before or after thinning, are left out."""
-    return [_protected(tables, policy) for tables in analyses]
+def pass_gate(
+    analyses: Sequence[ExactAnalysis],
+    policy: Policy,
+    earlier: Sequence[Disclosed] = (),
+    progress: bool | None = False,
+) -> list[ProtectedTables]:
+    """Protect the analyses of one biobank together. Each gives way to the `earlier` ones, and to those before it."""
+    found: list[ProtectedTables] = []
+    hide_bar = None if progress is None else not progress
+    layout = "{l_bar}{bar}| {elapsed}"
+    with tqdm(
+        desc="Disclosure control", total=len(analyses), disable=hide_bar, leave=False, bar_format=layout
+    ) as bar:
+
+        def advance(share: float) -> None:
+            bar.update(max(0, min(SHARE_OF_THE_SEARCH * share, len(found) + 1 - bar.n)))
+
+        for analysis in analyses:
+            others = [*earlier, *(each.disclosed for each in found)] if analysis.persons else []
+            found.append(_protected(analysis, policy, others, advance))
+            bar.update(len(found) - bar.n)
+    return found
 
 
-def significant(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}") + 0.0
-
-
-def _protected(exact: Mapping[str, pd.DataFrame], policy: Policy) -> ProtectedTables:
-    context = DisclosureContext(exact, policy, RULES)
-    ruled = {name: _ruled(declared(name), exact[name], context) for name in exact if declared(name).rules}
-    cells = [
-        (rule, _missing(row[column]))
-        for rows in ruled.values()
-        for row, rules in rows
-        for column, rule in rules.items()
-        if rule.count or rule.is_estimate
+def _protected(
+    analysis: ExactAnalysis, policy: Policy, others: Sequence[Disclosed], advance: Callable[[float], object]
+) -> ProtectedTables:
+    persons = analysis.persons if policy.enabled else None
+    context = DisclosureContext(analysis.tables, policy, RULES, persons.digests if persons else {})
+    ruled = [
+        ruled_table(declared(name), frame, context)
+        for name, frame in analysis.tables.items()
+        if declared(name).rules and len(frame)
     ]
-    cost: dict[CountId, float] = defaultdict(float)
-    for rule, missing in cells:
-        for count in rule.reveals if rule.supported and not missing else ():
-            cost[count] += COST_OF_A_CURVE_POINT if rule.curve_point else 1
-    hidden = choose_hidden(context.ledger, cost, policy)
-    writer = _Writer(context.ledger, policy, hidden)
-    written = {name: writer.table(rows) for name, rows in ruled.items() if rows}
-    return ProtectedTables(
-        tables={name: table for name, table in written.items() if len(table)},
-        shown=frozenset(cost) - hidden,
-        hidden=hidden,
-        n_cells=sum(not (rule.curve_point or (missing and writer.allows(rule))) for rule, missing in cells),
+    cost = costs(ruled, analysis.main_models, analysis.pairs)
+    own = _described(context.ledger, cost, persons, policy)
+    writer = Writer(decide(own, context.ledger, cost, others if persons else [], policy, advance), policy)
+    return ProtectedTables({str(each.table): writer.table(each) for each in ruled}, ruled, writer)
+
+
+def _described(
+    ledger: Ledger, published: Collection[CountId], persons: AnalysedPersons | None, policy: Policy
+) -> Disclosed:
+    """An analysis's counts and their persons, before it is known which are shown."""
+    counts = ledger.values()
+    if persons is None:
+        return Disclosed("", counts, frozenset())
+    sets = persons.sets(counts)
+    derived = (
+        terms
+        for terms in ledger.derived_counts({population for population, _ in sets})
+        if terms.keys() <= sets.keys()
     )
-
-
-def _ruled(table: ResultTable, frame: pd.DataFrame, context: DisclosureContext) -> list[RuledRow]:
-    """Each row with the rule of each column that may be released.
-
-    A missing estimate keeps its rule, since a blank without a flag would tell no events from a few. A column that
-    is missing throughout tells nothing.
-    """
-    private = {Kind.PRIVATE, Kind.EXTREME} if context.policy.enabled else {Kind.PRIVATE}
-    kinds = {
-        name: (Kind.KEY if frame[name].isna().all() else column.kind, name.removeprefix(column.name))
-        for name in map(str, frame)
-        if (column := table.column(name)).kind not in private
-    }
-    ruled = []
-    for row in context.rows(table):
-        by_kind = context.rules_of(row) | {Kind.KEY: KEY}
-        try:
-            ruled.append((row, {name: by_kind.get(kind) or by_kind[kind[0]] for name, kind in kinds.items()}))
-        except KeyError as kind:
-            raise UndeclaredError(f"The rules '{table.rules}' of '{table}' have none for {kind}.") from None
-    return ruled
-
-
-def _missing(value: Any) -> bool:
-    return value is None or value is pd.NA or value != value
-
-
-@dataclass(frozen=True)
-class _Writer:
-    ledger: Ledger
-    policy: Policy
-    hidden: frozenset[CountId]
-
-    def allows(self, rule: Rule) -> bool:
-        return rule.supported and self.hidden.isdisjoint(rule.reveals)
-
-    def table(self, rows: list[RuledRow]) -> pd.DataFrame:
-        written = [line for row, rules in rows if (line := self._row(row, rules)) is not None]
-        table = pd.DataFrame(written, columns=[*rows[0][1], "suppressed"])
-        if any(rule.label for _, rules in rows for rule in rules.values()):
-            # One row for all the rare levels of a variable, whose number would bound their sizes.
-            return table.drop_duplicates(ignore_index=True)
-        return table
-
-    def _row(self, row: ExactRow, rules: Mapping[str, Rule]) -> dict[str, Any] | None:
-        """None for a point of a curve of which nothing can be shown."""
-        line: dict[str, Any] = {}
-        flagged, points_hidden, points_shown = [], 0, 0
-        for column, rule in rules.items():
-            value = row[column]
-            if rule is KEY or (_missing(value) and (rule.curve_point or self.allows(rule))):
-                line[column] = value
-            elif self.allows(rule):
-                line[column] = self._rounded(rule, value, row.table.column(column).digits)
-                points_shown += rule.curve_point
-            else:
-                line[column] = math.nan
-                if rule.curve_point:
-                    points_hidden += 1
-                else:
-                    flagged.append(column)
-        return None if points_hidden and not points_shown else line | {"suppressed": ";".join(flagged)}
-
-    def _rounded(self, rule: Rule, value: Any, digits: int) -> Any:
-        if rule.count is not None:
-            return self._shown_count(rule.count)
-        if not rule.is_estimate:
-            return rule.label or value
-        if not self.policy.enabled:
-            return value
-        all_digits = rule.all_digits_with and self.hidden.isdisjoint(rule.all_digits_with)
-        if rule.decimals is not None and not all_digits:
-            return round(float(value), rule.decimals) + 0.0
-        if self.policy.round_to > 1 and rule.formula:
-            return significant(rule.formula(self._shown_count), digits)
-        if self.policy.round_to > 1 and rule.from_counts:
-            return significant(value, DIGITS_BESIDE_ROUNDED_COUNTS)
-        return significant(value, digits)
-
-    def _shown_count(self, count: CountId) -> int:
-        return self.policy.rounded(self.ledger.value(count))
+    content = (policy.min_count, policy.round_to, policy.zeros, persons.digests, counts, list(published))
+    return Disclosed(
+        digest=hashlib.sha256(repr(content).encode()).hexdigest()[:32],
+        counts=counts,
+        shown=frozenset(),
+        relations=ledger.relations,
+        sets=sets,
+        sums=list({frozenset(terms.items()): terms for terms in derived}.values()),
+        values=persons.values,
+        files=persons.files,
+    )

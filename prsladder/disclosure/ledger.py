@@ -8,9 +8,9 @@ persons. Complements, exclusion steps, and the events between two times or two t
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import pairwise, product
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 Population = tuple[Hashable, ...]
@@ -27,11 +27,14 @@ class Outcome(NamedTuple):
 CountId = tuple[Population, Outcome]
 CountSum = dict[CountId, float]
 PopulationSum = dict[Population, float]
+Relation = tuple[Any, ...]  # its type, and then its arguments
 
 COHORT: Population = ("cohort",)
 PERSONS, EVENTS, COMPETING, CENSORED = map(Outcome, ("persons", "event", "competing", "censored"))
 EXITS = ("event", "competing", "censored")
 AT_RISK = "at_risk"
+TOTALS = ((COHORT, PERSONS), (COHORT, EVENTS))
+CLOCKS_SINCE_ENTRY = ("entry", "follow-up", "weighted")  # the others run from the diagnosis
 
 
 def minus(first: Mapping[T, float], *others: Mapping[T, float]) -> dict[T, float]:
@@ -43,58 +46,106 @@ def minus(first: Mapping[T, float], *others: Mapping[T, float]) -> dict[T, float
     return {term: weight for term, weight in total.items() if weight}
 
 
+def family_of(population: Population) -> Population:
+    """Populations whose names begin with the same two words are tied together by one partition or ranking."""
+    return population[:2]
+
+
 class Ledger:
-    """Counts and the nesting of the sets that they count."""
+    """Counts and the nesting of the sets that they count.
+
+    `relations` records each call that relates counts, with the families that it names, so that the ledger of a
+    later release from the same persons can take them in.
+    """
 
     def __init__(self) -> None:
         self.counts: dict[Population, dict[Outcome, int]] = defaultdict(dict)
+        self.relations: dict[Relation, tuple[Population, ...]] = {}
         self.shares: dict[Population, Population] = {}
         self.sensitive: set[CountId] = set()  # counts that must stay unknown although they are not small
         self._parts: dict[tuple[Population, Hashable], dict[Population, None]] = defaultdict(dict)
-        self._ordered: dict[tuple[Population, Hashable], Hashable] = {}
         self._chains: dict[tuple[Population, Hashable], list[tuple[float, PopulationSum]]] = defaultdict(list)
         self._differences: list[PopulationSum] = []
-        self._compared: list[CountSum] = []
+        self._sums: list[CountSum] = []
 
     def count(self, population: Population, outcome: Outcome, value: float) -> CountId:
         if self.counts[population].setdefault(outcome, int(value)) != value:
             raise AssertionError(f"Two tables disagree about a count of {outcome}.")
         return population, outcome
 
-    def value(self, key: CountId) -> int:
-        return self.counts[key[0]][key[1]]
+    def value(self, count: CountId) -> int:
+        return self.counts[count[0]][count[1]]
 
-    def part(
-        self, whole: Population, partition: Hashable, population: Population, order: Hashable = None
-    ) -> None:
-        """`population` is one of the disjoint parts of `whole`, which need not all be named.
+    def values(self) -> dict[CountId, int]:
+        return {
+            (population, outcome): value
+            for population, outcomes in self.counts.items()
+            for outcome, value in outcomes.items()
+        }
 
-        With `order`, the parts are bands of that ranking of the persons, given from the lowest up.
-        """
-        self._parts[whole, partition][population] = None
-        if order is not None:
-            self._ordered[whole, partition] = order
+    def part(self, whole: Population, partition: Hashable, population: Population) -> None:
+        """`population` is one of the disjoint parts of `whole`, which need not all be named."""
+        self.relate(("part", whole, partition, population), [whole, population])
 
-    def top(self, whole: Population, order: Hashable, persons: PopulationSum, size: float) -> None:
+    def top(self, whole: Population, ranking: Hashable, persons: PopulationSum, size: float) -> None:
         """`persons` are the `size` highest of `whole` in a ranking. The top groups of one ranking are nested."""
-        self._chains[whole, order].append((size, persons))
+        self.relate(("top", whole, ranking, tuple(persons.items()), int(size)), persons)
+
+    def bands(self, whole: Population, ranking: Hashable, bands: Sequence[Population]) -> None:
+        """`bands`, from the lowest up, divide `whole` along a ranking. Their sizes are already counted."""
+        for place, band in enumerate(bands):
+            self.part(whole, tuple(bands), band)
+            if place:
+                size = sum(self.counts[above][PERSONS] for above in bands[place:])
+                self.top(whole, ranking, dict.fromkeys(bands[place:], 1), size)
 
     def share(self, whole: Population, population: Population) -> None:
         """The size of `population` is a known share of `whole`, as that of a quantile group is."""
-        self.shares[population] = whole
+        self.relate(("share", whole, population), [population])
 
     def difference(self, persons: PopulationSum) -> None:
         """A signed sum of sets that is a set itself, and that no partition or ranking implies."""
-        self._differences.append(persons)
+        self.relate(("difference", tuple(persons.items())), persons)
 
-    def compare(self, first: CountId, second: CountId) -> None:
-        """Two counts of nested sets that differ in both population and outcome."""
-        self._compared.append(minus({first: 1}, {second: 1}))
+    def derive(self, counts: CountSum) -> None:
+        """A derived count whose terms differ in both population and outcome."""
+        self.relate(("derive", tuple(counts.items())), [population for population, _ in counts])
 
-    def derived_counts(self) -> Iterator[CountSum]:
-        """Every signed sum of counts that a reader would take for a number of persons, up to its sign."""
-        rankings = self._rankings()
-        sets = {frozenset(persons.items()): persons for persons in self._sets(rankings) if persons}
+    def relate(self, relation: Relation, populations: Iterable[Population]) -> None:
+        if relation in self.relations:
+            return
+        self.relations[relation] = tuple(dict.fromkeys(map(family_of, populations)))
+        match relation:
+            case "part", whole, partition, population:
+                self._parts[whole, partition][population] = None
+            case "top", whole, ranking, persons, size:
+                self._chains[whole, ranking].append((size, dict(persons)))
+            case "share", whole, population:
+                self.shares[population] = whole
+            case "difference", persons:
+                self._differences.append(dict(persons))
+            case "derive", counts:
+                self._sums.append({(count[0], Outcome(*count[1])): weight for count, weight in counts})
+
+    def copy(self) -> "Ledger":
+        other = Ledger()
+        other.counts.update({population: dict(counts) for population, counts in self.counts.items()})
+        other.sensitive = set(self.sensitive)
+        for relation, families in self.relations.items():
+            other.relate(relation, families)
+        return other
+
+    def derived_counts(self, among: Set[Population] | None = None) -> Iterator[CountSum]:
+        """Every signed sum of counts that a reader would take for a number of persons, up to its sign.
+
+        With `among`, the rankings are left out, and so are the sums over other populations.
+        """
+        rankings = self._rankings() if among is None else []
+        sets = {
+            frozenset(persons.items()): persons
+            for persons in self._sets(rankings)
+            if persons and (among is None or persons.keys() <= among)
+        }
         for persons in sets.values():
             values = {
                 outcome: abs(
@@ -108,7 +159,7 @@ class Ledger:
                     for population, a in persons.items()
                     for outcome, b in combination.items()
                 }
-        yield from self._compared
+        yield from (terms for terms in self._sums if all(b in self.counts[a] for a, b in terms))
         for tops in rankings:
             yield from self._across_times(tops)
 
@@ -118,16 +169,9 @@ class Ledger:
 
     def _rankings(self) -> list[list[PopulationSum]]:
         """The top groups of each ranking, from the smallest up to its whole."""
-        chains = defaultdict(list, {name: list(tops) for name, tops in self._chains.items()})
-        for (whole, partition), order in self._ordered.items():
-            bands = list(self._parts[whole, partition])
-            for start in range(1, len(bands)):
-                size = sum(self.counts[population][PERSONS] for population in bands[start:])
-                top: PopulationSum = dict.fromkeys(bands[start:], 1)
-                chains[whole, order].append((size, top))
         return [
             [*(persons for _, persons in sorted(tops, key=lambda top: top[0])), {whole: 1.0}]
-            for (whole, _), tops in chains.items()
+            for (whole, _), tops in self._chains.items()
         ]
 
     def _sets(self, rankings: list[list[PopulationSum]]) -> Iterator[PopulationSum]:
@@ -149,15 +193,15 @@ class Ledger:
 
     def _across_times(self, tops: list[PopulationSum]) -> Iterator[CountSum]:
         """A top group's events are among the later events of the next larger top group."""
-        inner: dict[Outcome, PopulationSum] = {}
+        inner: dict[Outcome, tuple[PopulationSum, set[Outcome]]] = {}
         for outer in tops:
-            counted = [outcome for outcome in self._outcomes(outer) if outcome.kind == EVENTS.kind]
-            for late, (early, persons) in product(counted, inner.items()):
+            counted = {outcome for outcome in self._outcomes(outer) if outcome.kind == EVENTS.kind}
+            for late, (early, (persons, also_counted)) in product(sorted(counted), inner.items()):
                 related = early.clock == late.clock and early.time < late.time
-                if related and early not in counted and late not in self._outcomes(persons):
+                if related and early not in counted and late not in also_counted:
                     first = {(population, early): weight for population, weight in persons.items()}
                     yield minus({(population, late): weight for population, weight in outer.items()}, first)
-            inner |= dict.fromkeys(counted, outer)
+            inner |= dict.fromkeys(sorted(counted), (outer, counted))
 
 
 def outcome_differences(values: Mapping[Outcome, float]) -> Iterator[dict[Outcome, float]]:

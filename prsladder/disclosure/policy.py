@@ -1,5 +1,6 @@
 """What a data custodian allows out: the smallest count, rounding, zeros and file types."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
@@ -20,6 +21,7 @@ class Policy:
     zeros: str = "show"
     file_types: tuple[str, ...] | None = None
     source: str = ""
+    max_rows: int | None = None  # of a file in a packet
 
     @property
     def enabled(self) -> bool:
@@ -39,6 +41,12 @@ class Policy:
         """The nearest multiple of `round_to`, halves up, but never one that looks like a small count."""
         steps = max((2 * count + self.round_to) // (2 * self.round_to), -(-self.min_count // self.round_to))
         return steps * self.round_to if count else 0
+
+    @property
+    def approximate(self) -> "Policy":
+        """The rounding of counts that may be subtracted from others: as wide as a small count, and visibly round."""
+        step = math.lcm(5, self.round_to)
+        return replace(self, round_to=step * math.ceil(self.min_count / step))
 
     def allows(self, path: str | PurePath) -> bool:
         return self.file_types is None or PurePath(path).suffix.lstrip(".").lower() in self.file_types
@@ -99,10 +107,12 @@ PRESETS = {
             round_to=5,
             file_types=("csv", "png", "jpeg", "svg", "txt", "json"),
             source="OpenSAFELY documentation, github.com/opensafely/documentation, docs/outputs",
+            max_rows=5000,
         ),
     )
 }
 
+KEYS = ["preset", "min_count", "round_to", "zeros", "file_types", "max_rows", "earlier"]
 # Without these a release folder could not hold its own results, manifest and audit note.
 NEEDED_TYPES = ("csv", "json", "txt")
 
@@ -129,10 +139,12 @@ def _spelled(name: Any) -> Any:
 
 
 def _own_policy(value: Mapping[str, Any]) -> Policy:
-    given = mapping("disclosure", value, ["preset", "min_count", "round_to", "zeros", "file_types"])
+    given = mapping("disclosure", value, KEYS)
     preset = PRESETS[choice("disclosure.preset", _spelled(given.get("preset", "default")), PRESETS)]
+    max_rows = given.get("max_rows", preset.max_rows)
     policy = replace(
         preset,
+        max_rows=None if max_rows is None else whole("disclosure.max_rows", max_rows, low=10),
         min_count=whole("disclosure.min_count", given.get("min_count", preset.min_count), low=2),
         round_to=whole("disclosure.round_to", given.get("round_to", preset.round_to)),
         zeros=choice("disclosure.zeros", given.get("zeros", preset.zeros), ["show", "hide"]),

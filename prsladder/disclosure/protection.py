@@ -6,62 +6,89 @@ work the small count out nor show that it, or any sum that contains it, is small
 """
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prsladder.disclosure.audit import pinned_rows
-from prsladder.disclosure.ledger import COHORT, COMPETING, EVENTS, PERSONS, CountId, Ledger
+from prsladder.disclosure.ledger import (
+    COHORT,
+    COMPETING,
+    EVENTS,
+    PERSONS,
+    TOTALS,
+    CountId,
+    CountSum,
+    Ledger,
+    Population,
+    family_of,
+)
 from prsladder.disclosure.policy import Policy
-from prsladder.disclosure.system import TOLERANCE, System, build_system, solve, solve_among
+from prsladder.disclosure.system import TOLERANCE, System, build_system, raise_rows, solve
 from prsladder.errors import DataError
 
-HIDDEN_LAST = {(COHORT, PERSONS): 1e7, (COHORT, EVENTS): 5e6, (COHORT, COMPETING): 1e5}
-COST_OF_A_LEVEL = 100.0  # model.json holds the shares of levels, and goes when one is hidden
+# A small count is left short of `min_count`, though never pinned, before the persons or the events are hidden.
+HIDDEN_LAST = {(COHORT, PERSONS): 1e6, (COHORT, EVENTS): 5e5, (COHORT, COMPETING): 1e4}
+PENALTY, PENALTY_AMONG_TOTALS = 1e5, 1e7
+COST_OF_A_LEVEL = {PERSONS: 100.0, EVENTS: 200.0, COMPETING: 200.0}  # model.json may go with its events
 GAIN_OF_HIDING_A_ZERO = 300.0
 COST_IF_NOT_SHOWN = 1e-4
+ONE_AT_A_TIME_UP_TO = 20  # small counts of one family; of more, every 20th shares a program
 MAX_REPAIRS = 20
 
 
-def choose_hidden(ledger: Ledger, cost: Mapping[CountId, float], policy: Policy) -> frozenset[CountId]:
-    """Hide counts until the audit pins nothing. `cost` is what a reader loses with each published count."""
+@dataclass(frozen=True)
+class Hidden:
+    """Each hidden count, with the small count that it was hidden for, if there is one.
+
+    `complete` is false if some small count could not be protected, since its terms were known before.
+    """
+
+    counts: dict[CountId, CountSum]
+    complete: bool = True
+
+
+def choose_hidden(
+    ledger: Ledger,
+    cost: Mapping[CountId, float],
+    policy: Policy,
+    *,
+    known: Collection[CountId] = (),
+    hidden: Collection[CountId] = (),
+    advance: Callable[[float], object] = float,
+) -> Hidden:
+    """Hide counts until the audit pins nothing. `cost` is what a reader loses with each published count.
+
+    The `known` counts have been shown elsewhere, and the `hidden` ones must stay hidden. `advance` is called with
+    each share of the work that is done.
+    """
     if not policy.enabled or not cost:
-        return frozenset()
+        return Hidden({})
+
+    def protect(policy: Policy) -> Hidden:
+        search = _Search(build_system(ledger, cost, policy, known), cost, hidden)
+        search.protect_small_counts(advance)
+        search.protect_zeros()
+        search.audit()
+        zeros: dict[CountId, CountSum] = {key: {} for key in cost if _barred_zero(ledger, key, policy)}
+        return Hidden(zeros | search.purposes(), search.complete)
+
     try:
-        return _protect(ledger, cost, policy)
+        return protect(policy)
     except DataError:
         # Where zeros are shown, four hidden parts of a count under five are all ones. Then zeros must go too.
-        return _protect(ledger, cost, replace(policy, zeros="hide"))
-
-
-def _protect(ledger: Ledger, cost: Mapping[CountId, float], policy: Policy) -> frozenset[CountId]:
-    system = build_system(ledger, cost, policy)
-    search = _Search(system, cost)
-    search.protect_small_counts()
-    search.protect_zeros()
-    n_counts = len(system.keys)
-    for _ in range(MAX_REPAIRS):
-        audited = system.small.copy()
-        # The size of a quantile group is known to within a person, and is hidden only to protect its total.
-        audited[:n_counts] = (audited[:n_counts] | search.hidden | system.sensitive) & ~system.shared
-        pinned = pinned_rows(system, search.hidden, np.flatnonzero(audited))
-        if not pinned:
-            hidden = frozenset(system.keys[count] for count in np.flatnonzero(search.hidden))
-            return hidden | {key for key in cost if _barred_zero(ledger, key, policy)}
-        search.unpin(pinned)
-    raise _failure()
+        return protect(replace(policy, zeros="hide"))
 
 
 class _Search:
-    def __init__(self, system: System, cost: Mapping[CountId, float]) -> None:
-        self.system = system
-        self.hidden = np.zeros(len(system.keys), dtype=bool)
-        places: dict[Hashable, int] = {}
-        self.family = np.array(
-            [places.setdefault(population[:2], len(places)) for population, _ in system.keys]
-        )
-        self.of_cohort = self.family == places.get(COHORT, -1)
+    def __init__(self, system: System, cost: Mapping[CountId, float], hidden: Collection[CountId]) -> None:
+        self.system, self.complete = system, True
+        self.hidden = np.array([key in hidden for key in system.keys]) & system.published & ~system.known
+        self.hidden_for = np.full(len(system.keys), -1)
+        places: dict[Population, int] = {COHORT: 0}
+        self.family = np.array([places.setdefault(family_of(key[0]), len(places)) for key in system.keys])
         # Between counts of equal cost, the smaller one is hidden.
         self.cost = np.array(
             [
@@ -69,29 +96,67 @@ class _Search:
                 for key, value in zip(system.keys, system.values, strict=False)
             ]
         )
+        of_others = abs(system.matrix) @ np.array([key not in TOTALS for key in system.keys])
+        self.penalty = np.where(of_others > 0, PENALTY, PENALTY_AMONG_TOTALS)
 
-    def protect_small_counts(self) -> None:
-        """One program protects one small count of every table. Those of the whole cohort go first, one by one."""
-        system = self.system
-        families = {row: self._family(row) for row in np.flatnonzero(system.small).tolist()}
-        while families:
-            batch = {family: row for row, family in reversed(families.items())}
-            rows = [batch[COHORT]] if COHORT in batch else list(batch.values())
-            lower = system.lower.copy()
-            lower[rows] = system.min_count - system.values[rows]
-            change = self._cheapest_change(rows, lower)
-            reached = system.values + system.matrix @ self._hide(change) + TOLERANCE >= system.min_count
-            families = {
-                row: family for row, family in families.items() if not reached[row] and row not in rows
-            }
+    def purposes(self) -> dict[CountId, CountSum]:
+        rows = {count: self.hidden_for[count] for count in np.flatnonzero(self.hidden)}
+        return {
+            self.system.keys[count]: self.system.terms(row) if row >= 0 else {} for count, row in rows.items()
+        }
 
-    def _cheapest_change(self, rows: list[int], lower: np.ndarray) -> np.ndarray | None:
-        """Most counts can be protected within their own table. All tables are searched where totals must move."""
-        system, cost = self.system, self._cost()
-        touched = np.isin(self.family, self.family[system.matrix[rows].indices])
-        own = np.flatnonzero(touched & ~self.of_cohort)
-        change = solve_among(own, system.matrix, lower, system.upper, cost) if len(own) else None
-        return solve(system.matrix, lower, system.upper, cost, cost) if change is None else change
+    def protect_small_counts(self, advance: Callable[[float], object]) -> None:
+        """Most can be protected within their own family, which is a much smaller program than all tables.
+
+        Those of the whole cohort go first, since they take counts of every family with them.
+        """
+        system, by_family = self.system, defaultdict(list)
+        for row in np.flatnonzero(system.small).tolist():
+            columns = system.matrix.indices[system.matrix.indptr[row] : system.matrix.indptr[row + 1]]
+            if len(unknown := columns[~system.known[columns]]):
+                by_family[self.family[unknown].max()].append(row)
+            else:
+                self.complete = False
+        for family, rows in sorted(by_family.items()):
+            left = np.array(rows)
+            if family:
+                left = self._raise(left, (self.family == family) & ~system.known, settle=False)
+            short = self._raise(left, ~system.known, settle=True)
+            self.complete &= not len(short)
+            advance(1 / len(by_family))
+
+    def _raise(self, rows: np.ndarray, free: np.ndarray, settle: bool) -> np.ndarray:
+        """Protect these rows by changes of the `free` counts, and return those that fall short of `min_count`.
+
+        With `settle`, those are taken as far as they go.
+        """
+        system, short, several, unseen_may_do = self.system, [], True, True
+
+        def reached(change: np.ndarray) -> np.ndarray:
+            return system.values[rows] + system.matrix[rows] @ change + TOLERANCE >= system.min_count
+
+        while len(rows):
+            many = len(rows) > ONE_AT_A_TIME_UP_TO
+            if many and unseen_may_do:  # what is hidden already may protect many at once
+                unseen = np.flatnonzero(free & (self.hidden | ~system.published))
+                penalty = 1 / (system.min_count - system.values[rows])
+                done = reached(raise_rows(system, unseen, self._cost(), rows, penalty))
+                rows, unseen_may_do = rows[~done], done.sum() > 2
+                continue
+            batch = rows[::ONE_AT_A_TIME_UP_TO] if several else rows[:1]
+            change = raise_rows(system, np.flatnonzero(free), self._cost(), batch, self.penalty[batch])
+            done = reached(change)
+            if done[0] or (settle and len(batch) == 1):
+                self._hide(change, batch)
+            elif len(batch) > 1:
+                several = False
+                continue
+            else:
+                done[:] = False
+            if not done[0]:
+                short.append(rows[0])
+            rows, several, unseen_may_do = rows[1:][~done[1:]], True, done[0]
+        return np.array(short, int)
 
     def protect_zeros(self) -> None:
         """Hide each sensitive zero that can be made uncertain at a fair price."""
@@ -99,54 +164,67 @@ class _Search:
         if len(zeros):
             upper, cost_up = system.upper.copy(), self._cost()
             upper[zeros], cost_up[zeros] = 1, -GAIN_OF_HIDING_A_ZERO
-            self._hide(solve(system.matrix, system.lower, upper, cost_up, self._cost()))
+            change = solve(system.matrix, system.lower, upper, cost_up, self._cost())
+            if change is not None:
+                self._hide(change, zeros)
 
-    def unpin(self, pinned: list[int]) -> None:
-        """Hide what it takes for each pinned row to be one higher or one lower."""
-        system, left = self.system, np.array(pinned)
-        while len(left):
-            row, cost, changes = left[0], self._cost(), []
+    def audit(self) -> None:
+        """Hide more until no hidden or small count is pinned to one value."""
+        system, n = self.system, len(self.system.keys)
+        excused = abs(system.matrix) @ ~system.known == 0
+        for _ in range(MAX_REPAIRS):
+            audited = system.small.copy()
+            # The size of a quantile group is known to within a person, and is hidden only to protect its total.
+            audited[:n] = (audited[:n] | self.hidden | system.sensitive) & ~system.shared
+            pinned = pinned_rows(system, self.hidden, np.flatnonzero(audited & ~excused))
+            if not pinned:
+                return
+            if stuck := self._unpin(np.array(pinned)):
+                if not system.known.any():
+                    break
+                excused[stuck], self.complete = True, False  # what was shown before gives them away
+        raise DataError(
+            "The disclosure audit could still work out a hidden count, so nothing was released. "
+            "Merge rare levels, or ask for fewer subgroups, horizons or thresholds."
+        )
+
+    def _unpin(self, rows: np.ndarray) -> list[int]:
+        """Hide what it takes for each row to be one higher or one lower, and return those for which nothing does."""
+        system, stuck = self.system, []
+        while len(rows):
+            row, rows, cost, changes = rows[0], rows[1:], self._cost(), []
             for step in (1, -1):
-                lower, upper = system.lower.copy(), system.upper_knowing_the_small()
+                lower, upper = system.audited_limits()
                 if lower[row] <= step <= upper[row]:
                     lower[row] = upper[row] = step
                     changes.append(solve(system.matrix, lower, upper, cost, cost))
-            feasible = [change for change in changes if change is not None]
-            change = self._hide(min(feasible, key=lambda change: cost @ np.abs(change), default=None))
-            left = left[1:][np.abs(system.matrix[left[1:]] @ change) < 1 - TOLERANCE]
+            if feasible := [change for change in changes if change is not None]:
+                change = min(feasible, key=lambda change: cost @ np.abs(change))
+                self._hide(change, np.array([row]))
+                rows = rows[np.abs(system.matrix[rows] @ change) < 1 - TOLERANCE]
+            else:
+                stuck.append(row)
+        return stuck
 
     def _cost(self) -> np.ndarray:
         return np.where(self.hidden | ~self.system.published, COST_IF_NOT_SHOWN, self.cost)
 
-    def _hide(self, change: np.ndarray | None) -> np.ndarray:
-        if change is None:
-            raise _failure()
-        self.hidden |= (np.abs(change) > TOLERANCE) & self.system.published
-        return change
-
-    def _family(self, row: int) -> Hashable:
-        """The table that a count belongs to: the first two words of the name of its population."""
-        matrix = self.system.matrix
-        columns = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
-        return max((self.system.keys[column][0][:2] for column in columns), key=len)
+    def _hide(self, change: np.ndarray, rows: np.ndarray) -> None:
+        new = (np.abs(change) > TOLERANCE) & self.system.published & ~self.hidden
+        self.hidden |= new
+        if len(rows) == 1:
+            self.hidden_for[new] = rows[0]
 
 
-def _further_cost(key: CountId) -> float:
-    population, outcome = key
-    return HIDDEN_LAST.get(key, COST_OF_A_LEVEL if population[0] == "level" and outcome == PERSONS else 0)
+def _further_cost(count: CountId) -> float:
+    population, outcome = count
+    return HIDDEN_LAST.get(count, COST_OF_A_LEVEL.get(outcome, 0) if population[0] == "level" else 0)
 
 
-def _barred_zero(ledger: Ledger, key: CountId, policy: Policy) -> bool:
+def _barred_zero(ledger: Ledger, count: CountId, policy: Policy) -> bool:
     """A zero that is left empty even where other counts force it."""
-    population, outcome = key
+    population, outcome = count
     of_few = (
         policy.is_small(ledger.counts[population].get(PERSONS, 0)) and ledger.counts[COHORT].get(outcome) != 0
     )
-    return ledger.value(key) == 0 and (policy.zeros == "hide" or of_few)
-
-
-def _failure() -> DataError:
-    return DataError(
-        "The disclosure audit could still work out a hidden count, so nothing was released. "
-        "Merge rare levels, or ask for fewer subgroups, horizons or thresholds."
-    )
+    return ledger.value(count) == 0 and (policy.zeros == "hide" or of_few)

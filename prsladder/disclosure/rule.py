@@ -12,13 +12,15 @@ Formula = Callable[[Callable[[CountId], int]], float]
 RARE = "(rare levels)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rule:
     """The default is that of a key, which describes no persons."""
 
     count: CountId | None = None  # the cell is this count
     is_estimate: bool = False
     supported: bool = True  # enough persons and events stand behind it
+    basis: float = math.inf  # the fewest of them
+    influence: float | None = None  # how far one person moves it, if its error or its size would not tell
     reveals: tuple[CountId, ...] = ()  # it is shown only when these counts are
     from_counts: bool = False  # it is a function of counts alone, so its digits would undo their rounding
     formula: Formula | None = None  # that function, which then takes the rounded counts
@@ -46,6 +48,7 @@ def jointly(first: Rule, *others: Rule) -> Rule:
     return Rule(
         is_estimate=True,
         supported=all(rule.supported for rule in rules),
+        basis=min(rule.basis for rule in rules),
         reveals=tuple(dict.fromkeys(count for rule in rules for count in rule.reveals)),
         from_counts=any(rule.from_counts for rule in rules),
         curve_point=first.curve_point,

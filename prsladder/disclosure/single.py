@@ -3,7 +3,7 @@
 Each call protects what it shows. Only a release protects all of a study's tables against each other.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
@@ -15,7 +15,7 @@ from prsladder.cohort.build import Cohort
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table, described_variables
 from prsladder.disclosure.curves import exact_curves, safe_curves, smooth_curves
 from prsladder.disclosure.exact import Tables, assessment_tables, ladder_tables, risk_tables
-from prsladder.disclosure.gate import pass_gate
+from prsladder.disclosure.gate import ExactAnalysis, pass_gate
 from prsladder.disclosure.policy import Policy, resolve_policy
 from prsladder.errors import InputError
 from prsladder.models.cumulative import CumulativeRisk
@@ -24,9 +24,9 @@ from prsladder.models.ladder import Ladder
 
 def protect(result: Any, disclosure: Any = None) -> Tables:
     """The protected elements of a result, by their names in the result."""
-    policy = resolve_policy(disclosure)
+    policy = _policy(disclosure)
     topic, exact = _exact_tables(result, policy)
-    protected = pass_gate([exact], policy)[0].tables
+    protected = pass_gate([ExactAnalysis(exact)], policy)[0].tables
     return {
         name.removeprefix(f"{topic}_"): protected.get(name, table.iloc[:0].assign(suppressed=""))
         for name, table in exact.items()
@@ -42,11 +42,11 @@ def protect_cohort(
     categorical: Collection[str] = (),
 ) -> pd.DataFrame:
     """The protected cohort table: by status, or with `newdata` by sample."""
-    policy = resolve_policy(disclosure)
+    policy = _policy(disclosure)
 
     def described(persons: Cohort) -> pd.DataFrame:
         variables = described_variables(persons, policy, None, continuous, categorical)
-        (protected,) = pass_gate([cohort_tables(persons, variables, newdata is None)], policy)
+        (protected,) = pass_gate([ExactAnalysis(cohort_tables(persons, variables, newdata is None))], policy)
         return protected.tables[tables.COHORT_TABLE]
 
     if newdata is None:
@@ -55,6 +55,12 @@ def protect_cohort(
     table = pd.concat(samples, ignore_index=True)
     first_seen = pd.Series(pd.factorize(table["variable"])[0])
     return table.iloc[first_seen.sort_values(kind="stable").index].reset_index(drop=True)
+
+
+def _policy(disclosure: Any) -> Policy:
+    if isinstance(disclosure, Mapping) and "earlier" in disclosure:
+        raise InputError("Only a study's release is compared with `earlier` ones. Leave that key out here.")
+    return resolve_policy(disclosure)
 
 
 def _exact_tables(result: Any, policy: Policy) -> tuple[str, Tables]:

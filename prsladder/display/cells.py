@@ -9,6 +9,7 @@ import pandas as pd
 from prsladder.display.table import HIDDEN, Cell, plain
 
 MISSING = "–"
+APPROXIMATELY = "≈"
 
 
 def format_number(value: Any, digits: int = 2, signed: bool = False) -> str:
@@ -58,7 +59,16 @@ def format_interval(
 
 def hidden(frame: pd.DataFrame, column: str) -> np.ndarray:
     """For each row, whether disclosure control has hidden this column."""
-    flags = frame.get("suppressed", [""] * len(frame))
+    return _flagged(frame, column, "suppressed")
+
+
+def rounded(frame: pd.DataFrame, column: str) -> np.ndarray:
+    """For each row, whether this count is rounded to keep it from being subtracted from another."""
+    return _flagged(frame, column, "rounded")
+
+
+def _flagged(frame: pd.DataFrame, column: str, flag: str) -> np.ndarray:
+    flags = frame.get(flag, [""] * len(frame))
     return np.array([column in plain(names).split(";") for names in flags], dtype=bool)
 
 
@@ -82,7 +92,9 @@ def text(frame: pd.DataFrame, column: str) -> list[Cell]:
 
 
 def count(frame: pd.DataFrame, column: str) -> list[Cell]:
-    return formatted(frame, column, format_count)
+    """A count that stands in for one which could not be shown exactly is marked as approximate."""
+    marks = [APPROXIMATELY if flagged else "" for flagged in rounded(frame, column)]
+    return formatted(frame, column, lambda value, mark: mark + format_count(value), marks)
 
 
 def number(frame: pd.DataFrame, column: str, digits: int = 2, signed: bool = False) -> list[Cell]:

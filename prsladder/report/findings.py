@@ -44,7 +44,8 @@ class ResultRow:
         return "is hidden by disclosure control" if hidden else "could not be estimated"
 
     def count(self, column: str) -> str:
-        return cells.format_count(self[column])
+        rounded = column in str(self["rounded"]).split(";")
+        return (cells.APPROXIMATELY if rounded else "") + cells.format_count(self[column])
 
     def number(self, column: str, digits: int = 2, signed: bool = False) -> str:
         return cells.format_number(self[column], digits, signed)

@@ -8,21 +8,25 @@ from typing import Any
 import pandas as pd
 
 from prsladder import tables
+from prsladder.disclosure.disclosed import Disclosed
+from prsladder.disclosure.fingerprints import FOLLOW_UP
+from prsladder.disclosure.note import audit_note
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError, PrsladderWarning
 from prsladder.study.analysis import AnalysisResult
 from prsladder.study.overview import overview_table
 from prsladder.study.plan.conditions import released_definitions
+from prsladder.study.plan.overrides import MAIN
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import PlannedAnalysis, SitePlan
 from prsladder.study.plan.shared import content_hash, mapping_of, plan_of
 from prsladder.study.protection import ProtectedAnalysis, protect
 from prsladder.study.release import writing
-from prsladder.study.release.folder import MODEL, ReleaseContent
+from prsladder.study.release.folder import AUDIT_NOTE, CHECKER, MODEL, Release, ReleaseContent
 from prsladder.study.release.result_files import csv_text
 from prsladder.study.running import FinishedAnalysis
 
-AUDIT_NOTE = "disclosure-audit.txt"
+Protected = Mapping[tuple[str, str], ProtectedAnalysis]
 LISTED_IN_OVERVIEW = ("kind", "event_labels", "plan", "adaptations", "warnings")
 
 
@@ -37,31 +41,58 @@ def exact_tables(plan: SitePlan, finished: Sequence[FinishedAnalysis]) -> dict[s
     return {tables.OVERVIEW: overview_table({each.planned.key: (r.tables, r.facts) for each, r in done})}
 
 
+def protected_analyses(
+    plan: SitePlan, finished: Sequence[FinishedAnalysis], earlier: Sequence[Disclosed], progress: bool | None
+) -> Protected:
+    """Take all the analyses through the gate together. A sensitivity analysis gives way to the main ones."""
+    done = sorted(supported(finished), key=lambda pair: not pair[0].planned.is_main)
+    found = protect([result for _, result in done], resolve_policy(plan.first.disclosure), earlier, progress)
+    return {each.planned.key: passed for (each, _), passed in zip(done, found, strict=True)}
+
+
+def plan_note(plan: SitePlan, protected: Protected, earlier: Sequence[Disclosed], forgotten: bool) -> str:
+    named = {
+        each.place if plan.has_overview else "": protected[each.key]
+        for each in plan.analyses
+        if each.key in protected
+    }
+    return audit_note(
+        {name: each.gated for name, each in named.items()},
+        resolve_policy(plan.first.disclosure),
+        exports={name: each.facts.export for name, each in named.items() if each.facts.export},
+        earlier=earlier,
+        forgotten=forgotten,
+    )
+
+
 def release_content(
-    plan: SitePlan, finished: Sequence[FinishedAnalysis], warnings: Sequence[PrsladderWarning]
+    plan: SitePlan,
+    finished: Sequence[FinishedAnalysis],
+    protected: Protected,
+    note: str,
+    warnings: Sequence[PrsladderWarning],
 ) -> ReleaseContent:
-    """Take all the analyses through the gate together. `warnings` are those that concern every analysis."""
+    """`warnings` are those that concern every analysis."""
     done = supported(finished)
-    protected = protect([result for _, result in done], resolve_policy(plan.first.disclosure))
     contents = {
-        each.planned.key: _of_one_analysis(result, passed, [*warnings, *each.warnings])
-        for (each, result), passed in zip(done, protected, strict=True)
+        each.planned.key: _of_one_analysis(result, protected[each.planned.key], [*warnings, *each.warnings])
+        for each, result in done
     }
     if not plan.has_overview:
         (content,) = contents.values()
-        return replace(content, files={**content.files, AUDIT_NOTE: protected[0].audit_note})
+        return replace(content, files={**content.files, AUDIT_NOTE: note})
 
     manifest = _manifest("overview", plan.first, warnings) | {
         "title": plan.title,
         "analyses": [_listed(each, contents.get(each.planned.key)) for each in finished],
     }
-    by_key = {each.planned.key: (p.tables, p.facts) for (each, _), p in zip(done, protected, strict=True)}
+    by_key = {key: (protected[key].tables, protected[key].facts) for key in contents}
     nested = {
         folder_of(each.planned): contents[each.planned.key]
         for each, _ in done
         if not each.planned.only_in_overview
     }
-    files = {AUDIT_NOTE: protected[0].audit_note}
+    files = {AUDIT_NOTE: note}
     return ReleaseContent(manifest, {tables.OVERVIEW: overview_table(by_key)}, files, nested)
 
 
@@ -94,7 +125,8 @@ def _of_one_analysis(
         "event_labels": parameters.cohort.event_labels.model_dump(exclude_none=True),
         "plan": plan_of(parameters),
         "plan_hash": content_hash(plan_of(parameters)),
-        "mapping_hash": content_hash(mapping_of(parameters)),
+        # A filter can hold an id, which a plain hash would give to whoever tries them all.
+        "mapping_hash": content_hash([mapping_of(parameters), protected.persons.values[FOLLOW_UP].tolist()]),
         "adaptations": result.inputs.adaptations,
         "conditions": released_definitions(parameters.used_conditions, parameters.records),
         "facts": replace(facts, coarsened=coarsened).to_json(),
@@ -127,9 +159,15 @@ def _listed(analysis: FinishedAnalysis, content: ReleaseContent | None) -> dict[
 
 
 def write_private(
-    folder: Path, plan: SitePlan, finished: Sequence[FinishedAnalysis], warnings: Sequence[PrsladderWarning]
+    folder: Path,
+    plan: SitePlan,
+    finished: Sequence[FinishedAnalysis],
+    protected: Protected,
+    release: Release,
+    warnings: Sequence[PrsladderWarning],
 ) -> None:
     texts, log = {".gitignore": "*\n"}, [f"Warning: {warning}" for warning in warnings]
+    texts |= _checker_texts(plan, protected)
     if plan.has_overview:
         texts |= _result_texts(exact_tables(plan, finished))
     for each in finished:
@@ -147,7 +185,31 @@ def write_private(
     mappings = {each.place: mapping_of(each.parameters) for each in plan.analyses}
     with writing.drafting(folder) as draft:
         writing.write_texts(draft, texts | {"log.txt": "\n\n".join(log) + "\n"})
-        writing.write_manifest(draft, {"mapping": mappings if plan.has_overview else mapping_of(plan.first)})
+        mapping = mappings if plan.has_overview else mapping_of(plan.first)
+        writing.write_manifest(draft, {"mapping": mapping, "release": release.results_hash})
+
+
+def _checker_texts(plan: SitePlan, protected: Protected) -> dict[str, str]:
+    """What `prsladder packet` gives the output checker. Each line names the released file that it is about."""
+
+    def by_file(lines: pd.DataFrame, planned: PlannedAnalysis) -> pd.DataFrame:
+        place = f"{folder_of(planned)}/" if plan.has_overview else ""
+        files = [f"{place}results/{name}.csv" for name in lines.pop("table")]
+        lines.insert(0, "file", f"results/{tables.OVERVIEW}.csv" if planned.only_in_overview else files)
+        lines.insert(1, "analysis", planned.place if plan.has_overview else MAIN)
+        return lines
+
+    gated = [(each, protected[each.key].gated) for each in plan.analyses if each.key in protected]
+    sheets = {
+        "counts": [by_file(passed.counts_behind(), planned) for planned, passed in gated],
+        "hidden-cells": [by_file(passed.hidden_cells(), planned) for planned, passed in gated],
+    }
+    return {
+        f"{CHECKER}/{name}.csv": csv_text(
+            pd.concat([part for part in parts if len(part)] or parts[:1]).reset_index(drop=True)
+        )
+        for name, parts in sheets.items()
+    }
 
 
 def _result_texts(results: Mapping[str, pd.DataFrame]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from prsladder.specification import BASE
 from prsladder.study.release.facts import Facts
 
 Tables = Mapping[str, pd.DataFrame]
+FLAGS = ("rounded", "suppressed")
 
 
 def overview_table(analyses: Mapping[tuple[str, str], tuple[Tables, Facts]]) -> pd.DataFrame:
@@ -19,7 +20,9 @@ def overview_table(analyses: Mapping[tuple[str, str], tuple[Tables, Facts]]) -> 
         for (endpoint, analysis), (results, facts) in analyses.items()
         for row in _rows(results, facts)
     )
-    columns = [*tables.OVERVIEW.column_names, "suppressed"]
+    columns = [*tables.OVERVIEW.column_names, *FLAGS]
+    if "rounded" in table:
+        table["rounded"] = table["rounded"].fillna("")
     return table[[column for column in columns if column in table]]
 
 
@@ -32,9 +35,9 @@ def _rows(results: Tables, facts: Facts) -> Iterator[dict[str, Any]]:
     for score in facts.scores:
         ratio = _cells(results, tables.LADDER_COEFFICIENTS, model=facts.full_model, term=score)
         row = {"term": score} | totals | ratio | gain
-        if "suppressed" in row:
-            hidden = [(part, name) for part in (totals, ratio, gain) for name in part.get("suppressed", [])]
-            row["suppressed"] = ";".join(name for part, name in hidden if name in part)
+        for flag in row.keys() & FLAGS:
+            flagged = [name for part in (totals, ratio, gain) for name in part.get(flag, []) if name in part]
+            row[flag] = ";".join(flagged)
         yield row
 
 
@@ -42,6 +45,6 @@ def _cells(results: Tables, name: str, **where: Any) -> dict[str, Any]:
     """The overview's columns in one row of a table, or nothing if the analysis has no such row."""
     for row in results[name].to_dict("records") if name in results else []:
         if all(row[key] == value for key, value in where.items()):
-            hidden = {"suppressed": row["suppressed"].split(";")} if "suppressed" in row else {}
-            return {column: row[column] for column in tables.OVERVIEW.column_names if column in row} | hidden
+            flags = {flag: row[flag].split(";") for flag in FLAGS if flag in row}
+            return {column: row[column] for column in tables.OVERVIEW.column_names if column in row} | flags
     return {}

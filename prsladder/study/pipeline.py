@@ -14,11 +14,12 @@ from prsladder.cohort.build import Cohort
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.errors import DataError, InputError, PrsladderWarning, warn
 from prsladder.memory import release_freed_memory
+from prsladder.study.history import History, named_folders, warn_of_costs
 from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.loading import LoadedAnalysis, OnRead, load_analyses, recorded_warnings
 from prsladder.study.plan.overrides import MAIN
 from prsladder.study.plan.parameters import Parameters
-from prsladder.study.plan.parameters_file import SitePlan, output_folder, read_plan
+from prsladder.study.plan.parameters_file import SitePlan, output_folder, read_plan, site_names
 from prsladder.study.release import writing
 from prsladder.study.release.folder import Release, read_release, write_release
 from prsladder.study.release.publishing import Renderer, publishing, require_outside_release
@@ -39,6 +40,7 @@ class Study:
     out: Path
     file_warnings: list[PrsladderWarning]
     execution: "ExecutionOptions"
+    history: History
     _finished: list["FinishedAnalysis"] = field(default_factory=list)
 
     @property
@@ -71,29 +73,47 @@ class Study:
         chosen = own[arguments.choice("name", name, own)]
         plan = SitePlan(chosen.planned.parameters.title, [chosen.planned], has_overview=False)
         finished = [each for each in self._finished if each.planned is chosen.planned]
-        return _OneAnalysis(plan, [chosen], self.out, self.file_warnings, self.execution, finished)
+        return _OneAnalysis(
+            plan, [chosen], self.out, self.file_warnings, self.execution, self.history, finished
+        )
 
     def __repr__(self) -> str:
         if self.plan.has_overview:
             return f"Study '{self.plan.title}' of {len(self.analyses)} analyses"
         return f"Study '{self.plan.title}'\n{self.cohort!r}"
 
-    def write(self, render: Renderer | None = None) -> Release:
+    def write(self, render: Renderer | None = None, *, forget_earlier: bool = False) -> Release:
         """Run the analyses, and write `private` and `release` in the output folder.
 
-        `render` adds reports to the new release before it replaces an earlier one.
+        `render` adds reports to the new release before it replaces an earlier one. The new release is protected
+        against being subtracted from the earlier ones, unless `forget_earlier` says that none left the biobank.
         """
-        from prsladder.study.outputs import release_content, write_private
+        from prsladder.study import outputs
 
-        private = self.out / "private"
+        private, history = self.out / "private", self.history
         for folder in (self.out / "release", private):  # before hours of work
             writing.require_writable(folder.resolve())
         with writing.removed_if_empty(private / "cache"), writing.locked(private):
             finished = self._run(private / "cache")
-            content = release_content(self.plan, finished, self.file_warnings)
+            with history.locked():
+                earlier = history.read(forget_earlier)
+                protected = outputs.protected_analyses(
+                    self.plan, finished, earlier, self.execution.get("progress")
+                )
+                disclosed = [each.gated.disclosed for each in protected.values()]
+                history.add(disclosed, earlier)
+            warn_of_costs(disclosed, resolve_policy(self.plan.first.disclosure))
+            note = outputs.plan_note(self.plan, protected, earlier, forget_earlier)
+            content = outputs.release_content(self.plan, finished, protected, note, self.file_warnings)
             with publishing(self.out, render) as folder:
-                write_release(folder, content.manifest, content.results, content.files, content.nested)
-                write_private(private.resolve(), self.plan, finished, self.file_warnings)
+                release = write_release(
+                    folder, content.manifest, content.results, content.files, content.nested
+                )
+                outputs.write_private(
+                    private.resolve(), self.plan, finished, protected, release, self.file_warnings
+                )
+                if forget_earlier:
+                    history.keep_only(disclosed)
             return read_release(self.out / "release")
 
     def _run(self, cache: Path | None) -> list["FinishedAnalysis"]:
@@ -113,7 +133,7 @@ class Study:
 
 
 class _OneAnalysis(Study):
-    def write(self, render: Renderer | None = None) -> Release:
+    def write(self, render: Renderer | None = None, *, forget_earlier: bool = False) -> Release:
         raise InputError("The analyses of a plan are protected together. Call `write()` on the whole study.")
 
 
@@ -158,6 +178,11 @@ def read_study(
     require_outside_release(folder)
     # A fault in these should not wait for the data to be read.
     resolve_policy(plan.first.disclosure)
+    history = History(
+        folder,
+        sites=[output_folder(path, name, out) for name in site_names(path)],
+        named=named_folders(plan.first.disclosure, Path(path).parent),
+    )
     for planned in plan.analyses:
         planned.parameters.reporting.released()
     with recorded_warnings() as of_files:
@@ -166,7 +191,7 @@ def read_study(
         warn(str(warning), warning.public)
     _pass_on(plan, [each.warnings for each in analyses])
     release_freed_memory()
-    return Study(plan, analyses, folder, of_files, execution)
+    return Study(plan, analyses, folder, of_files, execution, history)
 
 
 def _pass_on(plan: SitePlan, by_analysis: Sequence[Sequence[PrsladderWarning]]) -> None:

@@ -9,11 +9,15 @@ from typing import Any
 import pandas as pd
 
 from prsladder import tables
+from prsladder.disclosure.cohort_tables import described_variables
+from prsladder.disclosure.disclosed import Disclosed
 from prsladder.disclosure.export import protected_export
-from prsladder.disclosure.gate import ProtectedTables, pass_gate
-from prsladder.disclosure.note import audit_facts, audit_note
+from prsladder.disclosure.fingerprints import AnalysedPersons
+from prsladder.disclosure.gate import ExactAnalysis, ProtectedTables, pass_gate
+from prsladder.disclosure.note import audit_facts, cost_of_other_analyses
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
+from prsladder.specification import BASE
 from prsladder.study.analysis import AnalysisResult
 from prsladder.study.analysis.ladder import NO_RISKS
 from prsladder.study.release.facts import AuditFacts, ExportFacts, Facts
@@ -23,22 +27,58 @@ ERRORS_FOR_80_PERCENT_POWER = NormalDist().inv_cdf(0.975) + NormalDist().inv_cdf
 
 @dataclass(frozen=True)
 class ProtectedAnalysis:
-    """All of this may leave the biobank. `export` is the content of model.json."""
+    """`tables`, `facts` and `export`, the content of model.json, may leave the biobank. The rest may not."""
 
     tables: Mapping[str, pd.DataFrame]
     facts: Facts
     export: dict[str, Any] | None
-    audit_note: str
+    gated: ProtectedTables
+    persons: AnalysedPersons
 
 
-def protect(results: Sequence[AnalysisResult], policy: Policy) -> list[ProtectedAnalysis]:
-    gated = pass_gate([result.tables for result in results], policy)
-    return [_completed(result, passed, policy) for result, passed in zip(results, gated, strict=True)]
+def protect(
+    results: Sequence[AnalysisResult],
+    policy: Policy,
+    earlier: Sequence[Disclosed] = (),
+    progress: bool | None = False,
+) -> list[ProtectedAnalysis]:
+    """Each analysis gives way to the `earlier` ones and to those before it, so put the main ones first."""
+    persons = [_persons(result, policy) for result in results]
+    exact = [
+        ExactAnalysis(result.tables, analysed, (BASE, result.facts.full_model), set(result.facts.pairs))
+        for result, analysed in zip(results, persons, strict=True)
+    ]
+    gated = pass_gate(exact, policy, earlier, progress)
+    return [_completed(*each, policy) for each in zip(results, gated, persons, strict=True)]
 
 
-def _completed(result: AnalysisResult, gated: ProtectedTables, policy: Policy) -> ProtectedAnalysis:
+def _persons(result: AnalysisResult, policy: Policy) -> AnalysedPersons:
+    inputs, variables = result.inputs, {}
+    if tables.COHORT_TABLE in result.tables:
+        signs = result.facts.signs  # a reversed score ranks the persons the other way
+        described = described_variables(inputs.cohort, policy, inputs.subgroups)
+        variables = {
+            name: -values if signs.get(name) == -1 else values for name, (_, values) in described.items()
+        }
+    ranking = result.ladder or inputs.export
+    return AnalysedPersons(
+        cohort=inputs.cohort,
+        variables=variables,
+        files=tuple(str(spec.file.resolve()) for spec in inputs.parameters.data),
+        models={
+            name: repr(model.beta.round(6).tolist())
+            for name, model in (ranking.models if ranking else {}).items()
+        },
+    )
+
+
+def _completed(
+    result: AnalysisResult, gated: ProtectedTables, persons: AnalysedPersons, policy: Policy
+) -> ProtectedAnalysis:
     """Add what has to be derived from the protected tables, as the exact ones would show through it."""
     facts, export = replace(result.facts, audit=AuditFacts(**audit_facts(gated, policy))), None
+    if cost := cost_of_other_analyses(gated.disclosed, policy):
+        facts = facts.joined(Facts(coarsened=[cost]))
     if tables.LADDER_TABLE in gated.tables:
         detectable = _detectable_hazard_ratios(gated.tables[tables.LADDER_COEFFICIENTS], facts)
         facts = replace(facts, detectable_hr=detectable or None)
@@ -46,7 +86,7 @@ def _completed(result: AnalysisResult, gated: ProtectedTables, policy: Policy) -
         export, reason = _export(result, gated, policy)
         stated = ExportFacts(released=export is not None, reason=reason)
         facts = facts.joined(Facts(export=stated, omitted={"export": reason} if reason else {}))
-    return ProtectedAnalysis(gated.tables, facts, export, audit_note(gated, policy, facts.export))
+    return ProtectedAnalysis(gated.tables, facts, export, gated, persons)
 
 
 def _export(

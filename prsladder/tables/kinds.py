@@ -44,11 +44,12 @@ class Kind(StrEnum):
     SLOPE = auto()  # of calibration: rests on the events alone
     AUC = auto()  # a fraction over the pairs of a case and a control
     CONCORDANCE = auto()  # a fraction over the comparable pairs
-    BRIER = auto()  # close to p (1 - p) of the observed risk p
+    BRIER = auto()  # close to p (1 - p), where p is the observed risk
     SCALED_BRIER = auto()  # with the Brier score, it gives p (1 - p)
     CLASSIFICATION = auto()  # the outcomes of the persons on each side of a threshold of risk
     MOVED_EVENTS = auto()  # events that move between categories of risk
     MOVED_NONEVENTS = auto()
+    REPLICATES = auto()  # how many failed, which depends on the rarest level's events
     APPARENT = auto()  # as the corrected value of the row's measure
 
     # The two tails of a predictiveness curve.

@@ -47,7 +47,7 @@ LADDER_COMPETING_COEFFICIENTS = ResultTable(
     "ladder_competing_coefficients", ["model", "term"], [_TERM, *HAZARD_RATIO], rules="competing_coefficients"
 )
 LADDER_TERMS = private_table(
-    "ladder_terms", ["term"], ["variable", "names_level", "n", "n_events", "n_competing"]
+    "ladder_terms", ["term"], ["variable", "level", "names_level", "n", "n_events", "n_competing"]
 )
 LADDER_TESTS = ResultTable(
     "ladder_tests",
@@ -76,10 +76,10 @@ QUANTILE_COEFFICIENTS = ResultTable(
     "quantile_coefficients",
     ["term", "group", "from_prob", "to_prob"],
     [*_BEHIND, *HAZARD_RATIO],
-    rules="own_counts",
+    rules="score_groups",
 )
 TOP_COEFFICIENTS = ResultTable(
-    "top_coefficients", ["term", "cut_prob"], [*_BEHIND, *HAZARD_RATIO], rules="own_counts"
+    "top_coefficients", ["term", "cut_prob"], [*_BEHIND, *HAZARD_RATIO], rules="score_groups"
 )
 ENTRY_CHECK = ResultTable(
     "entry_check",

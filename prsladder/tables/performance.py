@@ -8,7 +8,6 @@ from prsladder.tables.declaration import (
     ResultTable,
     count,
     differences,
-    key_columns,
     measure,
     private_columns,
     private_table,
@@ -18,7 +17,7 @@ from prsladder.tables.kinds import Kind
 MODEL_KEYS = ["model", "horizon", "evaluation"]
 PAIR_KEYS = ["full", "reduced", "horizon", "evaluation"]
 EVALUATED = [N, count("n_removed", "Persons without a prediction", Kind.LEFT_OUT)]
-N_BOOT_USED = count("n_boot_used", "Replicates", Kind.KEY)
+N_BOOT_USED = count("n_boot_used", "Replicates", Kind.REPLICATES)
 _SUBGROUP_KEYS = ["variable", "subgroup", *MODEL_KEYS]
 
 # A measure that is added to one of these three lists is released, pooled on its scale, and reported.
@@ -152,9 +151,10 @@ STABILITY_BINS = ResultTable(
     ],
     rules="stability_bins",
 )
+_STEPS = ("refit", "spline", "guard", "risk")
 VALIDATION_REPLICATES = ResultTable(
     "validation_replicates",
     ["horizon"],
-    [N_BOOT_USED, *key_columns("failed_refit", "failed_spline", "failed_guard", "failed_risk")],
-    rules="no_persons",
+    [N_BOOT_USED, *(count(f"failed_{step}", step.capitalize(), Kind.REPLICATES) for step in _STEPS)],
+    rules="replicates",
 )

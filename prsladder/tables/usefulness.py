@@ -70,6 +70,15 @@ NET_BENEFIT_TREAT_ALL = ResultTable(
     [*EVALUATED, measure("prevalence", "Observed risk", Kind.RISK, decimals=1, percent=True), *_BENEFITS],
     rules="treat_all",
 )
+NET_BENEFIT_SMOOTH = ResultTable(
+    "net_benefit_smooth",
+    _AT_THRESHOLD,
+    [
+        ResultColumn("net_benefit", "Net benefit", digits=QUANTILE_DIGITS, decimals=3),
+        *private_columns("n_above"),
+    ],
+    rules="smooth_net_benefit",
+)
 NET_BENEFIT_OPTIMISM = optimism_table("net_benefit", "threshold")
 NET_BENEFIT_THRESHOLD_COUNTS = private_table("net_benefit_threshold_counts", _AT_THRESHOLD, _ABOVE)
 

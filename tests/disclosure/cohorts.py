@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from prsladder import prs_cohort, simulate_prs_data
-from prsladder.disclosure.gate import pass_gate
+from prsladder.disclosure.gate import ExactAnalysis, pass_gate
+from prsladder.disclosure.note import audit_note
 from prsladder.disclosure.policy import resolve_policy
 from prsladder.study.analysis import analyse, describe
 from prsladder.study.inputs.site import StudyInputs
@@ -50,14 +51,18 @@ def protected_overview(data, plan):
 
 
 def gated_alone(exact, policy):
-    return pass_gate([exact], policy)[0]
+    return pass_gate([ExactAnalysis(exact)], policy)[0]
 
 
 def through_the_gate(result):
     """An analysis's `exact` tables beside all that its release holds."""
     policy = resolve_policy(result.inputs.parameters.disclosure)
     (released,) = protect([result], policy)
-    return SimpleNamespace(**vars(released), exact=result.tables, protected=released.tables, policy=policy)
+    exports = {"": released.facts.export} if released.facts.export else {}
+    note = audit_note({"": released.gated}, policy, exports)
+    return SimpleNamespace(
+        **vars(released), audit_note=note, exact=result.tables, protected=released.tables, policy=policy
+    )
 
 
 def awkward_study(seed):

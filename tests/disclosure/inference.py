@@ -111,8 +111,13 @@ def from_reclassification(exact, released, min_count):
     above = events_above(exact, released)
     for pair in released.get("thresholds_pairs", pd.DataFrame()).itertuples():
         rows = above[above["model"].isin([pair.full, pair.reduced]) & (above["horizon"] == pair.horizon)]
-        if pair.nri_events == pair.nri_events and rows["sensitivity"].isna().sum() == 1:
-            yield "the index gives a hidden sensitivity"
+        hidden = rows[rows["sensitivity"].isna()]
+        if pair.nri_events == pair.nri_events and len(hidden) == 1:
+            total = exact["assessment_counts"].set_index("horizon")["n_events"][pair.horizon]
+            n_above = hidden["n_events_above"].iloc[0]
+            others = [0, total, *rows.loc[rows["model"] == hidden["model"].iloc[0], "n_events_above"]]
+            if any(0 < abs(n_above - other) < min_count for other in others):
+                yield "the index gives a hidden sensitivity"
 
 
 def from_unflagged_blanks(exact, released, min_count):

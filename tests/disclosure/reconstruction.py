@@ -33,8 +33,8 @@ def _blank(value):
 
 
 class Reader:
-    def __init__(self, exact, released, delayed_entry, ties):
-        self.exact, self.released, self.delayed_entry, self.ties = exact, released, delayed_entry, ties
+    def __init__(self, exact, released, delayed_entry):
+        self.exact, self.released, self.delayed_entry = exact, released, delayed_entry
         self.claims, self.balances = [], []
         self.totals = {status: {("total", status)} for status in STATUSES}
         self.everyone = set().union(*self.totals.values())
@@ -121,9 +121,7 @@ class Reader:
         ]
         rows = {table: self.rows(table, ["score", "cut_prob", "group", "time"]) for table in tables}
         times = sorted({true["time"] for table in rows.values() for true, _ in table if true["time"] > 0})
-        # A moment is (t, False) for the interval that ends just before t, and (t, True) for t itself.
-        moments = [(t, exact) for t in times for exact in ([False, True] if self.ties else [False])]
-        moments.append((math.inf, False))
+        moments = [*times, math.inf]  # each stands for the interval that ends then
         total = self.exact["cohort_counts"]["n"].iloc[0]
         spans, cuts = {}, defaultdict(lambda: {0, total})
         for true, _ in [pair for table in tables[::2] for pair in rows[table]]:
@@ -138,13 +136,16 @@ class Reader:
 
         for score in {None, *cuts}:
             for kind, moment in product([*STATUSES, "entry"], moments):
-                here = [cells(name, (0, total), [kind], moment.__eq__) for name in (score, None)]
+                here = [
+                    cells(name, (0, total), [kind], lambda m, moment=moment: m == moment)
+                    for name in (score, None)
+                ]
                 self.balances.append(tuple(here))
         for status in STATUSES:
             self.balances.append((cells(None, (0, total), [status]), self.totals[status]))
         if not self.delayed_entry:
             self.balances.append((cells(None, (0, total), ["entry"]), set()))
-            self.timeline = lambda horizon: cells(None, (0, total), ["event"], lambda m: m[0] <= horizon)
+            self.timeline = lambda horizon: cells(None, (0, total), ["event"], lambda m: m <= horizon)
             self.times = times
         for table, true, shown in [(name, *pair) for name in tables for pair in rows[name]]:
             score, time = true.get("score"), true["time"]
@@ -158,10 +159,10 @@ class Reader:
                 )
             for column, risk in zip(CAUSES, ["risk", "competing_risk", "none"], strict=True):
                 if time > 0 and column in true:
-                    where = cells(score, span, [CAUSES[column]], lambda m, time=time: m[0] <= time)
+                    where = cells(score, span, [CAUSES[column]], lambda m, time=time: m <= time)
                     self.claim(table, where, true[column], shown, column, shown.get(risk, math.nan) * size)
             if not self.delayed_entry:
-                later = cells(score, span, STATUSES, lambda m, time=time: m >= (time, True))
+                later = cells(score, span, STATUSES, lambda m, time=time: m > time)
                 self.claim(table, later, true["n_at_risk"], shown, "n_at_risk")
         for true, shown in self.rows("horizon_support", ["horizon"]):
             if self.timeline and true["horizon"] in times:

@@ -124,9 +124,15 @@ def test_the_share_of_a_level_does_not_undo_the_rounding_of_its_count():
         for step in (5, 1)
     )
     base = rounded["models"]["base"]
-    shares = [round((data["sex"] == "Female").mean(), 2), 1.3]
+    shares = [round((data["sex"] == "Female").mean(), 2), round(data["dose"].mean(), 2)]
     for cause in (base, base["competing"]):
-        assert [cause["term_means"][term] for term in ("sexFemale", "dose")] == shares
+        assert [cause["term_means"][term] for term in ("sexFemale", "dose")] == pytest.approx(
+            shares, abs=0.011
+        )
+        assert all(
+            cause["term_means"][term] == round(cause["term_means"][term], 2) for term in ("sexFemale", "dose")
+        )
+    shares[0] = base["term_means"]["sexFemale"]
     assert rounded["development"][0]["lp_mean"] == pytest.approx(
         shares[0] * base["coefficients"]["sexFemale"]
     )

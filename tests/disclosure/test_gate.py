@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 
 from prsladder import tables
-from prsladder.disclosure.coarsen import event_cells, most_groups, round_grid, spaced
+from prsladder.disclosure.coarsen import round_grid, spaced
 from prsladder.disclosure.note import audit_note
 from prsladder.disclosure.policy import resolve_policy
+from prsladder.disclosure.risk_groups import RiskGrouping
 from prsladder.disclosure.rules import RULES
+from prsladder.study.analysis.smooth_net_benefit import smooth_net_benefit
+from prsladder.study.analysis.tied_exits import counted_once
 from tests.disclosure.cohorts import gated_alone
 
 POLICY = resolve_policy()
@@ -57,7 +60,7 @@ def test_off_changes_nothing_and_says_so():
     off = resolve_policy("off")
     gated = gated_alone({"cohort_counts": TOTALS}, off)
     pd.testing.assert_frame_equal(gated.tables["cohort_counts"], RELEASED.assign(suppressed=""))
-    assert audit_note(gated, off, None).startswith("DISCLOSURE CONTROL IS OFF")
+    assert audit_note({"": gated}, off, {}).startswith("DISCLOSURE CONTROL IS OFF")
 
 
 def flow(*excluded):
@@ -89,7 +92,10 @@ def test_missing_values_by_variable_do_not_give_a_small_remainder(excluded, n_mi
         "cohort_counts": TOTALS,
     }
     assert (
-        len(gated_alone(exact, POLICY).hidden - gated_alone({"cohort_counts": TOTALS}, POLICY).hidden)
+        len(
+            gated_alone(exact, POLICY).disclosed.hidden.keys()
+            - gated_alone({"cohort_counts": TOTALS}, POLICY).disclosed.hidden.keys()
+        )
         == hidden
     )
 
@@ -97,14 +103,17 @@ def test_missing_values_by_variable_do_not_give_a_small_remainder(excluded, n_mi
 def test_the_note_fits_a_page_and_names_policy_hidden_cells_and_result():
     policy = resolve_policy("all-of-us")
     note = audit_note(
-        gated_alone({"cohort_counts": TOTALS}, policy), policy, {"released": False, "reason": "Too few."}
+        {"": gated_alone({"cohort_counts": TOTALS}, policy)},
+        policy,
+        {"": {"released": False, "reason": "Too few."}},
     )
     text = " ".join(note.split())
     for phrase in (
         "Counts of 1 to 20",
         "researchallofus.org",
         "cohort_counts 2",
-        "Passed",
+        "Passed, for the counts",
+        "Not audited Estimates",
         "left out. Too few.",
     ):
         assert phrase in text
@@ -124,11 +133,26 @@ def test_steps_keep_their_distance_from_a_time_that_is_shown_anyway():
 
 
 def test_a_small_study_gets_four_groups_instead_of_ten_blanks():
-    rank = np.arange(480)
-    event_time = np.where(rank % 10 == 0, 1.0, np.inf)
+    risk, state = np.linspace(0.01, 0.2, 480), np.where(np.arange(480) % 10 == 0, 1, 0)
+    assert np.bincount(RiskGrouping(10, POLICY)(risk, state)).tolist() == [120] * 4
+    assert np.bincount(RiskGrouping(10, resolve_policy("off"))(risk, state)).tolist() == [48] * 10
 
-    def cells(groups):
-        yield event_cells(rank * groups // 480, event_time, [5], POLICY)
 
-    assert most_groups(10, cells, POLICY, fewest=2) == 4
-    assert most_groups(10, cells, resolve_policy("off"), fewest=2) == 10
+def test_a_groups_edge_moves_onto_a_threshold_that_is_a_few_events_away():
+    risk, event = np.arange(480) / 1000, np.arange(480) % 10 == 0
+    grouping = RiskGrouping(2, POLICY, thresholds=[0.2095])
+    assert np.bincount(grouping(risk, np.where(event, 1, 3))).tolist() == [210, 270]
+    assert np.bincount(grouping(risk, np.where(event, 1, 0))).tolist() == [240, 240]  # censoring blurs it
+
+
+def test_a_person_who_leaves_at_a_reported_time_is_counted_once():
+    exit, state, score = np.array([5, 5, 5, 7, 5, 9.0]), np.array([1, 0, 2, 0, 1, 1]), np.arange(6.0)
+    table = pd.DataFrame({"time": 5.0, "n": [4, 2], "n_at_risk": [4, 2], "n_censored": [1, 0]})
+    counted = counted_once(table, "time", exit, state, score)
+    assert counted[["n_at_risk", "n_censored"]].to_numpy().tolist() == [[2, 0], [1, 0]]
+
+
+def test_the_smooth_net_benefit_by_hand():
+    calibration = pd.DataFrame({"predicted": [0.1, 0.3], "observed": [0.2, 0.3]})
+    curve = smooth_net_benefit(np.array([0.05, 0.1, 0.3, 0.4]), calibration, np.array([0.08, 0.2]))
+    assert curve["net_benefit"].tolist() == pytest.approx([(0.9 - 0.24) / 0.92 / 4, (0.7 - 0.4) / 0.8 / 4])

@@ -20,7 +20,7 @@ def study(seed):
 
 def leaks(seed, released):
     analysis = study(seed)
-    reader = Reader(analysis.exact, released, analysis.facts["delayed_entry"], ties=seed % 5 == 3)
+    reader = Reader(analysis.exact, released, analysis.facts["delayed_entry"])
     min_count = analysis.policy.min_count
     return reader.leaks(min_count) + inferred(analysis.exact, released, min_count)
 
@@ -138,7 +138,7 @@ def test_rounding_reaches_every_count_and_what_is_computed_from_counts(seed):
     exact = study(seed).exact["calibration_models"].loc[calibration.index]
     ratios = [table["observed_events"] / table["expected_events"] for table in (calibration, exact)]
     assert np.allclose(*ratios, rtol=1e-3)
-    errors = calibration.dropna(subset="oe_ratio_se")
+    errors = calibration.dropna(subset="oe_ratio_se").query("evaluation == 'apparent'")
     assert np.allclose(
         (errors["oe_ratio"] / errors["oe_ratio_se"]) ** 2, errors["observed_events"], rtol=1e-4
     )

@@ -27,7 +27,7 @@ def everything(ledger):
 
 
 def hidden_values(ledger, policy=POLICY):
-    return sorted(ledger.value(key) for key in choose_hidden(ledger, everything(ledger), policy))
+    return sorted(ledger.value(key) for key in choose_hidden(ledger, everything(ledger), policy).counts)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def hidden_values(ledger, policy=POLICY):
         ([50, 40, 6, 7], [6, 7]),
         ([50, 40, 1, 1], [1, 1, 40]),
         ([50, 40, 9, 9], [9, 9, 40]),  # two small counts that sum to 18 are both 9
-        ([50, 40, 9, 1], [1, 9, 40]),  # a hidden count is not zero, so neither could be 10
+        ([50, 40, 9, 1], [1, 9]),
     ],
 )
 def test_levels_of_one_variable(sizes, hidden):
@@ -48,8 +48,8 @@ def test_levels_of_one_variable(sizes, hidden):
 
 
 def test_a_small_complement_hides_a_large_count():
-    # 57 of 60 had the event, so 3 did not.
-    assert hidden_values(by_level([60, 200], [57, 80])) == [57, 80]
+    # 57 of 60 had the event, so 3 did not. The sizes go, since the events would take the coefficients with them.
+    assert hidden_values(by_level([60, 200], [57, 80])) == [60, 200]
 
 
 def test_successive_times_are_compared():
@@ -69,8 +69,8 @@ def test_tops_of_one_ranking_are_compared_across_tables():
     ledger.count(COHORT, PERSONS, 1000)
     for half in (1, 2):
         ledger.count(("risk", "m", half), PERSONS, 500)
-        ledger.part(COHORT, "halves", ("risk", "m", half), order="m")
         ledger.share(COHORT, ("risk", "m", half))
+    ledger.bands(COHORT, "m", [("risk", "m", 1), ("risk", "m", 2)])
     ledger.count(("risk", "m", "above"), PERSONS, 503)
     ledger.top(COHORT, "m", {("risk", "m", "above"): 1}, 503)
     assert hidden_values(ledger) == [503]

@@ -25,7 +25,9 @@ def ladder(cohort):
 def test_a_rare_level_has_no_label_and_no_coefficient(ladder):
     rare = protect(ladder)["coefficients"].query("term.str.startswith('town')")
     assert rare["term"].tolist() == ["townBeeton", "town(rare levels)"] * 4
-    assert rare["hr"].isna().tolist() == [False, True] * 4
+    # Beeton's events are hidden to protect the rare level's, and its coefficient would give them away.
+    assert rare["hr"].isna().all()
+    assert protect(ladder)["coefficients"].query("term.str.startswith('sex')")["hr"].notna().all()
     assert f"town{RARE_TOWN}" in protect(ladder, "off")["coefficients"]["term"].tolist()
 
 

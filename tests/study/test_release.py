@@ -167,7 +167,7 @@ def test_writers_at_once_do_not_collide(release):
         (lambda folder: (folder / "model.json").write_text("{}"), "was changed"),
         (lambda folder: (folder / "manifest.json").write_text('{"format_ver'), "is damaged"),
         (lambda folder: (folder / "manifest.json").write_text('{"format_version": 1}'), "is damaged"),
-        (lambda folder: (folder / "manifest.json").write_text('{"format_version": 2}'), "later prsladder"),
+        (lambda folder: (folder / "manifest.json").write_text('{"format_version": 99}'), "later prsladder"),
     ],
 )
 def test_a_damaged_release_is_refused(release, damage, message):

@@ -15,7 +15,7 @@ from prsladder.disclosure.ledger import (
     minus,
 )
 from prsladder.disclosure.rule import KEY, Rules, quantile_decimals
-from prsladder.disclosure.rules.populations import band, level, outcome_counts
+from prsladder.disclosure.rules.populations import bands, level, outcome_counts, score_ranking
 from prsladder.tables import Kind
 from prsladder.tables.declaration import READER_DIGITS
 
@@ -26,7 +26,7 @@ STATUSES = ("censored", "event", "competing")
 
 
 def _left_after(context: DisclosureContext, step: ExactRow) -> Population:
-    return COHORT if step["n"] == context.rows(step.table)[-1]["n"] else ("input", "", step["n"])
+    return COHORT if step["n"] == context.rows(step.table)[-1]["n"] else ("input", "", int(step["n"]))
 
 
 def _candidates(context: DisclosureContext) -> ExactRow:
@@ -86,7 +86,7 @@ def missing(row: ExactRow, context: DisclosureContext) -> Rules:
 def cohort_counts(row: ExactRow, context: DisclosureContext) -> Rules:
     population = COHORT if row["group"] == "all" else level(context, "t1_status", row["group"])
     # The median of the reverse Kaplan-Meier estimate is a time of censoring, and can be the very last.
-    follow_up = context.estimate(row["n_censored"], row["n_beyond_median"])
+    follow_up = context.estimate(row.get("n_censored", 0), row.get("n_beyond_median", 0))
     return outcome_counts(context, population, row) | {Kind.QUANTILE: follow_up}
 
 
@@ -98,11 +98,16 @@ def cohort_table(row: ExactRow, context: DisclosureContext) -> Rules:
     )
     if row["n"] != row["n"]:  # continuous
         # Means are hidden with their counts: else the overall mean would give that of a small column.
-        place = quantile_decimals(context.row(row.table, variable=row["variable"], column="all")["sd"])
-        mean = sd = context.estimate(row["n_column"], unless_small=[row["n_apart"]], reveals=[column])
+        spread = context.row(row.table, variable=row["variable"], column="all")["sd"]
+        place, influence = quantile_decimals(spread), spread / max(row["n_column"], 1)
+        mean = sd = context.estimate(
+            row["n_column"], unless_small=[row["n_apart"]], reveals=[column], influence=influence
+        )
         if abs(row["mean"]) >= 10 ** (READER_DIGITS - 1 - place):  # far from zero, as a year of birth is
             mean = replace(mean, decimals=place + 1)
-        quartile = context.estimate(row["n_column"] / 4, unless_small=[row["n_apart"]], decimals=place)
+        quartile = context.estimate(
+            row["n_column"] / 4, unless_small=[row["n_apart"]], decimals=place, influence=influence
+        )
         return rules | {Kind.MEAN: mean, Kind.SD: sd, Kind.QUANTILE: quartile, Kind.EXTREME: quartile}
     population = level(context, row["variable"], row["level"]) if isinstance(row["level"], str) else COHORT
     if row["role"] == "outcome":
@@ -129,8 +134,10 @@ def scores_by_status(row: ExactRow, context: DisclosureContext) -> Rules:
 
 
 def histogram(row: ExactRow, context: DisclosureContext) -> Rules:
-    population = ("score", row["score"], "bin", str(row["lower"]))
-    count, width = band(context, COHORT, "histogram", population, row["n"]), row["upper"] - row["lower"]
+    bins = context.rows(row.table, score=row["score"])
+    populations = bands(context, COHORT, score_ranking(context, row["score"]), [each["n"] for each in bins])
+    population = next(band for band, each in zip(populations, bins, strict=True) if each is row)
+    count, width = context.count(population, PERSONS, row["n"]), row["upper"] - row["lower"]
     inside, total = (population, PERSONS), (COHORT, PERSONS)
     density = context.estimate(
         reveals=[inside, total], formula=lambda shown: shown(inside) / shown(total) / width
@@ -147,7 +154,9 @@ def horizon_support(row: ExactRow, context: DisclosureContext) -> Rules:
         Kind.PERSONS: context.count(COHORT, PERSONS, row["n"]),
         Kind.EVENTS: context.count(COHORT, by_horizon("event"), row["n_events"]),
         Kind.AT_RISK: context.count(COHORT, by_horizon(AT_RISK), row["n_at_risk"]),
-        Kind.SHARE: context.estimate(unless_small=[row["n_at_risk"]], reveals=[censored]),
+        Kind.SHARE: context.estimate(
+            unless_small=[row["n_at_risk"]], reveals=[censored], influence=1 / row["n"]
+        ),
     }
 
 

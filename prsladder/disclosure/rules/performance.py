@@ -2,28 +2,29 @@
 
 import math
 from dataclasses import replace
-from statistics import NormalDist
 
 from prsladder import tables
 from prsladder.disclosure.coarsen import untied
 from prsladder.disclosure.context import DisclosureContext, ExactRow, RowRules
+from prsladder.disclosure.ledger import PERSONS
+from prsladder.disclosure.rounding import Z
 from prsladder.disclosure.rule import Rule, Rules
-from prsladder.disclosure.rules.populations import band, evaluated
+from prsladder.disclosure.rules.populations import bands, evaluated
 from prsladder.tables import Kind
-
-Z = NormalDist().inv_cdf(0.975)
 
 
 def discrimination(row: ExactRow, context: DisclosureContext) -> Rules:
     persons = evaluated(row, context)
     measure = persons.measure()
-    brier = persons.near_prevalence(persons.part_of_whole(measure, persons.persons))
+    # A Brier score is close to p (1 - p), and with the scaled score it gives that exactly, under any censoring.
+    brier = persons.prevalence() if "model" in row else persons.near_prevalence(measure)
     return persons.count_rules | {
-        Kind.CONCORDANCE: measure,
+        Kind.CONCORDANCE: persons.share_of_pairs(measure),
         Kind.AUC: persons.share_of_pairs(measure),
+        (Kind.CONCORDANCE, "_se"): measure,
         (Kind.AUC, "_se"): measure,
-        Kind.BRIER: brier if persons.barely_censored else measure,
-        Kind.SCALED_BRIER: persons.prevalence() if persons.barely_censored else measure,
+        Kind.BRIER: replace(brier, supported=measure.supported, from_counts=False),
+        Kind.SCALED_BRIER: replace(brier, supported=measure.supported),
         Kind.ESTIMATE: measure,
     }
 
@@ -59,21 +60,25 @@ def calibration(row: ExactRow, context: DisclosureContext) -> Rules:
 
 
 def _risk_group(row: ExactRow, context: DisclosureContext) -> tuple[Rule, Rule]:
-    """Count the persons and the events of a quantile group of predicted risk."""
+    """Count the persons and the events of a group of predicted risk."""
     persons = evaluated(row, context)
     persons.events()
-    sizes = persons.group_sizes(row["model"])
-    group = (*persons.ranking(row["model"]), "group", row["group"])
-    size = band(context, persons.population, "groups", group, row["n"], untied(sizes))
-    return size, context.count(group, persons.event, row["n_events"])
+    sizes = [group["n"] for group in context.rows(row.table, model=row["model"], horizon=row["horizon"])]
+    group = bands(context, persons.population, persons.ranking(row["model"]), sizes, untied(sizes))[
+        row["group"] - 1
+    ]
+    return context.count(group, PERSONS, row["n"]), context.count(group, persons.event, row["n_events"])
 
 
 def calibration_groups(row: ExactRow, context: DisclosureContext) -> Rules:
     size, events = _risk_group(row, context)
-    for other in context.rows(row.table, model=row["model"], group=row["group"]):
-        # A group of the same size holds much the same persons, even where the ranking moves.
-        if other["horizon"] < row["horizon"] and abs(other["n"] - row["n"]) <= 1:
-            context.ledger.compare(*events.reveals, *_risk_group(other, context)[1].reveals)
+    # A group of the same size at the horizon before holds much the same persons, even where the ranking moves.
+    alike = context.rows(row.table, model=row["model"], group=row["group"])
+    earlier = [
+        other for other in alike if other["horizon"] < row["horizon"] and abs(other["n"] - row["n"]) <= 1
+    ]
+    for other in earlier[-1:]:
+        context.ledger.derive({events.reveals[0]: 1, _risk_group(other, context)[1].reveals[0]: -1})
     observed = context.estimate(
         row["n_events"],
         reveals=size.reveals + events.reveals,
@@ -106,9 +111,41 @@ def shrinkage(row: ExactRow, context: DisclosureContext) -> Rules:
     return {Kind.SLOPE: context.estimate(n_events)}
 
 
+def replicates(row: ExactRow, context: DisclosureContext) -> Rules:
+    """A resample lacks all k events of a level with a chance of exp(-k), so the share of failures would give k.
+
+    The numbers are hidden whenever a level is thin, since hiding them only after a failure would tell as much.
+    """
+
+    def rule() -> Rule:
+        at = [
+            each
+            for each in context.rows(tables.VALIDATION_REPLICATES)
+            if row.get("horizon") in (each["horizon"], None)
+        ]
+        at = at or context.rows(tables.VALIDATION_REPLICATES)
+        groups = [*context.rows(tables.LADDER_TERMS), *context.rows(tables.COHORT_COUNTS)]
+        thin = any(
+            context.policy.is_small(group.get(n, 0)) for group in groups for n in ("n_events", "n_competing")
+        )
+        failed_fits = any(each["failed_refit"] or each["failed_spline"] for each in at)
+        # A replicate that fails the guard had too few events by the horizon, or too few persons at risk.
+        reveals = [
+            count
+            for each in at
+            for support in context.rows(tables.HORIZON_SUPPORT, horizon=each["horizon"])
+            for kind in (Kind.EVENTS, Kind.AT_RISK)
+            for count in context.rules_of(support)[kind].reveals
+            if each["failed_guard"] or each["failed_risk"]
+        ]
+        return Rule(supported=not (context.policy.enabled and (thin or failed_fits)), reveals=tuple(reveals))
+
+    return {Kind.REPLICATES: context.cached(("replicates", str(row.get("horizon"))), rule)}
+
+
 def stability(row: ExactRow, context: DisclosureContext) -> Rules:
     persons = evaluated(row, context)
-    return persons.count_rules | {Kind.ESTIMATE: persons.measure()}
+    return persons.count_rules | replicates(row, context) | {Kind.ESTIMATE: persons.measure()}
 
 
 def stability_bins(row: ExactRow, context: DisclosureContext) -> Rules:
@@ -129,10 +166,15 @@ def optimism(row: ExactRow, context: DisclosureContext) -> Rules:
         keys = [key for key in row.table.keys if key != "measure" and row.get(key) is not None]
         corrected = context.row(table, **{key: row[key] for key in keys if row[key] == row[key]})
         rule = context.rules_of(corrected)[corrected.table.column(row["measure"].removeprefix("log_")).kind]
-    apparent = correction = replace(rule, formula=None)
+    apparent = correction = replace(rule, formula=None) if rule.formula else rule
     if not rule.curve_point and row["measure"] not in ("shrinkage", "ppv", "npv"):
         correction = evaluated(row, context).measure()
-    return {Kind.APPARENT: apparent, Kind.ESTIMATE: correction}
+    # A replicate with nobody above the threshold has no predictive value, so their number goes with the estimate.
+    used = replicates(row, context)[Kind.REPLICATES]
+    if rule.curve_point or row["measure"] in ("ppv", "npv"):
+        supported, reveals = rule.supported and used.supported, rule.reveals + used.reveals
+        used = Rule(supported=supported, reveals=reveals, curve_point=rule.curve_point)
+    return {Kind.APPARENT: apparent, Kind.ESTIMATE: correction, Kind.REPLICATES: used}
 
 
 RULES: dict[str, RowRules] = {
@@ -144,4 +186,5 @@ RULES: dict[str, RowRules] = {
     "stability": stability,
     "stability_bins": stability_bins,
     "optimism": optimism,
+    "replicates": replicates,
 }

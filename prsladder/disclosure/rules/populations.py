@@ -4,11 +4,13 @@ Sets whose names begin with the same two words are tied together by one partitio
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 from prsladder import tables
 from prsladder.disclosure.context import DisclosureContext, ExactRow
+from prsladder.disclosure.fingerprints import MODEL
 from prsladder.disclosure.ledger import COHORT, PERSONS, CountId, Outcome, Population
 from prsladder.disclosure.rule import Rule, Rules
 from prsladder.tables import Kind
@@ -23,27 +25,43 @@ def totals(context: DisclosureContext) -> ExactRow:
 
 def level(context: DisclosureContext, variable: str, label: str) -> Population:
     """The persons with one level of a covariate or of a subgroup variable."""
-    population = ("level", variable, label)
-    context.ledger.part(COHORT, variable, population)
+    name = context.variable(variable)
+    population = ("level", name, label)
+    context.ledger.part(COHORT, name, population)
     for outer in context.rows(tables.COHORT_NESTING, variable=variable, level=label):
-        context.ledger.part(("level", outer["outer_variable"], outer["outer_level"]), variable, population)
+        context.ledger.part(
+            ("level", context.variable(outer["outer_variable"]), outer["outer_level"]), name, population
+        )
     return population
 
 
-def band(
+def score_ranking(context: DisclosureContext, score: str) -> Population:
+    return "score", context.variable(score)
+
+
+def bands(
     context: DisclosureContext,
     whole: Population,
-    partition: Hashable,
-    population: Population,
-    n: int,
-    follows_from_total: bool = False,
-) -> Rule:
-    """Count one band of the ranking that the first two words of its name stand for."""
-    ranking = population[:2]
-    context.ledger.part(whole, (ranking, partition), population, order=ranking)
-    if follows_from_total:
-        context.ledger.share(whole, population)
-    return context.count(population, PERSONS, n)
+    ranking: Population,
+    sizes: Sequence[int],
+    untied: bool = False,
+) -> list[Population]:
+    """Count the persons in the bands of a ranking, from the lowest up. Each is named by the ranks that it spans.
+
+    The sizes of `untied` quantile groups follow from the total.
+    """
+
+    def enter() -> list[Population]:
+        edges = [0, *accumulate(map(int, sizes))]
+        populations = [(*ranking, low, high) for low, high in pairwise(edges)]
+        for population, size in zip(populations, sizes, strict=True):
+            context.ledger.count(population, PERSONS, size)
+            if untied:
+                context.ledger.share(whole, population)
+        context.ledger.bands(whole, ranking, populations)
+        return populations
+
+    return context.cached((ranking, *sizes, untied), enter)
 
 
 def outcome_counts(context: DisclosureContext, population: Population, row: ExactRow) -> Rules:
@@ -89,15 +107,17 @@ class Evaluated:
         return self.context.ledger.count(self.population, self.event, self.counts["n_events"])
 
     def ranking(self, model: str) -> Population:
-        """The name of a model's order of these persons by risk.
+        """The name of a model's order of these persons by risk. A competing event makes it change with the horizon."""
+        competing = self.counts.get("n_competing", 0) > 0
+        horizon = float(self.counts["horizon"]) if competing else None
+        return "risk", (model, self.context.variable(MODEL + model)[1], self.population, horizon)
 
-        The order is often the same at every horizon, so it is taken to be, unless the groups' sizes differ.
-        """
-        return "risk", (model, self.population, *self.group_sizes(model))
-
-    def group_sizes(self, model: str) -> list[int]:
-        groups = self.context.rows(tables.CALIBRATION_GROUPS, model=model, horizon=self.counts["horizon"])
-        return [group["n"] for group in groups]
+    def highest(self, model: str, n: int) -> Population:
+        """Enter the `n` persons with the highest risk in their ranking, beside the model's risk groups."""
+        ranking, total = self.ranking(model), int(self.counts["n"])
+        population = (*ranking, total - int(n), total)
+        self.context.ledger.top(self.population, ranking, {population: 1}, n)
+        return population
 
     def measure(self) -> Rule:
         """A measure of performance, which needs enough persons with and without the event."""
@@ -112,10 +132,11 @@ class Evaluated:
         return replace(rule, reveals=(*rule.reveals, self.events())) if self.barely_censored else rule
 
     def share_of_pairs(self, rule: Rule) -> Rule:
-        """An AUC is a fraction over the pairs of persons, so its last digits would give their hidden numbers."""
+        """An AUC or a C is a fraction over pairs of persons, so its last digits would give their hidden numbers."""
         if not self.barely_censored:
             return rule
-        decimals = math.floor(math.log10(max(self.counts["n_events"] * self.n_controls, 100)))
+        # An estimate and its two limits, each rounded, together tell a little more than one rounded number.
+        decimals = math.floor(math.log10(max(self.counts["n_events"] * self.n_controls / 3, 100)))
         counts = (self.persons, self.events())
         return replace(rule, decimals=min(decimals, POOLED_DIGITS), all_digits_with=counts)
 
@@ -157,6 +178,5 @@ def _with_prediction(context: DisclosureContext, whole: Population, counts: Exac
         Kind.LEFT_OUT: context.count(removed, PERSONS, n_removed),
     }
     if n_removed:
-        context.ledger.part(whole, ("evaluated", n), removed, order="evaluated")
-        context.ledger.part(whole, ("evaluated", n), population, order="evaluated")
+        context.ledger.bands(whole, "evaluated", [removed, population])
     return Evaluated(context, whole, population, removed, counts, rules)

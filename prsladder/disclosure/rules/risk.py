@@ -9,7 +9,7 @@ from prsladder import tables
 from prsladder.disclosure.context import DisclosureContext, ExactRow, RowRules
 from prsladder.disclosure.ledger import AT_RISK, COHORT, PERSONS, Outcome, Population
 from prsladder.disclosure.rule import KEY, Rule, Rules, jointly, quantile_decimals
-from prsladder.disclosure.rules.populations import EXIT_COLUMNS, band, level
+from prsladder.disclosure.rules.populations import EXIT_COLUMNS, bands, level, score_ranking
 from prsladder.tables import Kind
 
 RISK_OF_COUNT = {"n_events": Kind.RISK, "n_competing": Kind.COMPETING_RISK}
@@ -24,9 +24,9 @@ def _group(row: ExactRow, context: DisclosureContext) -> Population:
     context.ledger.count(COHORT, PERSONS, row["n_cohort"])
     if row["n"] == row["n_cohort"]:
         return COHORT
-    population = ("score", row.get("score"), row.get("cut_prob"), row["group"])
-    band(context, COHORT, row.get("cut_prob"), population, row["n"], row["untied"])
-    return population
+    groups = context.rows(row.table, **_grouping(row), time=row["time"])
+    ranking, sizes = score_ranking(context, row.get("score", "")), [group["n"] for group in groups]
+    return bands(context, COHORT, ranking, sizes, row["untied"])[row["group"] - groups[0]["group"]]
 
 
 def _risk(row: ExactRow, context: DisclosureContext, column: str) -> Rule:
@@ -46,7 +46,6 @@ def _contrast(row: ExactRow, own: Rule, reference: Rule) -> Rule:
 
 
 def risks(row: ExactRow, context: DisclosureContext) -> Rules:
-    # All groups are entered first, because a ranking takes its bands in order.
     groups = context.rows(row.table, **_grouping(row), time=row["time"])
     risk = {group["group"]: _risk(group, context, "n_events") for group in groups}
     population = _group(row, context)
@@ -72,7 +71,9 @@ def curves(risk_table: str, row: ExactRow, context: DisclosureContext) -> Rules:
         at_risk = Outcome(AT_RISK, "t1", row["time"])
         rules[Kind.AT_RISK] = context.count(population, at_risk, row["n_at_risk"])
         if population == COHORT and context.rows(tables.COHORT_COUNTS, group="incident"):
-            context.ledger.compare((COHORT, at_risk), (level(context, "t1_status", "incident"), PERSONS))
+            context.ledger.derive(
+                {(COHORT, at_risk): 1, (level(context, "t1_status", "incident"), PERSONS): -1}
+            )
         return rules
     if not math.isnan(row["n_at_risk"]):  # only a policy that is off leaves a number at risk here
         rules[Kind.AT_RISK] = context.estimate(0)
@@ -103,7 +104,7 @@ def smooth_curves(row: ExactRow, context: DisclosureContext) -> Rules:
         elif column in groups[0]:
             total = sum(group[column] for group in groups)
             events = context.ledger.count(COHORT, Outcome(EXIT_COLUMNS[column], "t1", row["end"]), total)
-            rules[kind] = context.estimate(total, reveals=[events])
+            rules[kind] = context.estimate(total, reveals=[events], influence=0.0)
     return rules
 
 
@@ -137,8 +138,10 @@ def standardized(row: ExactRow, context: DisclosureContext) -> Rules:
     beyond = whole["n"] * min(row["prob"], 1 - row["prob"])
     raw = context.row(tables.COHORT_SCORES, name=row["score"])
     rules: Rules = {
-        Kind.QUANTILE: context.estimate(beyond, decimals=quantile_decimals(1)),
-        Kind.RAW_QUANTILE: context.estimate(beyond, decimals=quantile_decimals(raw["sd"])),
+        Kind.QUANTILE: context.estimate(beyond, decimals=quantile_decimals(1), influence=1 / whole["n"]),
+        Kind.RAW_QUANTILE: context.estimate(
+            beyond, decimals=quantile_decimals(raw["sd"]), influence=raw["sd"] / whole["n"]
+        ),
         # On a clock of its own, since one design counts the incident persons only.
         Kind.AT_RISK: context.count(COHORT, Outcome(AT_RISK, "standardized", row["time"]), row["n_at_risk"]),
         Kind.CONTRAST: context.estimate(whole["n_events"]),

@@ -1,12 +1,13 @@
 """Observed risk of the whole cohort, by score group and in the top percentiles, and standardized risks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from prsladder import tables
-from prsladder.disclosure.coarsen import event_cells, most_groups
+from prsladder.disclosure.coarsen import clear_of, most_groups
 from prsladder.disclosure.curves import safe_curves, smooth_curves
 from prsladder.disclosure.exact import risk_tables
 from prsladder.errors import DataError, PrsladderError
@@ -14,6 +15,7 @@ from prsladder.models.cumulative import CumulativeRisk, cumulative_risk
 from prsladder.models.ladder import Ladder
 from prsladder.models.standardized import standardized_risks
 from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, failed, omitted, rows, stated
+from prsladder.study.analysis.tied_exits import counted_once
 from prsladder.study.release.facts import Facts, RiskFacts, StandardizedFacts
 from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.times import TOLERANCE
@@ -31,23 +33,26 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
         censoring=analysis.censoring,
     )
     curve = safe_curves(whole.curves, times, policy)
-    yield rows(risk_tables(whole, curve), "cumulative_risk_overall_")
+    yield rows(risk_tables(_counted_once(analysis, whole), curve), "cumulative_risk_overall_")
 
     groups, reference, top = {}, {}, {}
     for score in analysis.spec.scores:
         try:
             by_group = _by_group(analysis, score, whole.risks)
             sizes = by_group.risks.drop_duplicates("group")["n"]
-            by_top = dict(_top_percentiles(analysis, score, times, sizes.cumsum().to_numpy()))
+            by_top = dict(_top_percentiles(analysis, score, times, by_group.risks))
         except PrsladderError as error:
             yield failed(f"cumulative_risk:{score}", error)
             continue
         groups[score], reference[score], top[score] = len(sizes), by_group.settings["reference"], list(by_top)
         curves = safe_curves(by_group.curves, times, policy, curve)
-        yield rows(risk_tables(by_group, curves), "cumulative_risk_", score=score)
+        yield rows(
+            risk_tables(_counted_once(analysis, by_group, score), curves), "cumulative_risk_", score=score
+        )
         yield rows({tables.CUMULATIVE_RISK_SMOOTH: smooth_curves(by_group, policy)}, score=score)
         for cut, result in by_top.items():
-            yield rows({tables.CUMULATIVE_RISK_TOP: risk_tables(result)["risks"]}, score=score, cut_prob=cut)
+            risks = risk_tables(_counted_once(analysis, result, score))["risks"]
+            yield rows({tables.CUMULATIVE_RISK_TOP: risks}, score=score, cut_prob=cut)
         name = f"The score ‘{score}’"
         if len(sizes) < plan.groups:
             yield coarsened(
@@ -84,8 +89,11 @@ def standardized_risks_by_score(analysis: Analysis, ladder: Ladder, observed: Fa
         min_at_risk=analysis.parameters.guards.min_at_risk,
         execution=analysis.execution,
     )
+    cohort = analysis.cohort
+    counted = (cohort.stratum == 0) | (ladder.design != "index")  # that design has only the incident at risk
     for score, result in results.items():
-        yield rows({tables.STANDARDIZED_RISK_RISKS: result.risks}, score=score, model=result.settings.model)
+        risks = counted_once(result.risks, "time", cohort.intervals[1][counted], cohort.state[counted])
+        yield rows({tables.STANDARDIZED_RISK_RISKS: risks}, score=score, model=result.settings.model)
     settings = StandardizedFacts(probs=plan.probs, reference=plan.probs[0], n_boot=n_boot)
     yield stated(Facts(standardized=settings))
 
@@ -111,12 +119,20 @@ def _supported_times(analysis: Analysis) -> tuple[list[float], PartResult]:
     return times, PartResult()
 
 
-def _event_times(analysis: Analysis) -> np.ndarray:
-    return np.where(analysis.cohort.state == 1, analysis.cohort.data["stop"] - TOLERANCE, np.inf)
+def _counted_once(analysis: Analysis, result: CumulativeRisk, score: str | None = None) -> CumulativeRisk:
+    cohort = analysis.cohort
+    values = None if score is None else cohort.data[score].to_numpy()
+    return replace(
+        result, risks=counted_once(result.risks, "time", cohort.intervals[1], cohort.state, values)
+    )
+
+
+def _has_event_by(analysis: Analysis, time: float) -> np.ndarray:
+    return (analysis.cohort.state == 1) & (analysis.cohort.intervals[1] <= time + TOLERANCE)
 
 
 def _by_group(analysis: Analysis, score: str, whole: pd.DataFrame) -> CumulativeRisk:
-    """In as many quantile groups as the events allow, up to those of the plan."""
+    """In as many quantile groups as the events by the last time allow. An earlier time may then have hidden cells."""
     plan, policy, min_at_risk = (
         analysis.parameters.risk,
         analysis.policy,
@@ -126,11 +142,13 @@ def _by_group(analysis: Analysis, score: str, whole: pd.DataFrame) -> Cumulative
     largest = min(whole["n_at_risk"].max() // min_at_risk, whole["n_events"].max() // policy.min_count)
     if largest < 2:
         raise DataError("There are too few events, or too few persons at risk, for two groups of the score.")
-    order, event_time = np.argsort(values), _event_times(analysis)
+    order, has_event = np.argsort(values), _has_event_by(analysis, max(times))
 
     def cells(groups: int) -> Iterator[np.ndarray]:
         group, found = quantile_groups(values, np.arange(1, groups) / groups, order)
-        yield event_cells(group, event_time, times, policy) * (found == groups)
+        yield np.concatenate([np.bincount(group, has_event), np.bincount(group, ~has_event)]) * (
+            found == groups
+        )
 
     groups = most_groups(min(plan.groups, int(largest)), cells, policy, fewest=2)
     reference = int((plan.reference - 0.5) / plan.groups * groups) + 1
@@ -146,22 +164,23 @@ def _by_group(analysis: Analysis, score: str, whole: pd.DataFrame) -> Cumulative
 
 
 def _top_percentiles(
-    analysis: Analysis, score: str, times: list[float], persons_below_cuts: np.ndarray
+    analysis: Analysis, score: str, times: list[float], by_group: pd.DataFrame
 ) -> Iterator[tuple[float, CumulativeRisk]]:
     """Each top percentile against the rest, where it has the events and is not a few persons from another cut."""
     policy, min_at_risk = analysis.policy, analysis.parameters.guards.min_at_risk
-    values, event_time = analysis.cohort.data[score].to_numpy(copy=True), _event_times(analysis)
-    order = np.argsort(values)
+    values, has_event = analysis.cohort.data[score].to_numpy(copy=True), _has_event_by(analysis, max(times))
+    order, last = np.argsort(values), by_group[by_group["time"] == max(times)][::-1]
+    cuts = list(zip(last["n"].cumsum(), last["n_events"].cumsum(), strict=True))
     for cut in analysis.parameters.risk.cut_probs:
         group, _ = quantile_groups(values, [cut], order)
-        sizes, events = np.bincount(group, minlength=2), np.bincount(group, event_time <= max(times), 2)
+        sizes, events = np.bincount(group, minlength=2), np.bincount(group, has_event, 2)
         if sizes.min() < min_at_risk or events.min() < policy.min_count:
             continue
-        if any(map(policy.is_small, np.abs(persons_below_cuts - sizes[0]))):
+        if not clear_of((sizes[1], events[1]), cuts, policy):
             continue
         result = cumulative_risk(
             analysis.cohort, score, times, cut_probs=[cut], min_at_risk=min_at_risk, censoring="marginal"
         )
         if result.risks["ratio"].notna().any():
             yield cut, result
-            persons_below_cuts = np.append(persons_below_cuts, sizes[0])
+            cuts.append((sizes[1], events[1]))

@@ -11,16 +11,16 @@ from prsladder import tables
 from prsladder.assess.evaluation import Settings
 from prsladder.assess.everything import Assessment, assess_all
 from prsladder.assess.plan import bootstrap_plan
-from prsladder.disclosure.coarsen import event_cells, most_groups, round_grid
+from prsladder.disclosure.coarsen import round_grid, untied
 from prsladder.disclosure.exact import assessment_tables
+from prsladder.disclosure.risk_groups import RiskGrouping
 from prsladder.errors import DataError
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.predict import predict_risk
 from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, omitted, rows, stated
+from prsladder.study.analysis.smooth_net_benefit import smooth_decision_curves
 from prsladder.study.release.facts import Facts, PredictivenessFacts, ValidationFacts
-from prsladder.survival.quantiles import quantile_groups
-from prsladder.survival.times import TOLERANCE
 
 ALL_PAIRS_UP_TO = 3  # blocks; beyond that, nested pairs run into the hundreds
 MOST_DECISION_THRESHOLDS, FEWEST_DECISION_THRESHOLDS = 25, 5
@@ -33,13 +33,10 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
     """At the horizons that the follow-up can `support`."""
     parameters, horizons = analysis.parameters, _supported_horizons(analysis, support)
     full = [predict_risk(models.models[analysis.spec.full.name], analysis.cohort.data, h) for h in horizons]
-    groups = _calibration_groups(analysis, models, horizons, full)
-    if groups < parameters.calibration.groups:
-        yield coarsened(
-            f"Calibration is shown in {groups} group{'s' if groups > 1 else ''} of predicted risk instead of "
-            f"{parameters.calibration.groups}, so that each holds enough events."
-        )
+    if not np.isfinite(full[0]).any():  # the first horizon is the one at which most persons have a prediction
+        raise _no_horizon(analysis)
     grid, grid_source = _decision_thresholds(analysis, full, support)
+    grouping = RiskGrouping(parameters.calibration.groups, analysis.policy, parameters.thresholds or [], grid)
     plan = parameters.validation if isinstance(models, Ladder) else None
     result = assess_all(
         models,
@@ -47,7 +44,7 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
         parameters.thresholds,
         _pairs(analysis),
         validation=bootstrap_plan(**plan.model_dump(), lenient=True) if plan else None,
-        groups=groups,
+        groups=grouping,
         decision_thresholds=grid,
         bins=min(STABILITY_BINS, max(1, np.isfinite(full[0]).sum() // analysis.policy.min_count)),
         permuted_pairs=analysis.pairs,
@@ -61,7 +58,10 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
     yield from _left_out(analysis, settings, support)
     if result.calibration is not None and result.calibration.notes:
         yield omitted("calibration_curve", " ".join(result.calibration.notes))
-    yield PartResult(_tables(result, parameters.thresholds or []))
+    found = _tables(result, parameters.thresholds or [])
+    yield from _coarser_groups(analysis, found[tables.CALIBRATION_GROUPS])
+    yield PartResult(found | {tables.CALIBRATION_CURVE: _at_round_risks(found[tables.CALIBRATION_CURVE])})
+    yield from smooth_decision_curves(analysis, models, found, grid)
     yield rows({tables.VALIDATION_REPLICATES: settings["replicates"]})
     if result.predictiveness is not None:
         used = result.predictiveness.settings
@@ -77,7 +77,7 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
             censoring=analysis.censoring,
             censoring_strata=settings["censoring_strata"],
             horizons=list(settings["horizons"]),
-            calibration_groups=groups,
+            calibration_groups=int(found[tables.CALIBRATION_GROUPS]["group"].max()),
             decision_thresholds=grid,
             decision_grid=grid_source,
             predictiveness=tails,
@@ -120,7 +120,7 @@ def _tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFra
             found |= assessment_tables(topic, getattr(result, topic))
     for name in (tables.NET_BENEFIT_MODELS, tables.NET_BENEFIT_PAIRS):
         found[name] = found[name].assign(on_grid=~found[name]["threshold"].isin(thresholds))
-    return found | {tables.CALIBRATION_CURVE: _at_round_risks(found[tables.CALIBRATION_CURVE])}
+    return found
 
 
 def evaluation_arguments(analysis: Analysis, models: Ladder | Export) -> dict[str, Any]:
@@ -163,27 +163,19 @@ def _pairs(analysis: Analysis) -> list[tuple[str, str]]:
     return list(dict.fromkeys([*analysis.pairs, *nested]))
 
 
-def _calibration_groups(
-    analysis: Analysis, models: Ladder | Export, horizons: list[float], full: list[np.ndarray]
-) -> int:
-    """As many groups as the base and the full model can fill with events between successive horizons."""
-    policy, asked, data = analysis.policy, analysis.parameters.calibration.groups, analysis.cohort.data
-    event_time = np.where(analysis.cohort.state == 1, data["stop"] - data["start"] - TOLERANCE, np.inf)
-    # The first horizon is the one at which most persons have a prediction.
-    known = np.isfinite(full[0])
-    if not known.any():
-        raise _no_horizon(analysis)
-    base = predict_risk(models.models[analysis.spec.base.name], data, horizons[0])
-    rankings = [full[0][known], base[known]]
-    orders = [np.argsort(risks) for risks in rankings]
-
-    def cells(groups: int) -> Iterator[np.ndarray]:
-        for risks, order in zip(rankings, orders, strict=True):
-            group, _ = quantile_groups(risks, np.arange(1, groups) / groups, order)
-            yield event_cells(group, event_time[known], horizons, policy)
-
-    largest = max(1, min(asked, int((event_time[known] <= max(horizons)).sum()) // policy.min_count))
-    return most_groups(largest, cells, policy, fewest=min(2, largest))
+def _coarser_groups(analysis: Analysis, groups: pd.DataFrame) -> Iterator[PartResult]:
+    """Say where the full model's calibration groups are not those that the plan asks for."""
+    asked = analysis.parameters.calibration.groups
+    sizes = groups[groups["model"] == analysis.spec.full.name].groupby("horizon")["n"].agg(list)
+    if fewer := [f"{len(n)} at horizon {horizon:g}" for horizon, n in sizes.items() if len(n) < asked]:
+        yield coarsened(
+            f"Calibration is shown in fewer than {asked} groups of predicted risk, so that each holds enough "
+            f"events: for the full model, in {', '.join(fewer)}."
+        )
+    if not all(map(untied, sizes)):
+        yield coarsened(
+            "Calibration groups differ in size where risks are tied, or a group ends at a threshold."
+        )
 
 
 def _decision_thresholds(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from prsladder.disclosure.gate import significant
+from prsladder.disclosure.rounding import significant
 from prsladder.errors import FitError
 from prsladder.models.ladder import Ladder
 from prsladder.models.model import on_time_scale

@@ -11,6 +11,7 @@ from prsladder.assess.support import Guard, support_table
 from prsladder.disclosure.coarsen import spaced
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table
 from prsladder.study.analysis.parts import Analysis, PartResult, rows
+from prsladder.study.analysis.tied_exits import counted_once
 
 RECRUITMENT_STEPS = ("no_recruitment_age", "historical", "prevalent_dropped")
 HISTOGRAM_REACH = 4  # standard deviations
@@ -25,26 +26,24 @@ def follow_up_support(analysis: Analysis) -> pd.DataFrame:
 def participants(analysis: Analysis, support: pd.DataFrame) -> PartResult:
     """The flow of persons, missing values and follow-up."""
     inputs, cohort = analysis.inputs, analysis.cohort
+    start, stop = cohort.intervals
     return rows(
         {
             tables.PARTICIPANTS_FLOW: _flow(analysis),
             tables.PARTICIPANTS_FILES: inputs.files if len(inputs.files) > 1 else pd.DataFrame(),
             tables.PARTICIPANTS_MISSING: inputs.missing,
             tables.COHORT_COUNTS: count_table(cohort, analysis.summary.counts),
-            tables.HORIZON_SUPPORT: support,
+            tables.HORIZON_SUPPORT: counted_once(support, "horizon", stop - start, cohort.state),
         }
     )
 
 
 def totals(analysis: Analysis) -> PartResult:
-    """The persons and events of an analysis that releases no other count. A competing event censors here."""
-    n, n_events = len(analysis.cohort.data), (analysis.cohort.state == 1).sum()
+    """The persons and events of an analysis that releases no other count."""
     counts = {
         "group": ["all"],
-        "n": n,
-        "n_events": n_events,
-        "n_censored": n - n_events,
-        "n_beyond_median": 0,
+        "n": len(analysis.cohort.data),
+        "n_events": (analysis.cohort.state == 1).sum(),
     }
     return rows({tables.COHORT_COUNTS: pd.DataFrame(counts)})
 

@@ -1,5 +1,6 @@
 """The release folder: protected results, and a manifest that vouches for every file."""
 
+import hashlib
 import json
 import platform
 import shutil
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -20,7 +22,7 @@ from prsladder.errors import InputError
 from prsladder.results import Result, result
 from prsladder.study.plan.overrides import MAIN
 from prsladder.study.release.facts import Facts
-from prsladder.study.release.result_files import column_types, csv_text, read_result
+from prsladder.study.release.result_files import column_types, csv_parts, read_result
 from prsladder.study.release.writing import (
     MANIFEST,
     drafting,
@@ -34,9 +36,12 @@ from prsladder.study.release.writing import (
 if TYPE_CHECKING:
     from prsladder.disclosure.policy import Policy
 
-FORMAT_VERSION = 1
-MODEL = "model.json"
+# Version 2 can split a table into `parts`. A release with none is still written as version 1.
+FORMAT_VERSION = 2
+MODEL, AUDIT_NOTE = "model.json", "disclosure-audit.txt"
+CHECKER = "checker"  # the folder, never in a release, of what only the output checker may see
 POOLED_KINDS, OVERVIEW_KINDS = ("pooled", "pooled_overview"), ("overview", "pooled_overview")
+MOST_PARTS = 100_000
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "lifelines", "matplotlib", "great-tables")
 REMEDY = "Copy the whole folder again, or run the study again."
 
@@ -101,6 +106,17 @@ class Release(Result):
         """The release of each endpoint's main analysis."""
         return {each.endpoint: self.nested(each) for each in self.analyses if each.is_main and each.folder}
 
+    @property
+    def results_hash(self) -> str:
+        """Of all the results files, which rendering leaves as they are."""
+        hashes = [
+            digest for name, digest in self.manifest["files"].items() if Path(name).match("results/*.csv")
+        ]
+        return hashlib.sha256(" ".join(sorted(hashes)).encode()).hexdigest()
+
+    def files_of(self, table: str) -> list[str]:
+        return _files_of(table, self.manifest)
+
     def unlisted_files(self) -> list[str]:
         """Files in the folder that the manifest does not vouch for."""
         return [name for name in files_in(self.folder) if name not in {MANIFEST, *self.manifest["files"]}]
@@ -132,19 +148,27 @@ def read_release(folder: str | PathLike[str]) -> Release:
     """Read a release folder, or the output folder that holds one. Changed results are refused."""
     folder = _release_folder(folder)
     manifest = read_manifest(folder)
-    tables = {name: f"results/{name}.csv" for name in manifest["tables"]}
-    for name in [*tables.values(), *([MODEL] if MODEL in manifest["files"] else [])]:
+    tables = {name: _files_of(name, manifest) for name in manifest["tables"]}
+    for name in [*chain(*tables.values()), *([MODEL] if MODEL in manifest["files"] else [])]:
         if not (folder / name).is_file():
             raise InputError(f"The release in '{folder}' lacks '{name}'. {REMEDY}")
         if file_hash(folder / name) != manifest["files"].get(name):
             raise InputError(f"'{name}' in '{folder}' was changed after it was written. {REMEDY}")
     try:
         results = {
-            name: read_result(folder / file, manifest["tables"][name]) for name, file in tables.items()
+            name: read_result([folder / file for file in files], manifest["tables"][name])
+            for name, files in tables.items()
         }
     except (ValueError, AttributeError) as error:
         raise InputError(f"{MANIFEST} in '{folder}' does not describe its results. {REMEDY}") from error
     return Release(folder, manifest, results)
+
+
+def _files_of(table: str, manifest: Mapping[str, Any]) -> list[str]:
+    parts = manifest.get("parts")
+    n_parts = parts.get(table) if isinstance(parts, dict) else None
+    further = range(2, min(n_parts, MOST_PARTS) + 1) if isinstance(n_parts, int) else ()
+    return [f"results/{table}.csv", *(f"results/{table}.{number}.csv" for number in further)]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -180,23 +204,32 @@ def write_release(
     nested: Mapping[str, ReleaseContent] | None = None,
 ) -> Release:
     """Replace the release in `folder` with protected `results`, further text `files` and `nested` releases."""
-    folder = Path(folder).resolve()
-    with drafting(folder) as draft:
-        _write(draft, ReleaseContent(manifest, results, files or {}, nested or {}))
+    return write_content(Path(folder), ReleaseContent(manifest, results, files or {}, nested or {}))
+
+
+def write_content(folder: Path, content: ReleaseContent, max_rows: int | None = None) -> Release:
+    """With `max_rows`, which counts the header, a longer table is split over several files."""
+    with drafting(folder.resolve()) as draft:
+        _write(draft, content, max_rows)
     return read_release(folder)
 
 
-def _write(draft: Path, content: ReleaseContent) -> None:
+def _write(draft: Path, content: ReleaseContent, max_rows: int | None) -> None:
     for name, inner in content.nested.items():
-        _write(draft / name, inner)
-    write_texts(draft, {f"results/{name}.csv": csv_text(frame) for name, frame in content.results.items()})
+        _write(draft / name, inner, max_rows)
+    parts: dict[str, int] = {}
+    for name, frame in content.results.items():
+        pieces = csv_parts(frame, max_rows)
+        parts |= {name: len(pieces)} if len(pieces) > 1 else {}
+        write_texts(draft, dict(zip(_files_of(name, {"parts": parts}), pieces, strict=True)))
     write_texts(draft, content.files)
-    tables = {name: column_types(frame) for name, frame in content.results.items()}
+    types = content.manifest.get("tables", {})  # a copy keeps those of its original, and its versions
     manifest = {
-        "format_version": FORMAT_VERSION,
+        "format_version": 1,
         **content.manifest,
-        "versions": _versions(),
-        "tables": tables,
+        "versions": content.manifest.get("versions") or _versions(),
+        "tables": {name: types.get(name) or column_types(frame) for name, frame in content.results.items()},
+        **({"format_version": FORMAT_VERSION, "parts": parts} if parts else {}),
     }
     _seal(draft, manifest, {})
 

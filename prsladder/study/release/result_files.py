@@ -1,7 +1,7 @@
 """Result tables as CSV files that open safely in a spreadsheet and read back unchanged."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +25,22 @@ def column_types(frame: pd.DataFrame) -> dict[str, str]:
 
 
 def csv_text(frame: pd.DataFrame) -> str:
+    return csv_parts(frame, None)[0]
+
+
+def csv_parts(frame: pd.DataFrame, max_rows: int | None) -> list[str]:
+    """Each with the header, and with it at most `max_rows` long."""
     cells = pd.DataFrame({_cell(name): _cells(column) for name, column in frame.items()})
-    return cells.to_csv(index=False, lineterminator="\n")
+    step = max_rows - 1 if max_rows else len(cells) + 1
+    starts = range(0, max(len(cells), 1), step)
+    return [cells.iloc[start : start + step].to_csv(index=False, lineterminator="\n") for start in starts]
 
 
-def read_result(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
-    text = pd.read_csv(path, dtype=object, keep_default_na=False, skip_blank_lines=False, encoding="utf-8")
+def read_result(parts: Sequence[Path], types: Mapping[str, str]) -> pd.DataFrame:
+    text = pd.concat(
+        pd.read_csv(path, dtype=object, keep_default_na=False, skip_blank_lines=False, encoding="utf-8")
+        for path in parts
+    )
     columns = zip(types.items(), text.to_numpy().T, strict=True)
     return pd.DataFrame({name: _column(name, kind, cells) for (name, kind), cells in columns})
 
@@ -57,7 +67,7 @@ def _cell(value: Any) -> str:
 def _column(name: str, kind: str, cells: Any) -> pd.Series:
     complete = all(cells)
     if kind == "text":
-        empty = "" if name == "suppressed" else None
+        empty = "" if name in ("rounded", "suppressed") else None
         return pd.Series([cell.removeprefix("'") if cell else empty for cell in cells], dtype=object)
     if kind == "boolean":
         values = [cell == "True" if cell else None for cell in cells]
