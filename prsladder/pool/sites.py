@@ -64,15 +64,29 @@ def site_estimates(
 ) -> Iterator[tuple[Cells, SiteEstimate]]:
     """The site's estimates for one pooled table, each with the values of that table's keys."""
     for table, column in pooling.sources:
-        if table not in site.results or column.name not in site.results[table]:
-            continue  # an earlier release lacks the newer measures
         about = {"measure": column.name, "design": site.design, "source": site.source}
         counts_of = _counts(site, table)
-        for row in site.rows(table):
-            if _is_pooled(row, table, scores, two_stage):
+        for row in map(_with_risk_ratio, site.rows(table)):
+            # An earlier release lacks the newer measures.
+            if column.name in row and _is_pooled(row, table, scores, two_stage):
                 given = {key: about[key] if key in about else row[key] for key in pooling.table.keys}
                 labels = {key: None if pd.isna(value) else value for key, value in given.items()}
                 yield labels, _estimate(row, column, counts_of(row))
+
+
+def _with_risk_ratio(row: Cells) -> Cells:
+    """An earlier release has the two risks of an external validation, but not their ratio."""
+    if "oe_risk_ratio" in row or row.get("evaluation") != "external" or not row.get("expected_risk"):
+        return row
+    observed, error, expected = (
+        _number(row[name]) for name in ("observed_risk", "observed_risk_se", "expected_risk")
+    )
+    suppressed = row["suppressed"].replace("observed_risk", "oe_risk_ratio")
+    return row | {
+        "oe_risk_ratio": observed / expected,
+        "oe_risk_ratio_se": error / expected,
+        "suppressed": suppressed,
+    }
 
 
 def _is_pooled(row: Cells, table: ResultTable, scores: Collection[str], two_stage: bool) -> bool:

@@ -55,6 +55,13 @@ def test_a_small_effect_that_two_large_sites_show_is_not_denied(side):
     assert (opposed.lower < 0 < opposed.upper, opposed.every_site_p_value) == (True, 1)
 
 
+def test_four_sites_that_differ_widely_get_hartung_and_knapp_s_interval():
+    meta, head = pooled([-0.4, 0.1, 0.5, 0.9], [0.03] * 4)
+    assert (head.lower, head.upper) == (meta.lower, meta.upper)
+    meta, head = pooled([-0.4, 0.5, 0.9], [0.03] * 3)
+    assert head.upper < meta.upper
+
+
 def test_one_site_keeps_its_own_interval():
     _, head = pooled([0.3], [0.1])
     assert (head.lower, head.p_value) == pytest.approx((0.1040036, 0.0026998), rel=1e-4)

@@ -44,6 +44,7 @@ def site(tmp_path):
             {"model": "018", "horizon": h, "evaluation": evaluation, "n": 1000 * (i + 1)} for h in horizons
         ]
         calibration = {"oe_ratio": OE[i], "oe_ratio_se": OE_SE[i], "slope": SLOPE[i], "slope_se": SLOPE_SE[i]}
+        risks = {"observed_risk": 0.2 * OE[i], "observed_risk_se": 0.1 * OE_SE[i], "expected_risk": 0.25}
         given = {
             "cohort_counts": [{"group": "all", "n": 1000 * (i + 1), "n_events": 100 + i}],
             "discrimination_models": [row | {"auc": AUC[i], "auc_se": AUC_SE[i]} for row in rows],
@@ -52,7 +53,7 @@ def site(tmp_path):
                 for row in rows
             ],
             "concordance_models": [row | {"concordance": AUC[i], "concordance_se": 0} for row in rows],
-            "calibration_models": [row | calibration | {"observed_events": 50 + i} for row in rows],
+            "calibration_models": [row | calibration | risks | {"observed_events": 50 + i} for row in rows],
         }
         if not model:
             fit = {"model": "018", "estimate": METAFOR["y"][i], "se": METAFOR["se"][i]}
@@ -96,6 +97,10 @@ def test_hazard_ratios_of_the_scores_equal_metafor(site):
         assert row[key] == pytest.approx(expected[key], rel=1e-6)
     for key in ("lower", "upper", "prediction_lower", "prediction_upper"):
         assert row[f"hr_hk_{key}"] == pytest.approx(np.exp(expected[key]), rel=1e-6)
+    y, se = np.array(METAFOR["y"]), np.array(METAFOR["se"])
+    head = headline(y, se, meta_analyse(y, se), 0.1)
+    found = [row["hr_lower"], row["hr_upper"], row["hr_prediction_lower"], row["p_value"]]
+    assert found == pytest.approx([*np.exp([head.lower, head.upper, head.prediction_lower]), head.p_value])
     assert pooled.site_coefficients["weight"].tolist() == pytest.approx(METAFOR["weights"], rel=1e-6)
     assert pooled.site_coefficients["hr_lower"][0] == pytest.approx(np.exp(0.262 - 1.959964 * 0.021))
 
@@ -106,6 +111,7 @@ def test_each_measure_is_pooled_on_its_own_scale(site):
     for measure, estimates, errors, back, prior in [
         ("auc", logit(AUC), AUC_SE / (AUC * (1 - AUC)), expit, 0.2),
         ("oe_ratio", np.log(OE), OE_SE / OE, np.exp, 0.3),
+        ("oe_risk_ratio", np.log(0.8 * OE), 0.5 * OE_SE / OE, np.exp, 0.3),  # from an earlier release's risks
         ("slope", SLOPE, SLOPE_SE, np.array, 0.2),
     ]:
         meta = meta_analyse(estimates, errors)

@@ -151,6 +151,11 @@ def test_a_record_with_no_date_is_not_no_event(tmp_path, how):
     assert found == {who: EXPECTED[who] for who in ("1999999", "2000000")}
 
 
+def test_a_table_with_no_wanted_code_is_pointed_out(tmp_path):
+    with pytest.warns(PrsladderWarning, match="'causes.csv' has no record with any of the wanted codes"):
+        assert courses(tmp_path, {"causes.csv": CAUSES.assign(cause="4109")})["1999999"] == (55, 65, 2)
+
+
 def test_many_blocks_and_passes_equal_a_merge_in_pandas(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 5000)
     monkeypatch.setattr(records, "ROWS_IN_A_BLOCK", 700)
@@ -168,7 +173,9 @@ def test_many_blocks_and_passes_equal_a_merge_in_pandas(tmp_path, monkeypatch):
     )
     found = persons(
         tmp_path,
-        **plan(split(rows) | {"people.csv": people, "causes.csv": CAUSES.assign(eid=1, cause="C")}, JOINED),
+        **plan(
+            split(rows) | {"people.csv": people, "causes.csv": CAUSES.assign(eid=1, cause="I219")}, JOINED
+        ),
     )
     first = rows.groupby(["eid", "code"])["day"].min().unstack()
     first = first[first["E119"].notna() & first["E109"].isna()]
@@ -241,7 +248,7 @@ def larger(n=303):
     ]
     rows += [(i, "I220", "2019-01-01") for i in ids[:12:3]]
     files = {"people.csv": people, "coded.csv": pd.DataFrame(rows, columns=["eid", "code", "day"])}
-    return files | {"causes.csv": CAUSES.assign(eid=1, cause="C349")}
+    return files | {"causes.csv": CAUSES.assign(eid=1, cause="I219")}
 
 
 def test_check_counts_each_pattern_without_an_exact_count(tmp_path):

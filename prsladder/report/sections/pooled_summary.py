@@ -121,7 +121,8 @@ def _discrimination(f: Findings) -> Iterator[str]:
         gain = _last(f, tables.POOLED_GAINS, measure="delta_auc", **pair, **where).get(kind)
         text = f"At {f.duration(row['horizon'])}, the full model’s AUC ({kind}) is {row.estimate('value', 3)}"
         if gain:
-            yield f"{text}, a change of {gain.estimate('value', 3, signed=True)} from the base model."
+            fewer = "" if gain["sites"] == row["sites"] else f", at {series(gain['sites'].split('; '))} alone"
+            yield f"{text}, a change of {gain.estimate('value', 3, signed=True)} from the base model{fewer}."
         else:
             yield text + (f", against {base.number('value', 3)} with no score." if base else ".")
 
@@ -133,7 +134,7 @@ def _calibration(f: Findings) -> Iterator[str]:
         "oe_ratio": "Its ratio of observed to expected events ({}), which can be 1 though the risks are wrong,",
     }
     stated: set[tuple[str, str]] = set()
-    for measure, subject in names.items():  # an earlier release has only the second
+    for measure, subject in names.items():  # a site can have hidden its risks
         where = {"measure": measure, "model": f.full_model}
         for kind, row in _last(f, tables.POOLED_PERFORMANCE, **where).items():
             sites = each_row(f.rows(tables.POOLED_SITE_PERFORMANCE, horizon=row["horizon"], **where))

@@ -69,6 +69,9 @@ def read_records(spec: RecordTable, id_name: str, patterns: Sequence[Pattern], m
         ids, days, codes = ids.filter(kept), days[kept], [column.filter(kept) for column in codes]
     else:
         days = _days(table, positions, cells, first[0][1 + len(codes) :], missing)
+    if not len(ids):
+        public = "has no record with any of the wanted codes. Check its `code` column and its `filters`."
+        warn(f"'{table.name}' {public}", f"A table of `records` {public}")
     if np.isnan(days).any():
         public = (
             "Some records with a wanted code have no date. A person with only such records has the condition at "
@@ -141,7 +144,8 @@ def _joined_days(
     if found.sum() < n / 2:
         raise DataError(
             f"Most records of '{records.name}' have no row in '{table.name}'. "
-            f"Check that {quoted(by)} of `join.by` hold the same values in both."
+            f"Check that {quoted(by)} of `join.by` hold the same values in both, "
+            "with no exponents or marks for thousands."
         )
     return days, kept
 
