@@ -71,6 +71,7 @@ def test_a_study_of_many_scores_has_a_ladder_in_proportion(tmp_path):
     assert len(study.results["ladder_table"]) == 21
 
 
+@pytest.mark.slow
 def test_a_fading_effect_gets_its_periods_and_a_steady_one_no_exhibit(tmp_path):
     random = np.random.default_rng(5)
     early = random.exponential(np.exp(-0.8 * COHORT.data["onset"]) / 0.08)
@@ -132,6 +133,7 @@ def test_each_option_is_a_line_of_the_plan(tmp_path):
         same(overview.loc[[name]], pl.fit_ladder(COHORT, **arguments).summary())
 
 
+@pytest.mark.slow
 def test_options_are_stated_in_the_report_and_leave_the_risks_alone(tmp_path):
     ladder = {"hazard": "subdistribution", "cluster": "family", "period": [0, 5]}
     plain, robust = (
@@ -171,6 +173,27 @@ def test_blocks_shape_and_trends_are_pooled(tmp_path):
         assert table["fixed_estimate"].iloc[-1] == pytest.approx(
             np.average(own["estimate"], weights=own["se"] ** -2)
         )
+
+
+@pytest.mark.parametrize(
+    ("values", "sign", "groups"),
+    [
+        (np.repeat([0, 1, 2], [1500, 700, 200]), 1, {"Value 0": 1500, "Value 1": 700, "Value 2": 200}),
+        (np.repeat([0, 1, 2], [2100, 293, 7]), 1, {"Value 0": 2100, "Value 1 or more": 300}),
+        (np.repeat([0, 1], [2200, 200]), -1, {"Value 1": 200, "Value 0": 2200}),
+        (np.append(np.zeros(2000), np.linspace(0.1, 1.9, 400)), 1, {"Value 0": 2000, "Value over 0": 400}),
+    ],
+)
+@pytest.mark.slow
+def test_an_allele_count_gets_risk_by_value(tmp_path, values, sign, groups):
+    keys = {"parts": "risks", "cohort": SIMULATED | {"signs": {"onset": sign}}}
+    release = study_of(tmp_path, DATA.assign(onset_score=values), **keys).write()
+    risks = release.results["cumulative_risk_risks"]
+    assert list(zip(risks["label"], risks["n"], strict=True)) == list(groups.items())
+    assert risks["risk"].notna().all() and "cumulative_risk_top" not in release.results
+    for figure in (each for section in compose(release).values() for each in section):
+        if isinstance(figure, FigureExhibit) and figure.id.startswith("risk-"):
+            assert "Value 0" in [text.get_text() for key in figure.draw().legends for text in key.get_texts()]
 
 
 def test_a_period_with_few_events_is_refused(tmp_path):

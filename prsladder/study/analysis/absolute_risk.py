@@ -15,6 +15,7 @@ from prsladder.models.cumulative import CumulativeRisk, cumulative_risk
 from prsladder.models.ladder import Ladder
 from prsladder.models.standardized import standardized_risks
 from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, failed, omitted, rows, stated
+from prsladder.study.analysis.score_values import cut_values
 from prsladder.study.analysis.tied_exits import counted_once
 from prsladder.study.release.facts import Facts, RiskFacts, StandardizedFacts
 from prsladder.survival.quantiles import quantile_groups
@@ -38,9 +39,12 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
     groups, reference, top = {}, {}, {}
     for score in analysis.spec.scores:
         try:
-            by_group = _by_group(analysis, score, whole.risks)
+            cuts = cut_values(analysis, score, max(times))
+            by_group = (
+                _by_value(analysis, score, times, cuts) if cuts else _by_group(analysis, score, whole.risks)
+            )
             sizes = by_group.risks.drop_duplicates("group")["n"]
-            by_top = dict(_top_percentiles(analysis, score, times, by_group.risks))
+            by_top = {} if cuts else dict(_top_percentiles(analysis, score, times, by_group.risks))
         except PrsladderError as error:
             yield failed(f"cumulative_risk:{score}", error)
             continue
@@ -54,6 +58,9 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
             risks = risk_tables(_counted_once(analysis, result, score))["risks"]
             yield rows({tables.CUMULATIVE_RISK_TOP: risks}, score=score, cut_prob=cut)
         name = f"The score ‘{score}’"
+        if cuts:
+            yield coarsened(f"{name} has too many ties for percentiles, so it is grouped by its values.")
+            continue
         if len(sizes) < plan.groups:
             yield coarsened(
                 f"{name} is cut into {len(sizes)} groups instead of {plan.groups}, so that each holds "
@@ -129,6 +136,13 @@ def _counted_once(analysis: Analysis, result: CumulativeRisk, score: str | None 
 
 def _has_event_by(analysis: Analysis, time: float) -> np.ndarray:
     return (analysis.cohort.state == 1) & (analysis.cohort.intervals[1] <= time + TOLERANCE)
+
+
+def _by_value(analysis: Analysis, score: str, times: list[float], cuts: list[float]) -> CumulativeRisk:
+    min_at_risk = analysis.parameters.guards.min_at_risk
+    return cumulative_risk(
+        analysis.cohort, score, times, min_at_risk=min_at_risk, cut_values=cuts, censoring=analysis.censoring
+    )
 
 
 def _by_group(analysis: Analysis, score: str, whole: pd.DataFrame) -> CumulativeRisk:
