@@ -24,6 +24,7 @@ from .display.describe import describe_risk as describe_risk
 from .display.plots import plot_gradient as plot_gradient
 from .display.plots import plot_ladder as plot_ladder
 from .display.plots import plot_risk as plot_risk
+from .display.plots import plot_screen as plot_screen
 from .display.plots import plot_stacked as plot_stacked
 from .errors import DataError as DataError
 from .errors import FitError as FitError
@@ -37,11 +38,16 @@ from .models.design_check import check_design as check_design
 from .models.entry import check_entry as check_entry
 from .models.export import export_ladder as export_ladder
 from .models.export import load_export as load_export
+from .models.imputation import impute_covariates as impute_covariates
+from .models.imputation import pool_imputations as pool_imputations
+from .models.index_event_bias import index_event_bias as index_event_bias
 from .models.ladder import fit_ladder as fit_ladder
+from .models.onset import fit_onset as fit_onset
 from .models.periods import compare_periods as compare_periods
 from .models.predict import predict_risk as predict_risk
 from .models.recalibration import recalibrate as recalibrate
 from .models.sample_size import minimum_sample_size as minimum_sample_size
+from .models.screen import screen_scores as screen_scores
 from .models.shape import quantile_hazard_ratios as quantile_hazard_ratios
 from .models.shape import score_spline as score_spline
 from .models.standardized import standardized_risk as standardized_risk

@@ -12,6 +12,7 @@ from prsladder.display.figures.pooled import draw_pooled
 from prsladder.display.figures.predictiveness import draw_marker_predictiveness, draw_predictiveness
 from prsladder.display.figures.risk_curves import draw_risk, draw_stacked
 from prsladder.display.figures.score_spline import draw_score_spline
+from prsladder.display.figures.screen import draw_screen
 from prsladder.display.figures.stability import draw_stability
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "draw_risk",
     "draw_score_distributions",
     "draw_score_spline",
+    "draw_screen",
     "draw_stability",
     "draw_stacked",
     "draw_subgroups",

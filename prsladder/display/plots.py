@@ -11,9 +11,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from prsladder import arguments
+from prsladder.cohort.columns import require_columns
+from prsladder.disclosure.policy import resolve_policy
 from prsladder.disclosure.single import protect
 from prsladder.display import draw
 from prsladder.display.wording import Wording, wording_for
+from prsladder.errors import InputError
 from prsladder.models.cumulative import CumulativeRisk
 from prsladder.models.ladder import Ladder
 
@@ -132,3 +135,15 @@ def plot_gradient(x: CumulativeRisk, time: float, event: str = "event", *, discl
     """
     frames, wording = _protected_risk(x, disclosure)
     return draw.draw_gradient(frames["risks"], x.settings, time, event, wording)
+
+
+def plot_screen(screen: pd.DataFrame, *, disclosure: Any = None) -> Figure:
+    """A volcano plot of a result of `screen_scores`, with the strongest discoveries named.
+
+    `disclosure` is as in `plot_ladder`.
+    """
+    require_columns("screen", screen, ["score", "n_events", "estimate", "se", "hr", "p_value", "fdr"])
+    shown = screen[(screen["n_events"] >= resolve_policy(disclosure).min_count) & screen["p_value"].notna()]
+    if shown.empty:
+        raise InputError("No score of `screen` has an estimate that may be shown.")
+    return draw.draw_screen(shown, wording_for(disclosure))

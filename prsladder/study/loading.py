@@ -74,7 +74,7 @@ def load_analyses(
                 inputs = (
                     read_external_inputs(planned.parameters, *model, biobank)
                     if model
-                    else read_inputs(planned.parameters, biobank)
+                    else read_inputs(planned.parameters, biobank, planned.only_in_overview)
                 )
             except DataError as error:
                 if not plan.has_overview:

@@ -71,7 +71,8 @@ def _finished(
     loaded: LoadedAnalysis, result: AnalysisResult | DataError, raised: list[PrsladderWarning]
 ) -> FinishedAnalysis:
     if isinstance(result, AnalysisResult) and isinstance(loaded.inputs, StudyInputs):
-        result = replace(result, inputs=loaded.inputs)  # a saved result has the labels of its day
+        # A saved result has the labels of its day.
+        result = replace(result, inputs=loaded.inputs.as_counted(loaded.planned.only_in_overview))
     return FinishedAnalysis(loaded.planned, result, [*loaded.warnings, *raised])
 
 

@@ -52,3 +52,12 @@ def with_limits(name: str, estimate: Floats, se: Floats, limits: tuple[Floats, F
 
 def chi_square_p(statistic: ArrayLike, df: ArrayLike) -> Floats:
     return special.chdtrc(df, np.maximum(statistic, 0))
+
+
+def false_discovery_rates(p_values: Floats) -> Floats:
+    """Benjamini and Hochberg's adjusted p-values. A missing one is no test."""
+    from scipy.stats import false_discovery_control
+
+    rates, tested = np.full(len(p_values), np.nan), ~np.isnan(p_values)
+    rates[tested] = false_discovery_control(p_values[tested])
+    return rates

@@ -11,6 +11,7 @@ from prsladder.tables.overview import *
 from prsladder.tables.participants import *
 from prsladder.tables.performance import *
 from prsladder.tables.pooled import *
+from prsladder.tables.population import *
 from prsladder.tables.risk import *
 from prsladder.tables.usefulness import *
 

@@ -8,6 +8,7 @@ from prsladder.tables.kinds import Kind
 from prsladder.tables.models import LADDER_COEFFICIENTS, SUBGROUP_COEFFICIENTS
 from prsladder.tables.overview import OVERVIEW
 from prsladder.tables.performance import MODEL_KEYS, PAIR_KEYS, SUBGROUP_DISCRIMINATION
+from prsladder.tables.population import SCREEN_SCORES
 
 _LIMITS = ("_lower", "_upper")
 _WITH_PREDICTION = (*_LIMITS, "_prediction_lower", "_prediction_upper")
@@ -123,6 +124,7 @@ PERFORMANCE_POOLING = _of_measures("performance", MODEL_KEYS)
 GAIN_POOLING = _of_measures("gains", PAIR_KEYS)
 SUBGROUP_POOLING = _of_hazard_ratios(SUBGROUP_COEFFICIENTS, SUBGROUP_COEFFICIENTS)
 OVERVIEW_POOLING = _of_hazard_ratios(OVERVIEW, OVERVIEW, *_OVERVIEW_GAIN)
+SCREEN_POOLING = _of_hazard_ratios(SCREEN_SCORES, SCREEN_SCORES, ResultColumn("fdr", "FDR", Kind.POOLED))
 _of_measures("subgroup_performance", SUBGROUP_DISCRIMINATION.keys)
 POOLED_COEFFICIENTS, POOLED_SITE_COEFFICIENTS = COEFFICIENT_POOLING.table, COEFFICIENT_POOLING.by_site
 POOLED_PERFORMANCE, POOLED_SITE_PERFORMANCE = PERFORMANCE_POOLING.table, PERFORMANCE_POOLING.by_site

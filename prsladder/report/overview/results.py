@@ -11,6 +11,7 @@ from prsladder.display import cells
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
+from prsladder.report.overview import population
 from prsladder.report.overview.findings import OverviewFindings
 from prsladder.report.overview.merging import listed_numbers
 from prsladder.report.overview.sensitivity import robustness, where_first
@@ -53,11 +54,13 @@ def summary(o: OverviewFindings) -> Iterator[Content]:
         yield BELOW_ONE
     yield _prediction(o)
     yield robustness(o, clear)
+    yield (bias := population.bias_verdict(o, clear))
     left_out = sum(bool(each.left_out) for each in o.analyses)
     yield sentences(
         strong("Read with care."),
         *_other_findings(o),
-        f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
+        not bias
+        and f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
         left_out
         and f"The data could not support {link(f'{left_out} of the {len(o.analyses)} analyses', 'sec-warnings')}.",
     )
@@ -150,6 +153,8 @@ def endpoints(o: OverviewFindings) -> Iterator[Content]:
     if len(o.main):
         yield f"{see('tbl-endpoints')} gives the main analysis of each endpoint."
         yield _table(o)
+    yield from population.onset(o)
+    yield from population.screens(o)
     yield heading("Full reports", "reports")
     yield (
         "Each endpoint has a report of its own, with its participants, risks, performance and checklists. The links "

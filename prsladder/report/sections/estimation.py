@@ -16,11 +16,20 @@ def is_subdistribution(f: Findings) -> bool:
     return option(f, "hazard") == "subdistribution" and f.competing
 
 
+def imputes(f: Findings) -> bool:
+    """Whether the hazard ratios come from multiple imputation. Without missing values, a site imputes nothing."""
+    return f.plan.get("missing_covariates") == "impute" and (
+        f.kind == "pooled" or f.facts.imputation is not None
+    )
+
+
 def is_robust(f: Findings) -> bool:
     return any(option(f, key) for key in ("cluster", "weights", "hazard"))
 
 
-def test_name(f: Findings) -> str:
+def test_name(f: Findings, of_ladder: bool = True) -> str:
+    if of_ladder and imputes(f):
+        return "Wald test"
     return "robust Wald test" if is_robust(f) else "likelihood-ratio test"
 
 

@@ -10,7 +10,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, ResultRow, each_row, recorded
 from prsladder.report.prose import heading, see, sentences, series
-from prsladder.report.sections import estimation, score_effects
+from prsladder.report.sections import estimation, incomplete, population, score_effects, screen
 from prsladder.report.sections.common import (
     TIME_SCALES,
     ResultColumns,
@@ -74,6 +74,9 @@ def ladder(f: Findings) -> Iterator[Content]:
     yield from score_effects.shape(f)
     yield from _fit(f)
     yield from _entry(f)
+    yield from incomplete.imputed_ratios(f)
+    yield from population.population(f)
+    yield from screen.screen(f)
 
 
 def hazard_ratios(f: Findings, models: list[str], suffix: str = "") -> TableExhibit:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import bullet, heading, sentences, strong
-from prsladder.report.sections import authors, ladder, transport
+from prsladder.report.sections import authors, ladder, population, transport
 from prsladder.report.sources import cite
 
 _GENERALIZABILITY = {
@@ -33,7 +33,7 @@ def biases(f: Findings) -> Iterator[Content]:
         f"{strong('Index event bias.')} Everyone here has had a first diagnosis. Among such persons, a "
         "score that raises the risk of that diagnosis becomes inversely related to its other causes. If "
         f"those also affect {f.event()}, the score’s hazard ratio is distorted, usually towards or past 1 "
-        f"{cite('dudbridge')}. No correction was made. The estimates describe prediction in diagnosed "
+        f"{cite('dudbridge')}. {population.limitation(f)} The estimates describe prediction in diagnosed "
         "persons, and not causes."
     )
     yield bullet(f"{strong('Other populations.')} {_GENERALIZABILITY[f.kind]}")

@@ -6,7 +6,15 @@ from prsladder import tables
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, percentile, recorded
 from prsladder.report.prose import bullet, heading, sentences, series, strong
-from prsladder.report.sections import authors, estimation, score_effects, transport
+from prsladder.report.sections import (
+    authors,
+    estimation,
+    incomplete,
+    population,
+    score_effects,
+    screen,
+    transport,
+)
 from prsladder.report.sections.performance_methods import performance_methods
 from prsladder.report.sources import cite
 
@@ -106,6 +114,7 @@ def models(f: Findings) -> Iterator[Content]:
     )
     yield estimation.methods(f)
     yield score_effects.methods(f)
+    yield from (section.methods(f) for section in (incomplete, population, screen))
     if f.kind == "external":
         yield sentences(
             _DESIGNS[recorded(f.facts.design).risks], "Nothing was refitted here.", *transport.adaptations(f)

@@ -13,6 +13,7 @@ from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, each_row, ordinal
 from prsladder.report.labels import ELIGIBILITY, exclusion_reasons
 from prsladder.report.prose import heading, see, sentences, series
+from prsladder.report.sections import incomplete
 from prsladder.report.sections.common import ResultColumns, aligned, sign_note, table
 from prsladder.report.sections.sample_size import sample_size
 
@@ -31,6 +32,7 @@ _VARIABLES = {
 
 def participants(f: Findings) -> Iterator[Content]:
     yield from _flow(f)
+    yield from incomplete.comparison(f)
     yield from _characteristics(f)
     yield from _follow_up(f)
     yield from sample_size(f)
@@ -70,7 +72,7 @@ def _flow(f: Findings) -> Iterator[Content]:
         "No value that the models need was missing."
         if complete and len(missing)
         else "Persons who lacked a value that any model needs were excluded, so all models rest on the same "
-        "persons. Nothing was imputed.",
+        f"persons. {incomplete.what_was_imputed(f)}",
         not complete and f"{see('tbl-missing')} counts the missing values.",
         tables.PARTICIPANTS_FILES in f.results
         and f"{see('tbl-files')} shows how well the input files matched.",

@@ -157,7 +157,7 @@ def methods(f: Findings) -> str:
         and "Proportional hazards were also tested for each score, and its coefficient was allowed to differ between "
         "up to three periods with about equal events, cut at round times.",
         plan
-        and f"Linearity was tested by a {test_name(f)} of a natural cubic spline of each score with "
+        and f"Linearity was tested by a {test_name(f, of_ladder=False)} of a natural cubic spline of each score with "
         f"{plan['spline_df']} degrees of freedom. Hazard ratios were also estimated for {plan['groups']} "
         "equal groups of the score, and for its top percentiles against the rest, each adjusted for the other "
         "terms of the full model.",

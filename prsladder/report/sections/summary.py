@@ -10,7 +10,7 @@ from prsladder.display.table import Column
 from prsladder.report.exhibits import Content, FigureExhibit
 from prsladder.report.findings import Findings
 from prsladder.report.prose import fenced, link, plural, see, sentences, series, strong
-from prsladder.report.sections import checklist, estimation
+from prsladder.report.sections import checklist, estimation, incomplete, population
 from prsladder.report.sections.common import (
     ResultColumns,
     adjustment,
@@ -181,7 +181,8 @@ def caveats(f: Findings, *particular: str | bool) -> str:
     return sentences(
         strong("Read with care."),
         *particular,
-        f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
+        not population.bias_checks(f)
+        and f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
         warnings > 0
         and f"The analysis raised {link(f'{warnings} ' + plural('warning', warnings), 'sec-warnings')}.",
         missing > 0 and f"The {link('PRS-RS checklist', 'sec-checklist')} lacks {missing} of its 22 items.",
@@ -205,9 +206,11 @@ def study(f: Findings) -> Iterator[Content]:
         yield figure
     yield _key_numbers(f, evidence)
     yield prediction(f)
+    yield population.bias_verdict(f)
     yield caveats(
         f,
         _global_test(f, evidence),
         shortfall(f),
+        incomplete.caveat(f),
         "This report rests on one cohort, and does not test the models in another.",
     )

@@ -42,6 +42,10 @@ def _options(analysis: Analysis) -> HazardOptions:
     )
 
 
+def ladder_under_options(analysis: Analysis, spec: LadderSpec, competing: bool) -> Ladder:
+    return with_options(_fit(analysis, spec, _design(analysis), competing), _options(analysis))
+
+
 def check_terms(analysis: Analysis, collinear: bool = False) -> None:
     """Refuse too many terms at once. With `collinear`, also what else the fit would refuse before it starts."""
     rules = analysis.cohort.rules

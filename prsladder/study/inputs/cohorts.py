@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder.cohort.build import Cohort, prs_cohort
+from prsladder.cohort.rules import Rules
 from prsladder.errors import InputError
 from prsladder.study.inputs.files.column import tidy_value
 from prsladder.study.inputs.follow_up import CENSORED, COMPETING
@@ -46,11 +47,14 @@ def own_cohort(keys: CohortKeys, persons: Persons, competing: bool = True) -> Co
     )
 
 
-def cohort_like(reference: Any, persons: Persons, ancestry_adjustment: str) -> Cohort:
-    rules = reference.rules
+def frame_for(rules: Rules, persons: Persons) -> pd.DataFrame:
     scores = dict(zip(rules.scores["name"], rules.scores["column"], strict=True))
+    return _frame(persons, rules.columns, scores, rules.status_codes)
+
+
+def cohort_like(reference: Any, persons: Persons, ancestry_adjustment: str) -> Cohort:
     return prs_cohort(
-        _frame(persons, rules.columns, scores, rules.status_codes),
+        frame_for(reference.rules, persons),
         reference=reference,
         ancestry_adjustment=ancestry_adjustment,
         pcs=list(persons.pcs),

@@ -10,9 +10,10 @@ from prsladder.errors import DataError, InputError, warn
 from prsladder.study.inputs.dated_follow_up import diagnosed, follow_up_from_dates
 from prsladder.study.inputs.files.column import Column, Mask, spellings
 from prsladder.study.inputs.files.filters import passes
+from prsladder.study.inputs.follow_up import as_flags
 from prsladder.study.inputs.joined import Joined
 from prsladder.study.inputs.variables import Variables
-from prsladder.study.plan.mapping import Dates, Filter
+from prsladder.study.plan.mapping import CohortKeys, Dates, Filter
 
 
 def selected(variables: Variables, joined: Joined) -> tuple[Joined, pd.DataFrame]:
@@ -32,10 +33,18 @@ def selected(variables: Variables, joined: Joined) -> tuple[Joined, pd.DataFrame
         if dates and variables.age_filters and rows.any():
             rows[rows] = _of_age(variables, dates, joined.select(rows))
         joined = keep("filters", rows, "No person passes `filters`. Compare its values with the data's.")
-    if dates:
-        message = "No person has a diagnosis before the end of follow-up. Check `cohort.dates`."
-        joined = keep("no_diagnosis", diagnosed(dates, joined, keys.if_missing), message)
+    if dates or keys.diagnosed:
+        key = "dates" if dates else "diagnosed"
+        message = f"No person has a diagnosis before the end of follow-up. Check `cohort.{key}`."
+        joined = keep("no_diagnosis", has_diagnosis(keys, joined), message)
     return joined, pd.DataFrame(steps, columns=["step", "n_removed", "n_left"])
+
+
+def has_diagnosis(keys: CohortKeys, joined: Joined) -> Mask:
+    if keys.dates:
+        return diagnosed(keys.dates, joined, keys.if_missing)
+    assert keys.diagnosed
+    return joined.values(keys.diagnosed, as_flags) == 1
 
 
 def pass_filters(variables: Variables, joined: Joined) -> Mask:

@@ -120,7 +120,8 @@ def _follow_up_columns(keys: CohortKeys) -> dict[str, str]:
     """The columns that state the follow-up, each with its key."""
     if not (dates := keys.dates):
         named = {
-            key: getattr(keys, key) for key in (*AGES, "age_at_end", "time_to_exit", "status", "competing")
+            key: getattr(keys, key)
+            for key in (*AGES, "age_at_end", "time_to_exit", "status", "competing", "diagnosed")
         }
         return {column: f"cohort.{key}" for key, column in named.items() if column}
     lists: dict[str, Sequence[str | None]] = {

@@ -20,6 +20,7 @@ AGE_KEYS = (
     "age_at_diagnosis",
     "age_at_exit",
     "age_at_end",
+    "diagnosed",
     "time_to_exit",
     "time_to_exit_unit",
     "age_at_recruitment",
@@ -41,7 +42,7 @@ class Filter(Section):
         return (values >= low) & (values <= high)
 
 
-def _under(key: str) -> BeforeValidator:
+def under(key: str) -> BeforeValidator:
     """Read a short form, which is any value but a mapping, as the value of `key`."""
     return BeforeValidator(lambda value: value if isinstance(value, Mapping | Section) else {key: value})
 
@@ -55,7 +56,7 @@ def _known_encoding(name: str) -> str:
 
 
 Filters = dict[
-    Name, Annotated[Filter, _under("include"), also({"type": [*SCALAR_SCHEMA["type"], "array", "null"]})]
+    Name, Annotated[Filter, under("include"), also({"type": [*SCALAR_SCHEMA["type"], "array", "null"]})]
 ]
 
 
@@ -94,7 +95,7 @@ class DataFile(Section):
 
 
 DataFiles = Annotated[
-    list[Annotated[DataFile, _under("file"), also({"type": "string"})]],
+    list[Annotated[DataFile, under("file"), also({"type": "string"})]],
     Field(min_length=1, max_length=limits.FILES),
     BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
     also({"type": ["string", "object"]}),
@@ -118,7 +119,7 @@ class Birth(Section):
 class Dates(Section):
     """The date columns that status and ages are derived from. Of several columns, the earliest counts."""
 
-    birth: Annotated[Birth, _under("date"), also(SCALAR_SCHEMA)]
+    birth: Annotated[Birth, under("date"), also(SCALAR_SCHEMA)]
     diagnosis: Annotated[Many[Name], Field(min_length=1)]
     event: Annotated[Many[Name], Field(min_length=1)]
     death: Many[Name] = []
@@ -168,6 +169,8 @@ class CohortKeys(Section):
     time_to_exit_unit: Literal["years", "months", "weeks", "days"] | None = None
     """The unit of `time_to_exit`, where it is not that of the ages."""
     age_at_recruitment: Name | None = None
+    diagnosed: Name | None = None
+    """With ages: a 0/1 column that marks the patients, where the files hold other persons too."""
     dates: Dates | None = None
     """Date columns, in place of the status and the ages."""
     scores: Annotated[Columns, Field(min_length=1, max_length=limits.SCORES)]

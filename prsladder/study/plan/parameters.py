@@ -40,6 +40,7 @@ from prsladder.study.plan.fields import (
 from prsladder.study.plan.ladder_keys import LadderKeys, band_name, planned_ladder, require_group
 from prsladder.study.plan.mapping import CohortKeys, DataFiles, Filters, require_known
 from prsladder.study.plan.reporting import Reporting
+from prsladder.study.plan.screen_keys import Screen
 
 FORMAT_VERSION = 1
 Part = Literal["hazard_ratios", "risks", "performance", "subgroups"]
@@ -180,6 +181,10 @@ class Parameters(Section):
     """What to compute. A sensitivity analysis has only `hazard_ratios` by default, and every analysis has those."""
     censoring: ranges.Censoring = "auto"
     """`marginal` weights as R does; `auto` is `conditional` where censoring depends on the predictors."""
+    onset: bool = True
+    """Where the data also hold undiagnosed persons: the hazard ratios for the diagnosis, and index event bias."""
+    screen: Screen | None = None
+    """A file of many scores, each of which is fitted alone beside the base model."""
     guards: GuardKeys = GuardKeys()
     calibration: CalibrationKeys = CalibrationKeys()
     risk: RiskKeys = RiskKeys()

@@ -41,7 +41,7 @@ def plan_of(parameters: "Parameters") -> dict[str, Any]:
         "entry_lag": cohort.earliest_entry,
         "prevalent": cohort.prevalent,
         **({} if after_days is None else {"event_after_days": after_days}),
-        **cohort.model_dump(include={"ancestry_adjustment"}, exclude_defaults=True),
+        **cohort.model_dump(include={"ancestry_adjustment", "missing_covariates"}, exclude_defaults=True),
         "subgroups": [*parameters.subgroups, *map(band_name, parameters.bands)],
         **({"bands": parameters.bands} if parameters.bands else {}),
         "ladder": parameters.ladder.shared(),

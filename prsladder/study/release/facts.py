@@ -67,6 +67,17 @@ class IndependentCheck(Record):
 
 
 @result
+class ImputationFacts(Record):
+    n_imputations: int
+    covariates: list[str]  # those with missing values
+
+
+@result
+class OnsetFacts(Record):
+    covariates: list[str]  # those that the undiagnosed have too
+
+
+@result
 class ExportFacts(Record):
     """Whether model.json is in the release, and if not why."""
 
@@ -114,6 +125,8 @@ class Facts(Record):
     predictiveness: PredictivenessFacts | None = None
     detectable_hr: dict[str, float] | None = None
     independent_check: IndependentCheck | None = None
+    imputation: ImputationFacts | None = None
+    onset: OnsetFacts | None = None
     export: ExportFacts | None = None
     parts_not_asked: list[str] = field(default_factory=list)  # those that the plan's `parts` leaves out
     coarsened: list[str] = field(default_factory=list)  # where groups and grids are coarser than asked

@@ -118,9 +118,11 @@ def _bytes(path: Path) -> IO[bytes]:
 
 def _batches(spec: DataFile, skip: int, delimiter: str, width: int, positions: list[int]) -> Iterator[Batch]:
     with _text(spec) as text:
+        # Each column of a block costs some calls, so thousands of columns need longer blocks.
+        size = BLOCK_CHARACTERS * min(1 + len(positions) // 1000, 6)
         for _ in range(skip):
             text.readline()
-        while block := text.read(BLOCK_CHARACTERS):
+        while block := text.read(size):
             block += text.readline()
             quoted = '"' in block
             if quoted:

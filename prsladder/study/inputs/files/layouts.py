@@ -18,13 +18,18 @@ from prsladder.study.plan.mapping import Filter
 ADJUSTED_VALUES = ["Z_norm2", "Z_norm1", "Z_MostSimilarPop"]
 
 
+def without_reference_panel(table: InputTable) -> InputTable:
+    """pgsc_calc lists its reference panel beside the biobank's persons."""
+    if "sampleset" not in map(plain_name, table.source.header):
+        return table
+    own = table.spec.filters.get("sampleset", Filter())
+    rule = own.model_copy(update={"exclude": [*own.exclude, "reference"]})
+    filters = table.spec.filters | {"sampleset": rule}
+    return replace(table, spec=table.spec.model_copy(update={"filters": filters}))
+
+
 def one_column_per_variable(table: InputTable, wanted: Collection[str]) -> InputTable:
-    names = set(map(plain_name, table.source.header))
-    if "sampleset" in names:  # pgsc_calc lists its reference panel beside the biobank's persons
-        own = table.spec.filters.get("sampleset", Filter())
-        rule = own.model_copy(update={"exclude": [*own.exclude, "reference"]})
-        filters = table.spec.filters | {"sampleset": rule}
-        table = replace(table, spec=table.spec.model_copy(update={"filters": filters}))
+    names, table = set(map(plain_name, table.source.header)), without_reference_panel(table)
     if is_long(table.source):
         table = _widened(table, [*wanted, *table.spec.rename])
     if "in_regression" in names:
