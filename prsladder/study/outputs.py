@@ -27,7 +27,7 @@ from prsladder.study.release.result_files import csv_text
 from prsladder.study.running import FinishedAnalysis
 
 Protected = Mapping[tuple[str, str], ProtectedAnalysis]
-LISTED_IN_OVERVIEW = ("kind", "event_labels", "plan", "adaptations", "warnings")
+LISTED_IN_OVERVIEW = ("kind", "event_labels", "plan", "adaptations", "conditions", "warnings")
 
 
 def supported(finished: Sequence[FinishedAnalysis]) -> list[tuple[FinishedAnalysis, AnalysisResult]]:

@@ -29,6 +29,7 @@ from prsladder.study.release.folder import (
 from prsladder.study.release.publishing import Renderer, publishing
 
 SHARED = ["title", "authors", "time_unit", "labels", "seed"]
+ROUNDED = "Some sites rounded their counts, so the totals of persons and events are approximate."
 BySite = Mapping[str, Release]
 
 
@@ -214,6 +215,7 @@ def _listed(planned: Mapping[str, ListedAnalysis], done: Mapping[str, ListedAnal
         kind="pooled",
         left_out=None if done else " ".join(reasons),
         adaptations={},
+        conditions=[],  # the codes differ by site
         warnings=[
             *(reasons if done else []),
             *(f"{name}: {text}" for name, each in done.items() for text in each.warnings),
@@ -231,7 +233,7 @@ def _manifest(kind: str, by_name: BySite, notes: list[str]) -> dict[str, Any]:
         "site": None,
         "sites": list(by_name),
         "policy": (weakest if all(policy.enabled for policy in policies) else OFF).to_dict(),
-        "notes": notes,
+        "notes": [*notes, *([ROUNDED] if any(map(_has_rounded_totals, by_name.values())) else [])],
         "reporting": {
             key: text
             for key, text in first.manifest["reporting"].items()
@@ -241,6 +243,11 @@ def _manifest(kind: str, by_name: BySite, notes: list[str]) -> dict[str, Any]:
             f"{name}: {text}" for name, release in by_name.items() for text in release.manifest["warnings"]
         ],
     }
+
+
+def _has_rounded_totals(release: Release) -> bool:
+    totals = [release.results.get(name, ()) for name in (tables.COHORT_COUNTS, tables.OVERVIEW)]
+    return release.policy.round_to > 1 or any("rounded" in table for table in totals)
 
 
 def _write(content: ReleaseContent, out: Path, render: Renderer | None) -> Release:

@@ -281,6 +281,19 @@ def test_the_report_prints_the_definitions(tmp_path):
     ]
 
 
+@pytest.mark.slow
+def test_a_sensitivity_analysis_may_change_the_codes(tmp_path):
+    narrow = {"conditions": {"mi": {"codes": {"hospital": "I22", "causes": None}, "except": []}}}
+    files = larger() | {"coded.csv": larger()["coded.csv"].replace("I220", "I200")}
+    files["coded.csv"].loc[files["coded.csv"].index[-54:-4], "code"] = "I221"
+    keys = plan(files, parts="hazard_ratios", dates={"death": []}, sensitivity={"narrow": narrow})
+    study = load_study(write(tmp_path, **keys))
+    assert study.results["overview"]["n_events"].tolist() == [101, 50]
+    contents = compose(study.write())["sensitivity"]
+    (table,) = (each.table for each in contents if getattr(each, "id", "") == "sensitivity-analyses")
+    assert table.body[0].cells[1].text == "Infarction as I22 in hospital"
+
+
 def test_init_drafts_the_tables_of_records(tmp_path):
     stays = split(CODED.rename(columns={"stay": "ins_index"}))
     files = {

@@ -15,6 +15,7 @@ from prsladder.report.overview.merging import merge
 from prsladder.report.prose import see, sentences, series, strong
 from prsladder.report.sections.common import ResultColumns, table, text_column
 from prsladder.report.sections.reproducibility import setting_text
+from prsladder.study.plan.shared import OUTCOME
 from prsladder.study.release.folder import ListedAnalysis
 
 _IN_WORDS = {
@@ -46,6 +47,7 @@ def _changes(o: OverviewFindings, analysis: ListedAnalysis) -> Iterator[str]:
         yield "validation of existing models"
     if filters := [name for name in analysis.filters if name not in main.filters]:
         yield f"persons selected by {names(filters)}"
+    yield from _other_definitions(main, analysis)
     before, after = settings(main), settings(analysis)
     for key in before | after:
         old, new = before.get(key), after.get(key)
@@ -60,8 +62,25 @@ def _changes(o: OverviewFindings, analysis: ListedAnalysis) -> Iterator[str]:
             )
         elif isinstance(new, str | bool) and (key, new) in _IN_WORDS:
             yield _IN_WORDS[key, new]
+        elif key == OUTCOME and analysis.conditions:
+            continue  # the conditions were named above
         elif key != "signs" or before["scores"] == after["scores"]:
             yield f"{key.replace('_', ' ')}: {setting_text(new)}"
+
+
+def _other_definitions(main: ListedAnalysis, analysis: ListedAnalysis) -> Iterator[str]:
+    for name in dict.fromkeys(row["condition"] for row in analysis.conditions):
+        before, after = (
+            [row for row in each.conditions if row["condition"] == name] for each in (main, analysis)
+        )
+        if before != after:
+            sources = series((f"{', '.join(row['codes'])} in {row['table']}" for row in after), "or")
+            excepted = series(
+                [*after[0]["except"], *(f"persons with {other}" for other in after[0]["unless"])]
+            )
+            yield f"{mid_sentence(after[0]['label'])} as {sources}" + (
+                f", except {excepted}" if excepted else ""
+            )
 
 
 def _definitions(o: OverviewFindings) -> Iterator[Content]:

@@ -61,6 +61,7 @@ class ListedAnalysis:
     kind: str = "study"
     event_labels: dict[str, str] = field(default_factory=dict)
     adaptations: dict[str, Any] = field(default_factory=dict)
+    conditions: list[dict[str, Any]] = field(default_factory=list)  # their definitions, a row per table
     warnings: list[str] = field(default_factory=list)
 
     @property
