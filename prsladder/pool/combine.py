@@ -14,7 +14,7 @@ from prsladder.pool.headline import GAIN_PRIOR, HAZARD_RATIO_PRIOR, MEASURE_PRIO
 from prsladder.pool.meta_analysis import meta_analyse, percent_weights
 from prsladder.pool.sites import COUNTS, HIDDEN, SCALES, Cells, Site, SiteEstimate, site_estimates
 from prsladder.results import Result, result
-from prsladder.survival.intervals import wald
+from prsladder.survival.intervals import false_discovery_rates, wald
 from prsladder.tables import Pooling, ResultTable
 
 Quantities = dict[tuple, dict[str, SiteEstimate]]  # by the values of a pooled table's keys, then by site
@@ -90,6 +90,8 @@ def pooled_tables(
             results[pooling.table] = _table([row for row, _ in pooled], pooling.table, pooling.value)
             site_rows = [row for _, rows in pooled for row in rows]
             results[pooling.by_site] = _table(site_rows, pooling.by_site, pooling.value)
+    if (screen := results.get(tables.SCREEN_POOLING.table)) is not None:
+        screen["fdr"] = false_discovery_rates(screen["p_value"].to_numpy(float))
     described = [vars(site) | {"site": site.name} for site in sites]
     return results | {tables.POOLED_SITES: _table(described, tables.POOLED_SITES)}
 

@@ -13,7 +13,15 @@ from prsladder.pool.headline import BEYOND_DOUBT, GAIN_PRIOR, HAZARD_RATIO_PRIOR
 from prsladder.report.exhibits import Content, TableExhibit
 from prsladder.report.findings import Findings, ResultRow, each_row
 from prsladder.report.prose import bullet, heading, see, sentences, series
-from prsladder.report.sections import authors, estimation, methods, score_effects
+from prsladder.report.sections import (
+    authors,
+    estimation,
+    incomplete,
+    methods,
+    population,
+    score_effects,
+    screen,
+)
 from prsladder.report.sections.common import (
     MOST_MODELS_LISTED,
     POOLED_MEASURES,
@@ -121,6 +129,9 @@ def ladder(f: Findings) -> Iterator[Content]:
     yield _hazard_ratios(f, rows)
     yield from score_effects.shape(f)
     yield from _subgroups(f)
+    yield from incomplete.imputed_ratios(f)
+    yield from population.population(f)
+    yield from screen.screen(f)
 
 
 def _subgroups(f: Findings) -> Iterator[Content]:

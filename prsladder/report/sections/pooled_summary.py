@@ -8,7 +8,7 @@ from prsladder.display import cells, draw
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, ResultRow, each_row
 from prsladder.report.prose import bullet, plural, see, sentences, series, strong
-from prsladder.report.sections import estimation, summary
+from prsladder.report.sections import estimation, population, summary
 from prsladder.report.sections.common import adjustment, hazard_change, sign_note
 from prsladder.report.sections.pooled import setting
 from prsladder.report.sections.verdicts import BELOW_ONE
@@ -45,6 +45,7 @@ def pooled_summary(f: Findings) -> Iterator[Content]:
             draw.draw_pooled,
             *(f.rows(n, model=f.full_model) for n in frames),
         )
+    yield population.bias_verdict(f)
     yield summary.caveats(f, "With few sites, the intervals of a meta-analysis are wide.")
 
 
