@@ -22,6 +22,7 @@ from prsladder.models.coarse import baseline_on_knots
 from prsladder.models.export import Export, coarse_export
 from prsladder.models.ladder import Ladder
 from prsladder.models.model import LIMIT_PERSONS, Baseline, FittedModel, RiskModel, on_time_scale
+from prsladder.models.recalibrated import Recalibration
 from prsladder.survival.times import TOLERANCE
 
 MOST_DECIMALS = 1  # of a time or a knot, unless a knot's variable has a narrow range
@@ -29,7 +30,7 @@ WIDEST_STEP_OF_A_SCORE = 0.02  # SDs
 
 
 def protected_export(
-    ladder: Ladder, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
+    ladder: Ladder | Recalibration, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
 ) -> dict[str, Any]:
     """Raises `DataError` where the ladder cannot be exported under the policy."""
     least = max(LIMIT_PERSONS, policy.min_count)
@@ -38,6 +39,9 @@ def protected_export(
     # Unrounded, a knot or a limit of follow-up is one person's value, or a known mix of two.
     decimals = min(MOST_DECIMALS, quantile_decimals(ladder.cohort.intervals[1].std()))
     export = coarse_export(ladder, least, decimals)
+    if isinstance(ladder, Recalibration):
+        export = with_safe_baselines(ladder, export, horizons, protected, policy)
+        return as_released(_recalibrated(ladder, export, protected.disclosed.approximate), protected)
     _require_safe_coefficients(ladder, protected, policy)
     export = with_safe_baselines(ladder, export, horizons, protected, policy)
     export = _with_rounded_means(ladder, export, policy)
@@ -98,7 +102,7 @@ def _remedy(ladder: Ladder, name: str, groups: pd.DataFrame, column: str) -> str
     return "Treat the competing event as censoring" if column == "n_competing" else "Choose a larger cohort"
 
 
-def _counted(ladder: Ladder, cause: int, protected: ProtectedTables) -> list[CountedEvents]:
+def _counted(ladder: Ladder | Recalibration, cause: int, protected: ProtectedTables) -> list[CountedEvents]:
     """The whole cohort's counts of one cause: those at the horizons first, and the steps of its curve last."""
     start, stop = ladder.cohort.intervals[:, ladder.cohort.state == cause]
     disclosed = protected.disclosed
@@ -120,7 +124,11 @@ def _counted(ladder: Ladder, cause: int, protected: ProtectedTables) -> list[Cou
 
 
 def with_safe_baselines(
-    ladder: Ladder, export: Export, horizons: Sequence[float], protected: ProtectedTables, policy: Policy
+    ladder: Ladder | Recalibration,
+    export: Export,
+    horizons: Sequence[float],
+    protected: ProtectedTables,
+    policy: Policy,
 ) -> Export:
     cohort, base = ladder.cohort, export.base_model
     (_, time), stratum = on_time_scale(ladder.design, cohort.intervals, cohort.stratum)
@@ -147,15 +155,44 @@ def with_safe_baselines(
     return replace(export, models=models)
 
 
+def _stepped(baseline: Baseline, n_events: int) -> Baseline:
+    efron, breslow = (
+        np.array([to_step(value, PERSONS_PER_STEP * hazard[-1] / n_events) for value in hazard])
+        for hazard in (baseline.efron, baseline.breslow)
+    )
+    return replace(baseline, efron=efron, breslow=breslow)
+
+
+def _recalibrated(ladder: Recalibration, export: Export, approximate: bool) -> Export:
+    """Of this cohort it holds the baselines and slopes, which rest on all its events, and the predictors' spread."""
+    slopes = ladder.slopes.set_index(["model", "event"])
+    share = PERSONS_PER_STEP / len(ladder.cohort.data)
+
+    def rounded(model: RiskModel, name: str, cause: int) -> RiskModel:
+        n_events, beta = int((ladder.cohort.state == cause).sum()), model.beta
+        if len(slopes):
+            slope, se = slopes.loc[(name, EXITS[cause - 1]), ["slope", "slope_se"]]
+            beta = beta * to_step(slope, PERSONS_PER_STEP * se / np.sqrt(n_events)) / slope
+        strata = tuple(_stepped(part, n_events) for part in model.strata)
+        return replace(
+            model, beta=beta, strata=strata, competing=model.competing and rounded(model.competing, name, 2)
+        )
+
+    spread = export.development["lp_sd"]
+    development = export.development.assign(
+        **{
+            column: list(map(to_step, export.development[column], share * spread))
+            for column in ("lp_mean", "lp_sd")
+        }
+    )
+    models = {
+        name: rounded(model, name, 1) if approximate else model for name, model in export.models.items()
+    }
+    return replace(export, models=models, development=development)
+
+
 def _approximated(ladder: Ladder, export: Export) -> Export:
     """Coefficients in the steps of an approximate analysis's tables, and baselines that do not show when one left."""
-
-    def stepped(baseline: Baseline, n_events: int) -> Baseline:
-        efron, breslow = (
-            np.array([to_step(value, PERSONS_PER_STEP * hazard[-1] / n_events) for value in hazard])
-            for hazard in (baseline.efron, baseline.breslow)
-        )
-        return replace(baseline, efron=efron, breslow=breslow)
 
     def rounded(model: RiskModel, fit: RiskModel | None) -> RiskModel:
         assert isinstance(fit, FittedModel)
@@ -164,7 +201,7 @@ def _approximated(ladder: Ladder, export: Export) -> Export:
         return replace(
             model,
             beta=np.array(list(map(to_step, model.beta, steps))),
-            strata=tuple(stepped(part, n_events) for part in model.strata),
+            strata=tuple(_stepped(part, n_events) for part in model.strata),
             competing=model.competing and rounded(model.competing, fit.competing),
         )
 

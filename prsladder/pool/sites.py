@@ -29,6 +29,7 @@ class Site:
     n: float
     n_events: float
     results: Mapping[str, pd.DataFrame]
+    comparators: Collection[str] = ()
     is_earlier: bool = False  # its version did not check the censoring
 
     def rows(self, table: str) -> list[Cells]:
@@ -69,7 +70,9 @@ def site_estimates(
         for row in map(_with_risk_ratio, site.rows(table)):
             # An earlier release lacks the newer measures.
             if column.name in row and _is_pooled(row, table, scores, two_stage):
-                given = {key: about[key] if key in about else row[key] for key in pooling.table.keys}
+                # A published risk is the same, whatever models a site has.
+                own = about | {"design": "", "source": ""} if row.get("model") in site.comparators else about
+                given = {key: own[key] if key in own else row[key] for key in pooling.table.keys}
                 labels = {key: None if pd.isna(value) else value for key, value in given.items()}
                 yield labels, _estimate(row, column, counts_of(row))
 
@@ -105,13 +108,18 @@ def _counts(site: Site, table: ResultTable) -> Callable[[Cells], dict[str, float
     # A measure's events are those by its horizon, which the table of calibration counts.
     where = [key for key in ("variable", "subgroup", "horizon") if key in table.keys]
     counted = tables.SUBGROUP_CALIBRATION if "subgroup" in where else tables.CALIBRATION_MODELS
+
+    def persons(row: Cells) -> tuple:
+        """A comparator may be evaluated on fewer persons than the models."""
+        return *(row[key] for key in where), *({row.get("model"), row.get("reduced")} & set(site.comparators))
+
     events = {
-        tuple(row[key] for key in where): row["observed_events"]
+        persons(row): row["observed_events"]
         for row in reversed(site.rows(counted) if "horizon" in where else [])
     }
 
     def counts_of(row: Cells) -> dict[str, float]:
-        by_horizon = {"n_events": events.get(tuple(row[key] for key in where))} if "horizon" in where else {}
+        by_horizon = {"n_events": events.get(persons(row))} if "horizon" in where else {}
         given = totals | by_horizon | row
         return {count: _number(given[count]) for count in COUNTS if count in given}
 

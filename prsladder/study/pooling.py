@@ -165,6 +165,7 @@ def _site(name: str, release: Release, source: str) -> Site:
         n=float(n),
         n_events=float(n_events),
         results=release.results,
+        comparators=list(release.facts.comparators),
         is_earlier=release.facts.evaluation is not None and release.facts.censoring is None,
     )
 

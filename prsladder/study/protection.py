@@ -17,6 +17,7 @@ from prsladder.disclosure.gate import ExactAnalysis, ProtectedTables, pass_gate
 from prsladder.disclosure.note import audit_facts, cost_of_other_analyses
 from prsladder.disclosure.policy import Policy
 from prsladder.errors import PrsladderError
+from prsladder.models.recalibrated import Recalibration
 from prsladder.specification import BASE
 from prsladder.study.analysis import AnalysisResult
 from prsladder.study.analysis.ladder import NO_RISKS
@@ -60,7 +61,7 @@ def _persons(result: AnalysisResult, policy: Policy) -> AnalysedPersons:
         variables = {
             name: -values if signs.get(name) == -1 else values for name, (_, values) in described.items()
         }
-    ranking = result.ladder or inputs.export
+    ranking = inputs.export or result.ladder
     return AnalysedPersons(
         cohort=inputs.cohort,
         variables=variables,
@@ -82,7 +83,10 @@ def _completed(
     if tables.LADDER_TABLE in gated.tables:
         detectable = _detectable_hazard_ratios(gated.tables[tables.LADDER_COEFFICIENTS], facts)
         facts = replace(facts, detectable_hr=detectable or None)
-    if tables.LADDER_TABLE in gated.tables and not {"risks", "performance"} <= set(facts.parts_not_asked):
+    is_developed = tables.LADDER_TABLE in gated.tables and not {"risks", "performance"} <= set(
+        facts.parts_not_asked
+    )
+    if is_developed or isinstance(result.ladder, Recalibration):
         export, reason = _export(result, gated, policy)
         stated = ExportFacts(released=export is not None, reason=reason)
         facts = facts.joined(Facts(export=stated, omitted={"export": reason} if reason else {}))

@@ -4,6 +4,7 @@ Refer to a table by its declaration, as in ``release.results[tables.LADDER_COEFF
 """
 
 # ruff: noqa: F401, F403, F405
+from prsladder.tables.comparators import *
 from prsladder.tables.declaration import DECLARED, ResultColumn, ResultTable, UndeclaredError, declared
 from prsladder.tables.kinds import Kind
 from prsladder.tables.models import *

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from prsladder.tables.comparators import RECALIBRATED_KEYS
 from prsladder.tables.declaration import DECLARED, ResultColumn, ResultTable, count, key_columns
 from prsladder.tables.kinds import Kind
 from prsladder.tables.models import LADDER_COEFFICIENTS, SUBGROUP_COEFFICIENTS
@@ -125,6 +126,7 @@ GAIN_POOLING = _of_measures("gains", PAIR_KEYS)
 SUBGROUP_POOLING = _of_hazard_ratios(SUBGROUP_COEFFICIENTS, SUBGROUP_COEFFICIENTS)
 OVERVIEW_POOLING = _of_hazard_ratios(OVERVIEW, OVERVIEW, *_OVERVIEW_GAIN)
 SCREEN_POOLING = _of_hazard_ratios(SCREEN_SCORES, SCREEN_SCORES, ResultColumn("fdr", "FDR", Kind.POOLED))
+POOLED_RECALIBRATED = _of_measures("recalibrated_performance", RECALIBRATED_KEYS).table
 _of_measures("subgroup_performance", SUBGROUP_DISCRIMINATION.keys)
 POOLED_COEFFICIENTS, POOLED_SITE_COEFFICIENTS = COEFFICIENT_POOLING.table, COEFFICIENT_POOLING.by_site
 POOLED_PERFORMANCE, POOLED_SITE_PERFORMANCE = PERFORMANCE_POOLING.table, PERFORMANCE_POOLING.by_site

@@ -153,9 +153,9 @@ def test_a_heading_that_comes_back_keeps_its_rows_in_place(tmp_path):
 
 
 def test_a_long_word_table_breaks_only_between_its_groups():
-    table = add_table(docx.Document(), Table("T", [Column("a", "x" * 30)], groups="g" * 15 + "h" * 15))
+    table = add_table(docx.Document(), Table("T", [Column("a", "x" * 12)], groups="g" * 6 + "h" * 6))
     free = [i for i, row in enumerate(table.rows) if not row._tr.xpath(".//w:keepNext")]
-    assert free == [16, 32]  # after the header, each group has its name and 15 rows
+    assert free == [7, 14]  # after the header, each group has its name and 6 rows
 
 
 def test_a_table_goes_before_a_given_paragraph():

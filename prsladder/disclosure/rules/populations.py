@@ -6,6 +6,7 @@ Sets whose names begin with the same two words are tied together by one partitio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, pairwise
 
 from prsladder import tables
@@ -148,20 +149,37 @@ class Evaluated:
 
 
 def evaluated(row: ExactRow, context: DisclosureContext) -> Evaluated:
+    for counts in context.rows(tables.COMPARATOR_COUNTS):
+        if counts["model"] in (row.get("model"), row.get("reduced")):
+            return context.cached(
+                ("evaluated", counts["model"]), partial(_with_published_risk, counts, context)
+            )
     name = ("evaluated", row["horizon"], row.get("variable"), row.get("subgroup"))
     return context.cached(name, lambda: _evaluated(row, context))
 
 
+def _with_published_risk(counts: ExactRow, context: DisclosureContext) -> Evaluated:
+    """Those who have a comparator's risk, where some lack it, are as one subgroup."""
+    variable = f"(comparator) {counts['model']}"
+    return _of_subgroup(context, variable, level(context, variable, "known"), counts)
+
+
 def _evaluated(row: ExactRow, context: DisclosureContext) -> Evaluated:
-    counts = context.row(tables.ASSESSMENT_COUNTS, horizon=row["horizon"])
-    everyone = _with_prediction(context, COHORT, counts)
     if "subgroup" not in row:
-        return everyone
+        return _everyone(context, row["horizon"])
     variable, label = row["variable"], row["subgroup"]
     counts = context.row(
         tables.SUBGROUP_ASSESSMENT_COUNTS, variable=variable, subgroup=label, horizon=row["horizon"]
     )
-    subgroup = _with_prediction(context, level(context, variable, label), counts)
+    return _of_subgroup(context, variable, level(context, variable, label), counts)
+
+
+def _everyone(context: DisclosureContext, horizon: float) -> Evaluated:
+    return _with_prediction(context, COHORT, context.row(tables.ASSESSMENT_COUNTS, horizon=horizon))
+
+
+def _of_subgroup(context: DisclosureContext, variable: str, whole: Population, counts: ExactRow) -> Evaluated:
+    everyone, subgroup = _everyone(context, counts["horizon"]), _with_prediction(context, whole, counts)
     if everyone.population != COHORT:
         context.ledger.part(everyone.population, variable, subgroup.population)
         context.ledger.part(everyone.removed, variable, subgroup.removed)

@@ -17,6 +17,10 @@ from prsladder.display.figures.style import COLUMN_AND_A_HALF, INK, PAGE, series
 from prsladder.display.wording import DEFAULT_WORDING, Wording
 
 _TREAT_ALL = {"color": "#8C8C8C", "linestyle": "-"}
+_SMOOTH_NOTE = (
+    "With so few events, the lines are apparent estimates from the smooth calibration curves. The points, with 95% "
+    "intervals, are the observed values that disclosure control shows."
+)
 
 
 def _strategy(axes: Axes, rows: pd.DataFrame, column: str, label: str, bands: bool, style: dict) -> Line2D:
@@ -44,13 +48,18 @@ def draw_net_benefit(
     standardized: bool = False,
     conf_int: bool = True,
     wording: Wording = DEFAULT_WORDING,
+    smooth: pd.DataFrame | None = None,
 ) -> StyledFigure:
-    """The net benefit of each model, of treating all and of treating nobody, against the threshold."""
+    """The net benefit of each model, of treating all and of treating nobody, against the threshold.
+
+    Where too few thresholds can be shown for a curve, `smooth` has model-based curves, and the rest are points.
+    """
     models, treat_all = (
         selection.at(models, "horizon", horizon),
         selection.near(treat_all, "horizon", horizon),
     )
-    names = selection.models(models, model)
+    smooth = None if smooth is None or smooth.empty else smooth
+    names = selection.models(models if smooth is None else smooth, model)
     models = models[models["model"].isin(names)]
     standardized, conf_int = (
         arguments.flag("standardized", standardized),
@@ -61,35 +70,44 @@ def draw_net_benefit(
     layout = FigureLayout(COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, wording, evaluation_title(models))
     xlabel = f"Threshold of the risk by {wording.time(horizon)} since entry (%)"
     (axes,) = layout.grid([""], 1, 0.58, xlabel, column.replace("_", " ").capitalize(), left=0.65)
+    prevalence = scales.finite([cells.values(treat_all, "prevalence")])
+    thresholds = scales.finite([models["threshold"], [] if smooth is None else smooth["threshold"]])
+    if smooth is not None and len(prevalence):  # treating all depends on the observed risk alone
+        grid = np.linspace(*scales.round_limits(thresholds), 40)
+        benefit = prevalence[0] - (1 - prevalence[0]) * grid / (1 - grid)
+        treat_all = pd.DataFrame({"threshold": grid, column: benefit})
     references = [
         _strategy(axes, treat_all, column, "Treat all", conf_int, _TREAT_ALL),
         axes.axhline(0, color=INK, linewidth=0.7, label="Treat none"),
     ]
-    lines = [
-        _strategy(
-            axes, models[models["model"] == name], column, wording.model(name), conf_int, series_style(i)
-        )
-        for i, name in enumerate(names)
-    ]
+    lines = []
+    for i, name in enumerate(names):
+        own, style = models[models["model"] == name], series_style(i)
+        curve = own if smooth is None else smooth[smooth["model"] == name]
+        lines.append(_strategy(axes, curve, column, wording.model(name), conf_int, style))
+        if smooth is not None:
+            points = Panel.of("", own, column)
+            axes.vlines(own["threshold"], points.lower, points.upper, color=style["color"], linewidth=0.8)
+            axes.plot(own["threshold"], points.estimate, "o", color=style["color"], clip_on=False)
     # No strategy can gain more than the prevalence. Where that is hidden, the curves set the range.
-    prevalence = scales.finite([cells.values(treat_all, "prevalence")])
     top = (
         prevalence[0]
         if len(prevalence) and prevalence[0] > 0
         else scales.round_limits(0, cells.values(models, column))[1]
     )
     top = 1 if standardized else top
-    axes.set(xlim=scales.round_limits(models["threshold"]), ylim=(-0.1 * top, top))
+    axes.set(xlim=scales.round_limits(thresholds), ylim=(-0.1 * top, top))
     scales.linear(axes.xaxis, 8, percent=True)
     scales.linear(axes.yaxis, 7)
     axes.grid(axis="y")
     layout.legend((line, str(line.get_label())) for line in lines + references)
     notes = [
         "A model is useful at the thresholds where it lies above both treating all and treating none.",
-        "Bands are pointwise 95% intervals." if conf_int else "",
+        "Bands are pointwise 95% intervals." if conf_int and smooth is None else "",
+        "" if smooth is None else _SMOOTH_NOTE,
         no_estimate(models, column),
         "Gaps are hidden by disclosure control."
-        if any(cells.hidden(f, column).any() for f in (models, treat_all))
+        if smooth is None and any(cells.hidden(f, column).any() for f in (models, treat_all))
         else "",
     ]
     return layout.finish(notes)

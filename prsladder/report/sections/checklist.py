@@ -97,7 +97,7 @@ def _work_done(f: Findings) -> set[str]:
     done = {
         DEVELOPMENT: f.kind == "study" or len(f.rows(tables.POOLED_SITES, kind="study")) > 0,
         EVALUATION: f.kind == "external",
-        UPDATING: bool((f.manifest.get("adaptations") or {}).get("recalibrated")),
+        UPDATING: tables.RECALIBRATED_CALIBRATION in f.results,
         POOLING: f.kind == "pooled",
     }
     return {work for work, holds in done.items() if holds}

@@ -26,6 +26,8 @@ def external(f: Findings) -> Iterator[Content]:
         summary.persons_followed(f),
         f"We tested how well models developed {f'at site {source}' if source else 'elsewhere'} predict "
         f"{f.event()} in these persons, without refitting them{f' ({places})' if places else ''}.",
+        tables.RECALIBRATED_CALIBRATION in f.results
+        and f"We then recalibrated them ({see('sec-recalibration')}).",
     )
     yield from map(bullet, _discrimination(f))
     if verdict := _calibration(f):

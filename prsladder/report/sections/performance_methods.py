@@ -8,6 +8,8 @@ from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings
 from prsladder.report.prose import heading, sentences, series
 from prsladder.report.sections import authors, usefulness
+from prsladder.report.sections.comparators import comparator_methods
+from prsladder.report.sections.recalibration import recalibration_methods
 from prsladder.report.sources import cite
 from prsladder.study.release.facts import ValidationFacts
 
@@ -48,6 +50,7 @@ def performance_methods(f: Findings) -> Iterator[Content]:
         + ".",
         tables.CALIBRATION_CURVE in f.results and _calibration_curve(f),
     )
+    yield sentences(comparator_methods(f), recalibration_methods(f))
     yield sentences(
         tables.THRESHOLDS_PAIRS in f.results
         and f"Net reclassification is categorical, and given apart for events and non-events {cite('kerr')}.",

@@ -15,6 +15,8 @@ from prsladder.report.sections.common import (
     pair_columns,
     table,
 )
+from prsladder.report.sections.comparators import comparators
+from prsladder.report.sections.recalibration import recalibration
 
 _GRIDS = {
     "given": "The thresholds are those of the plan.",
@@ -35,6 +37,8 @@ def performance(f: Findings) -> Iterator[Content]:
         accuracy.calibration,
         _thresholds,
         _net_benefit,
+        comparators,
+        recalibration,
         _stability,
         _predictiveness,
     ):
@@ -91,12 +95,16 @@ def _net_benefit(f: Findings) -> Iterator[Content]:
     yield heading("Net benefit", "net-benefit")
     models = f.compared_in_figures
     rows = f.rows(tables.NET_BENEFIT_MODELS, model=f.full_model)
-    if not f.shows(tables.NET_BENEFIT_MODELS, "net_benefit", model=f.full_model):
+    smooth = f.figure_rows(tables.NET_BENEFIT_SMOOTH, model=models)
+    if not any(
+        f.shows(result, "net_benefit", model=f.full_model)
+        for result in (tables.NET_BENEFIT_MODELS, tables.NET_BENEFIT_SMOOTH)
+    ):
         yield "There were too few events for a decision curve."
         return
     points = rows.groupby("horizon")["net_benefit"].count()
-    drawn = list(points.index[points >= _CURVE_POINTS])
-    sparse = series(map(f.duration, points.index[points < _CURVE_POINTS]), "or")
+    has_curve = (points >= _CURVE_POINTS) | points.index.isin(smooth["horizon"])
+    drawn, sparse = list(points.index[has_curve]), series(map(f.duration, points.index[~has_curve]), "or")
     places = see(*(f"fig-net-benefit-{time_id(horizon)}" for horizon in drawn), "tbl-net-benefit")
     yield sentences(
         "Net benefit counts the true positives of acting on a predicted risk, less the false positives "
@@ -113,6 +121,7 @@ def _net_benefit(f: Findings) -> Iterator[Content]:
             f.rows(tables.NET_BENEFIT_MODELS, model=models, horizon=horizon),
             f.figure_rows(tables.NET_BENEFIT_TREAT_ALL, horizon=horizon),
             horizon,
+            smooth=smooth[smooth["horizon"] == horizon],
         )
     keys = ["horizon", "threshold"]
     if (named := rows["threshold"].isin(f.facts.thresholds or [])).any():

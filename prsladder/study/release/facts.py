@@ -134,6 +134,9 @@ class Facts(Record):
     unsupported_horizons: list[float] = field(default_factory=list)
     audit: AuditFacts | None = None
     blocks: dict[str, list[str]] = field(default_factory=dict)  # the covariates of each
+    comparators: dict[str, float] = field(default_factory=dict)  # the horizon of each
+    incomplete_comparators: list[str] = field(default_factory=list)  # some evaluated persons lack their risk
+    recalibration: str | None = None  # the method that the plan asks for
 
     @classmethod
     def from_json(cls, stored: Any) -> "Facts":
