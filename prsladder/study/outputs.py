@@ -177,8 +177,9 @@ def write_private(
             log.append(f"Left out: {each.result}")
             continue
         inputs = each.result.inputs
-        own = _result_texts(each.result.tables) | {"excluded.csv": csv_text(inputs.cohort.excluded)}
-        texts |= {place + name: text for name, text in own.items()}
+        if not each.planned.only_in_overview:
+            own = _result_texts(each.result.tables) | {"excluded.csv": csv_text(inputs.cohort.excluded)}
+            texts |= {place + name: text for name, text in own.items()}
         paths = inputs.files.assign(file=[str(spec.file) for spec in inputs.parameters.data])
         log += [table.to_string(index=False) for table in (paths, inputs.steps, inputs.missing)]
         log += [repr(inputs.cohort), *dict.fromkeys(f"Warning: {warning}" for warning in each.warnings)]

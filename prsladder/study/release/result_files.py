@@ -1,10 +1,13 @@
 """Result tables as CSV files that open safely in a spreadsheet and read back unchanged."""
 
+import csv
+import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_float_dtype, is_numeric_dtype
 
@@ -30,41 +33,48 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def csv_parts(frame: pd.DataFrame, max_rows: int | None) -> list[str]:
     """Each with the header, and with it at most `max_rows` long."""
-    cells = pd.DataFrame({_cell(name): _cells(column) for name, column in frame.items()})
-    step = max_rows - 1 if max_rows else len(cells) + 1
-    starts = range(0, max(len(cells), 1), step)
-    return [cells.iloc[start : start + step].to_csv(index=False, lineterminator="\n") for start in starts]
+    header = [_cell(name) for name in frame]
+    rows = list(zip(*(_cells(column) for _, column in frame.items()), strict=True))
+    step = max_rows - 1 if max_rows else len(rows) + 1
+    parts = []
+    for start in range(0, max(len(rows), 1), step):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([header, *rows[start : start + step]])
+        parts.append(text.getvalue())
+    return parts
 
 
 def read_result(parts: Sequence[Path], types: Mapping[str, str]) -> pd.DataFrame:
-    text = pd.concat(
-        pd.read_csv(path, dtype=object, keep_default_na=False, skip_blank_lines=False, encoding="utf-8")
-        for path in parts
-    )
-    columns = zip(types.items(), text.to_numpy().T, strict=True)
+    rows = []
+    for path in parts:
+        with path.open(encoding="utf-8", newline="") as file:
+            header, *more = csv.reader(file)
+        rows += more
+    columns = zip(types.items(), zip(*rows, strict=True) if rows else [()] * len(header), strict=True)
     return pd.DataFrame({name: _column(name, kind, cells) for (name, kind), cells in columns})
 
 
-def _cells(column: pd.Series) -> pd.Series:
+def _cells(column: pd.Series) -> list[Any]:
     if not is_numeric_dtype(column):
-        return column.astype(object).map(_cell)
-    filled = column.dropna()
-    if is_float_dtype(column) and (filled.abs() < 2**53).all() and (filled == filled.round()).all():
-        return column.astype("Int64")  # counts, which hidden cells turn into floats
-    return column
+        return [_cell(value) for value in column.tolist()]
+    values = column.to_numpy(object, na_value=None).tolist()
+    # Counts, which hidden cells turn into floats.
+    if is_float_dtype(column) and all(
+        value is None or (abs(value) < 2**53 and not value % 1) for value in values
+    ):
+        return [None if value is None else int(value) for value in values]
+    return values
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        value = join_names(map(str, value))
-    if pd.isna(value):
-        return ""
     if isinstance(value, str):
         return f"'{value}" if FORMULA.match(value) else value
-    return str(value).removesuffix(".0")
+    if isinstance(value, list | tuple):
+        return _cell(join_names(map(str, value)))
+    return "" if pd.isna(value) else str(value).removesuffix(".0")
 
 
-def _column(name: str, kind: str, cells: Any) -> pd.Series:
+def _column(name: str, kind: str, cells: Sequence[str]) -> pd.Series | np.ndarray:
     complete = all(cells)
     if kind == "text":
         empty = "" if name in ("rounded", "suppressed") else None
@@ -72,5 +82,5 @@ def _column(name: str, kind: str, cells: Any) -> pd.Series:
     if kind == "boolean":
         values = [cell == "True" if cell else None for cell in cells]
         return pd.Series(values, dtype=bool if complete else "boolean")
-    numbers = pd.Series([float(cell or "nan") for cell in cells], dtype=float)
+    numbers = np.array([float(cell or "nan") for cell in cells])
     return numbers.astype("int64") if kind == "integer" and complete else numbers
