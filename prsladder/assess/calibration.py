@@ -1,7 +1,8 @@
 """Calibration: in the large, by slope, along a smooth curve and in groups."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Unpack
 
@@ -32,7 +33,7 @@ from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
 from prsladder.survival.interpolation import through_table
 from prsladder.survival.quantiles import quantiles
 from prsladder.survival.risk_sets import Order, RiskSets, Sets
-from prsladder.survival.sorting import order_of_risks
+from prsladder.survival.small_cox import SmallCox
 from prsladder.survival.times import merge_near_ties
 
 _CURVE_POINTS = 200
@@ -65,20 +66,12 @@ def _model_windows(outcomes: HorizonOutcomes) -> RiskSets:
     )
 
 
-def _fit_slopes(sets: Sets, predictors: list[Floats]) -> Iterator[CoxFit | CoxFailure]:
-    """One fit at a time, since each holds arrays of all persons. Each starts from the previous slope."""
-    start: Floats = np.ones(1)
-    for predictor in predictors:
-        try:
-            fit = CoxData(sets, predictor[None]).fit(start=start)
-            start = fit.coefficients
-            yield fit
-        except CoxFailure as failure:
-            yield failure
-
-
-def _coefficients(fits: Iterable[CoxFit | CoxFailure]) -> Floats:
-    return np.array([fit.coefficients[0] if isinstance(fit, CoxFit) else np.nan for fit in fits])
+def _slopes(model: SmallCox, predictors: list[Floats]) -> Floats:
+    slopes = np.full(len(predictors), np.nan)
+    for place, predictor in enumerate(predictors):
+        with suppress(CoxFailure):
+            slopes[place] = model.fit(predictor.take(model.sets.persons)[None], np.ones(1))[0][0]
+    return slopes
 
 
 def _total_risks(predictions: Predictions, sample: Sample) -> Floats:
@@ -86,14 +79,14 @@ def _total_risks(predictions: Predictions, sample: Sample) -> Floats:
     return np.where(totals > 0, totals, np.nan)
 
 
-def _distances(observed: Floats, risk: Floats, counts: Floats) -> Floats:
-    distance = np.abs(observed - risk)
-    return np.array(
-        [
-            dot(distance, counts) / counts.sum(),
-            *quantiles(distance, [0.5, 0.9], counts, order_of_risks(distance)),
-        ]
-    )
+def _summaries(distances: Floats) -> list[float]:
+    """The mean, the median and the 90th percentile. Partitions are faster than a sort, and than `np.quantile`."""
+    found, rest, n_before = [distances.sum() / len(distances)], distances, 0
+    for share in (0.5, 0.9):
+        place, part = divmod((len(distances) - 1) * share - n_before, 1)
+        rest, n_before = np.partition(rest, int(place))[int(place) :], n_before + int(place)
+        found.append(rest[0] + part * (rest[1:].min() - rest[0]) if part else rest[0])
+    return found
 
 
 class CalibrationMeasure(Measure):
@@ -110,6 +103,8 @@ class CalibrationMeasure(Measure):
         super().__init__(context)
         self.groups = groups if callable(groups) else ranges.RISK_GROUPS.check("groups", groups)
         self.grids: dict[float, Floats] = {}
+        self.transformed_grids: dict[float, list[Floats]] = {}
+        self.starts: dict[float, list[Any]] = {}  # the original curves, from which those of the refits start
 
     def prepare(self, predictions: Predictions, sample: Sample) -> None:
         ranked = zip(predictions.risks, predictions.orders, strict=True)
@@ -117,47 +112,75 @@ class CalibrationMeasure(Measure):
         self.grids[sample.outcomes.horizon] = np.array(
             [np.linspace(low, high, _CURVE_POINTS) for low, high in ends]
         )
+        transform = sample.cached("smoother", partial(smoother_of, sample)).transform
+        self.transformed_grids[sample.outcomes.horizon] = [
+            *map(transform, self.grids[sample.outcomes.horizon])
+        ]
+        self.starts[sample.outcomes.horizon] = [None] * len(ends)
+        self.starts[sample.outcomes.horizon] = [
+            None if isinstance(curve, NoCurve) else curve
+            for _, curve in self._fit_curves(predictions, sample)
+        ]
 
-    def _slopes(self, predictions: Predictions, sample: Sample) -> Iterable[CoxFit | CoxFailure]:
-        # On a model's own persons the slope is about 1, however overfitted the model is, so none is given.
-        if self.context.label == APPARENT and self.context.whole_cohort:
-            return [CoxFailure(True, [])] * len(predictions.risks)
-        return _fit_slopes(sample.risk_sets("slope", _model_windows), predictions.predictors)
+    @property
+    def _has_slope(self) -> bool:
+        """On a model's own persons the slope is about 1, however overfitted the model is, so none is given."""
+        return not (self.context.label == APPARENT and self.context.whole_cohort)
 
-    def _curves(self, predictions: Predictions, sample: Sample) -> tuple[Floats, dict[int, str]]:
-        """Per model, the three summaries and then the points; and why a model has none."""
-        smoother = sample.cached("smoother", partial(smoother_of, sample))
-        grids, n = self.grids[sample.outcomes.horizon], len(smoother.persons)
-        curves = np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan)
-        reasons, curve = {}, None
-        for model, x in enumerate(predictions.each(smoother.transform)):
+    def _slope_fits(self, predictions: Predictions, sample: Sample) -> Iterator[CoxFit | CoxFailure]:
+        """The whole fits, one at a time, since each holds arrays of all persons."""
+        for predictor in predictions.predictors if self._has_slope else []:
             try:
-                curve = smoother.fit(x, predictions.orders[model], curve)
+                yield CoxData(sample.risk_sets("slope", _model_windows), predictor[None]).fit(
+                    start=np.ones(1)
+                )
+            except CoxFailure as failure:
+                yield failure
+
+    def _fit_curves(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[Floats, Any]]:
+        """Per model, the transformed risks, and the curve or why there is none."""
+        smoother = sample.cached("smoother", partial(smoother_of, sample))
+        starts = self.starts[sample.outcomes.horizon]
+        for x, order, start in zip(
+            predictions.each(smoother.transform), predictions.orders, starts, strict=True
+        ):
+            try:
+                yield x, smoother.fit(x, order, start)
             except NoCurve as reason:
-                reasons[model] = str(reason)
-                continue
-            points = np.concatenate([x[smoother.persons], smoother.transform(grids[model])])
-            observed = through_table(curve.at, points)
-            summaries = _distances(observed[:n], predictions.risks[model][smoother.persons], smoother.counts)
-            curves[model] = np.concatenate([summaries, observed[n:]])
-        return curves, reasons
+                yield x, reason
+
+    def _curves(self, predictions: Predictions, sample: Sample) -> Floats:
+        """Per model, the three summaries and then the points."""
+        grids = self.transformed_grids[sample.outcomes.horizon]
+        drawn = sample.cached(
+            "drawn", lambda: np.repeat(np.arange(len(sample.counts)), sample.counts.astype(int))
+        )
+        curves = np.full((len(grids), len(_SUMMARIES) + _CURVE_POINTS), np.nan)
+        for model, (x, curve) in enumerate(self._fit_curves(predictions, sample)):
+            if not isinstance(curve, NoCurve):
+                observed, on_grid = through_table(curve.at, x, grids[model])
+                distances = np.abs(observed - predictions.risks[model]).take(drawn)
+                curves[model] = np.concatenate([_summaries(distances), on_grid])
+        return curves
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
         expected = np.array([dot(events, sample.counts) for events in predictions.expected_events()])
-        curves, _ = self._curves(predictions, sample)
+        curves, slopes = self._curves(predictions, sample), np.full(len(expected), np.nan)
+        if self._has_slope:
+            windows = sample.cached("slopes", lambda: SmallCox(sample.risk_sets("slope", _model_windows)))
+            slopes = _slopes(windows, predictions.predictors)
         return {
             "oe_ratio": np.log(sample.n_events / np.where(expected > 0, expected, np.nan)),
             "oe_risk_ratio": np.log(sample.case_weight / _total_risks(predictions, sample)),
-            "slope": _coefficients(self._slopes(predictions, sample)),
+            "slope": slopes,
             **dict(zip(_SUMMARIES, curves.T, strict=False)),
             _CURVE.name: curves[:, len(_SUMMARIES) :],
         }
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
-        slopes = [
-            fit.covariance[0, 0] if isinstance(fit, CoxFit) else np.nan
-            for fit in self._slopes(predictions, sample)
-        ]
+        slopes = np.full(len(predictions.risks), np.nan)
+        for model, fit in enumerate(self._slope_fits(predictions, sample)):
+            slopes[model] = fit.covariance[0, 0] if isinstance(fit, CoxFit) else np.nan
         of_observed = sample.prevalence_influence() / sample.prevalence
         of_ratios = [
             sample.standard_error(of_observed, risk, 1 / total)
@@ -170,7 +193,7 @@ class CalibrationMeasure(Measure):
         }
 
     def overall(self, refit: LadderPredictions, sets: Sets) -> Values:
-        return {_SHRINKAGE.name: _coefficients(_fit_slopes(sets, refit.predictors))}
+        return {_SHRINKAGE.name: _slopes(SmallCox(sets), refit.predictors)}
 
     def _why_missing(self, evaluation: Evaluation) -> list[str]:
         """A sentence for each reason for which a slope or a curve is missing."""
@@ -178,13 +201,17 @@ class CalibrationMeasure(Measure):
         for row, (predictions, sample) in enumerate(evaluation.by_horizon):
             names = [f"{name} at {sample.outcomes.horizon:g}" for name in self.context.models]
             if np.isnan(evaluation.apparent["slope"][row]).any():
-                for name, fit in zip(names, self._slopes(predictions, sample), strict=True):
+                for name, fit in zip(names, self._slope_fits(predictions, sample), strict=False):
                     if isinstance(fit, CoxFailure) and not fit.aliased:
                         cases["slope is", NO_CONVERGENCE].append(name)
             if len(missing := np.flatnonzero(np.isnan(evaluation.estimate(_ICI)[row]))):
-                reasons = self._curves(predictions, sample)[1]
+                curves = [curve for _, curve in self._fit_curves(predictions, sample)]
                 for model in missing:
-                    reason = reasons.get(int(model), "fewer than half of the refits gave one")
+                    reason = (
+                        str(curves[model])
+                        if isinstance(curves[model], NoCurve)
+                        else "fewer than half of the refits gave one"
+                    )
                     cases["curve and its ICI are", reason].append(names[model])
         return [
             f"The calibration {what} missing for {', '.join(where)}: {why}."

@@ -8,32 +8,43 @@ import numpy as np
 
 from prsladder.assess.ranking import weight_below
 from prsladder.assess.samples import ConditionalSample
-from prsladder.survival.compiled import Floats, Integers, kernel
+from prsladder.survival.compiled import Floats, Integers, kernel, reducing_kernel
 from prsladder.survival.concordance import Concordance
-from prsladder.survival.working_models import sum_of_later
+from prsladder.survival.working_models import MAX_INTERVALS, sum_of_later
 
 
 @kernel
-def _concordant(risk: Floats, order: Integers, counts: Floats, rows: Integers, chances: Floats) -> float:
+def _possible_cases(risk: Floats, order: Integers, counts: Floats, rows: Integers) -> tuple[Integers, Floats]:
+    """The persons with a chance of T2, by rising risk, and the persons below each. Ties count half."""
+    below, cases, n = weight_below(risk, order, counts), np.empty(len(order) + 1, np.uint32), np.uint64(0)
+    for place in range(len(order)):  # without an `if`, which the processor could not predict
+        cases[n] = i = np.uint32(order[place])
+        n += np.uint64(counts[i] * rows[i] > 0)
+    return cases[: np.int64(n)], below
+
+
+@reducing_kernel
+def _concordant(
+    risk: Floats, cases: Integers, below: Floats, counts: Floats, rows: Integers, chances: Floats
+) -> float:
     """Person i has the `chances` of row `rows[i]`."""
-    n_intervals = chances.shape[1]
-    below, tied = np.zeros(n_intervals), np.zeros(n_intervals)  # the events of lower, and of equal, risk
-    n_below = n_tied = concordant = 0.0
-    has_events = False
-    for place in range(len(order)):
-        person = np.uint32(order[place])
-        n_tied += counts[person]
-        if counts[person] * rows[person] > 0:
-            has_events = True
-            for k in range(n_intervals):
-                tied[k] += counts[person] * chances[rows[person], k]
-        if place + 1 == len(order) or risk[np.uint32(order[place + 1])] != risk[person]:
-            outlasting = n_below + n_tied / 2
-            for k in range(n_intervals if has_events else 0):
-                events = below[k] + tied[k] / 2
-                concordant += tied[k] * (outlasting - events / 2)
-                outlasting, below[k], tied[k] = outlasting - events, below[k] + tied[k], 0.0
-            n_below, n_tied, has_events = n_below + n_tied, 0.0, False
+    lower, tied, concordant = (
+        np.zeros(MAX_INTERVALS),
+        np.zeros(MAX_INTERVALS),
+        0.0,
+    )  # the events of lower and of equal risk
+    for place in range(len(cases)):
+        i = cases[place]
+        row, count = rows[i], counts[i]
+        for k in range(MAX_INTERVALS):
+            tied[k] += count * chances[row, k]
+        if place + 1 == len(cases) or risk[cases[place + 1]] != risk[i]:
+            outlasting, pairs = below[i], 0.0
+            for k in range(MAX_INTERVALS):
+                events = lower[k] + tied[k] / 2
+                pairs += tied[k] * (outlasting - events / 2)
+                outlasting, lower[k], tied[k] = outlasting - events, lower[k] + tied[k], 0.0
+            concordant += pairs
     return concordant
 
 
@@ -45,6 +56,9 @@ class ConditionalPairs:
         self.counts, self.working = sample.counts, working
         # Row 0 is of a person without T2. Those of a case in each interval follow, and then the censored.
         self.chances = np.concatenate([np.zeros((1, n_intervals)), np.eye(n_intervals), sample.chances[0].T])
+        # A fixed number of intervals lets the compiler unroll the loops over them.
+        self._padded = np.zeros((len(self.chances), MAX_INTERVALS))
+        self._padded[:, :n_intervals] = self.chances
         self.rows = ((working.interval + 1) * sample.outcomes.is_case).astype(np.uint32)
         self.rows[working.censored] = np.arange(n_intervals + 1, len(self.chances))
         self.events = np.einsum(
@@ -54,7 +68,8 @@ class ConditionalPairs:
         self.n_pairs = float((self.events * self.outlasting).sum())
 
     def concordance(self, risk: Floats, order: Integers, *, influence: bool) -> Concordance:
-        concordant = _concordant(risk, order, self.counts, self.rows, self.chances)
+        cases, below = _possible_cases(risk, order, self.counts, self.rows)
+        concordant = _concordant(risk, cases, below, self.counts, self.rows, self._padded)
         values = self._influence(risk, order, concordant / self.n_pairs) if influence else None
         return Concordance(self.n_pairs, concordant, values)
 

@@ -11,7 +11,7 @@ from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Measure, Quantity, Values
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictions import Predictions
-from prsladder.assess.ranking import weight_below
+from prsladder.assess.ranking import rankings, weight_below
 from prsladder.assess.request import Request
 from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
@@ -22,7 +22,7 @@ from prsladder.models.ladder import Ladder
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.ranges import Censoring
 from prsladder.results import result
-from prsladder.survival.compiled import Floats, dot
+from prsladder.survival.compiled import Floats, reducing_kernel
 
 
 @result
@@ -38,8 +38,21 @@ class Discrimination(MeasureResult):
     counts: pd.DataFrame
 
 
-def _brier(risk: Floats, sample: Sample) -> float:
-    return (dot(sample.cases, (1 - risk) ** 2) + dot(sample.controls, risk**2)) / sample.n
+@reducing_kernel
+def _auc(cases: Floats, controls: Floats) -> float:
+    """From the weights of a `Ranking`."""
+    concordant = 0.0
+    for level in range(len(cases) - 1):
+        concordant += (cases[level + 1] - cases[level]) * (controls[level] + controls[level + 1])
+    return concordant / (2 * cases[-1] * controls[-1])
+
+
+@reducing_kernel
+def _squared_errors(risk: Floats, cases: Floats, controls: Floats) -> float:
+    total = 0.0
+    for i in range(len(risk)):
+        total += cases[i] * (1 - risk[i]) ** 2 + controls[i] * risk[i] ** 2
+    return total
 
 
 def _without_rounding_error(values: Floats) -> Floats:
@@ -57,10 +70,9 @@ class DiscriminationMeasure(Measure):
     )
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
-        ranked = zip(predictions.risks, predictions.orders, strict=True)
-        concordant = np.array([dot(sample.cases, weight_below(*pair, sample.controls)) for pair in ranked])
-        auc = np.minimum(concordant / (sample.case_weight * sample.control_weight), 1)
-        brier = np.array([_brier(risk, sample) for risk in predictions.risks])
+        auc = np.minimum([_auc(each.cases, each.controls) for each in rankings(predictions, sample)], 1)
+        brier = np.array([_squared_errors(risk, sample.cases, sample.controls) for risk in predictions.risks])
+        brier /= sample.n
         return {
             "auc": auc,
             "brier": brier,

@@ -44,8 +44,10 @@ def _warn_of_failures(evaluation: Evaluation, plan: BootstrapPlan) -> None:
         if row["n_boot_used"] < n_boot
     ]
     if notes:
-        avoidable = not plan.lenient and evaluation.replicates[["failed_guard", "failed_risk"]].any(axis=None)
-        advice = " bootstrap_plan(lenient=True) keeps those that were refitted." if avoidable else ""
+        avoidable = not plan.lenient and evaluation.replicates[
+            ["failed_refit", "failed_guard", "failed_risk"]
+        ].any(axis=None)
+        advice = " bootstrap_plan(lenient=True) keeps most of them." if avoidable else ""
         warn(
             f"Bootstrap replicates failed and were dropped: {'; '.join(notes)}. "
             f"A corrected estimate is missing where fewer than half remain.{advice}",
@@ -105,6 +107,7 @@ def _before_resampling(
         terms=ladder.full_model.predictors,
         windows=prepared.windows,
     )
+    refitter.fitter.lenient = plan.lenient
     samples, index = [sample for _, sample in prepared.by_horizon], evaluation.index
     bootstrap = OptimismBootstrap(
         refitter=refitter,

@@ -1,9 +1,8 @@
 """Every measure from one set of predictions and refits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from prsladder.assess.calibration import Calibration, CalibrationMeasure
 from prsladder.assess.concordance import ConcordanceMeasure, ConcordanceResult
 from prsladder.assess.discrimination import Discrimination, DiscriminationMeasure
 from prsladder.assess.engine import evaluate
+from prsladder.assess.evaluation import MeasureResult
 from prsladder.assess.measure import Context, Measure
 from prsladder.assess.net_benefit import NetBenefit, NetBenefitMeasure
 from prsladder.assess.observed import Grouping
@@ -20,6 +20,7 @@ from prsladder.assess.predictiveness.ladder import PredictivenessAssessment, Pre
 from prsladder.assess.predictiveness.tails import Cut
 from prsladder.assess.request import Request
 from prsladder.assess.stability import Stability, StabilityMeasure
+from prsladder.assess.standardized import StandardizedMeasure
 from prsladder.assess.support import Guard
 from prsladder.assess.thresholds import ThresholdMeasure, Thresholds
 from prsladder.cohort.build import Cohort
@@ -27,7 +28,8 @@ from prsladder.errors import InputError
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
-from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.models.replicates import Execution, ExecutionOptions, Tally
+from prsladder.models.standardized import Standardization
 from prsladder.ranges import Censoring
 from prsladder.results import Result, result
 from prsladder.survival.compiled import Flags
@@ -44,12 +46,17 @@ class Assessment(Result):
     net_benefit: NetBenefit | None = None
     predictiveness: PredictivenessAssessment | None = None
     stability: Stability | None = None
+    standardized_replicates: Tally | None = None
+
+    @property
+    def measures(self) -> list[Any]:
+        """The results of those that were run."""
+        return [found for found in vars(self).values() if isinstance(found, MeasureResult)]
 
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
-        for field in fields(self):
-            if (found := getattr(self, field.name)) is not None:
-                yield f"{field.name}.models:"
-                yield found.models.filter(regex="^(?!n_removed|.*_se$)")
+        for found in self.measures:
+            yield f"{found.topic}.models:"
+            yield found.models.filter(regex="^(?!n_removed|.*_se$)")
 
 
 def assess_all(
@@ -73,6 +80,7 @@ def assess_all(
     min_at_risk: int = 50,
     min_censoring_survival: float = 0.02,
     censoring: Censoring = "auto",
+    standardization: Standardization | None = None,
     **execution: Unpack[ExecutionOptions],
 ) -> Assessment:
     """Every measure of a ladder at each horizon since entry, from one set of predictions and refits.
@@ -104,8 +112,10 @@ def assess_all(
         a censored person as a fraction of a case, by working models that are fitted to the evaluated persons (after
         Li, Greene and Hu 2018). ``"auto"`` picks that where censoring before the last horizon depends on the
         predictors, as it does when follow-up ends on a calendar date. ``settings.censoring`` says which ran.
+    standardization
+        For a study, whose standardized risks take their replicates from the same refits.
     **execution
-        Where the replicates run; no result depends on it. ``jobs``: threads, by default one per core.
+        Where the replicates run; no result depends on it. ``jobs``: workers, by default one per core.
         ``client``: a Dask client or a scheduler's address. ``cache``: a folder from which an interrupted run
         resumes; keep it as private as the data. ``progress``: show a bar; by default only on a terminal.
     """
@@ -129,6 +139,8 @@ def assess_all(
             needed = "validation" if name == "stability" else "thresholds"
             raise InputError(f"The measure '{name}' needs `{needed}`. Give it, or leave the measure out.")
     chosen = {name: make for name, make in makers.items() if name in (wanted or makers) and make is not None}
+    if standardization is not None:
+        chosen["standardized_replicates"] = partial(StandardizedMeasure, standardization=standardization)
     guard = Guard.of(min_events, min_at_risk, min_censoring_survival)
     request = Request(
         ladder=ladder,

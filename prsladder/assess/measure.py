@@ -12,6 +12,7 @@ from prsladder.assess.samples import Sample
 from prsladder.models.censoring import MARGINAL
 from prsladder.models.replicates import Tally
 from prsladder.survival.compiled import Floats
+from prsladder.survival.counts import Counts
 from prsladder.survival.risk_sets import Sets
 
 APPARENT, CORRECTED, EXTERNAL = "apparent", "optimism-corrected", "external"
@@ -76,6 +77,10 @@ class Measure:
 
     def tally(self, refit: Predictions, sample: Sample) -> Tally:
         """Anything else to add up over the replicates, from a refit's predictions for the original sample."""
+        return {}
+
+    def tally_of_models(self, refit: LadderPredictions, counts: Counts) -> Tally:
+        """The same once per replicate, from the refitted models. `counts` follow the rows of the cohort as given."""
         return {}
 
     def differences(self, values: Floats) -> Floats:

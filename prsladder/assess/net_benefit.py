@@ -51,9 +51,7 @@ class NetBenefitMeasure(Measure):
         )
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
-        _, cases, controls = sides(
-            predictions, self.thresholds, sample.counts, sample.cases, sample.controls
-        )[0]
+        cases, controls = sides(predictions, sample, self.thresholds)[0]
         benefit = (cases - self.odds * controls) / sample.n
         return {
             "net_benefit": benefit,

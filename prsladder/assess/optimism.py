@@ -131,6 +131,11 @@ class OptimismBootstrap:
             on_test[row] = all_estimates(self.measures, predictions, test)
             for measure in self.measures if with_tally else []:
                 tally |= measure.tally(predictions, test)
+        if with_tally:
+            as_given = np.empty(len(counts))
+            as_given[self.rows] = counts
+            for measure in self.measures:
+                tally |= measure.tally_of_models(refit, as_given)
         overall = {name: x for m in self.measures for name, x in m.overall(refit, test_sets).items()}
         own = self.index.vector(on_resample, {name: np.ones_like(x) for name, x in overall.items()})
         return _Replicate(

@@ -58,8 +58,8 @@ def bootstrap_plan(
         15 events per coefficient of the full model, or 30 with ten coefficients or more. That is tenfold, and is
         repeated ``n_boot / 10`` times. The bootstrap still gives the intervals, the stability and the shrinkage.
     lenient
-        Drop a replicate only when its refit fails: evaluate the persons whom the original models cover, whatever
-        the resample's own guard and follow-up limits. A study does so.
+        Keep the replicates that R drops, as a study does. A refit is evaluated on the persons whom the original
+        models cover, whatever its own guard and follow-up limits, and does without a term that it cannot estimate.
     """
     return BootstrapPlan(
         n_boot=ranges.REPLICATES.check("n_boot", n_boot),

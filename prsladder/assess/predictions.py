@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from prsladder.models.windows import Windows
 from prsladder.survival.compiled import Floats, Integers
 from prsladder.survival.sorting import order_of_risks
 
+T = TypeVar("T")
 MOST_CACHED = 2_500_000  # persons times models
 
 
@@ -61,12 +63,13 @@ class Predictions(Cache):
 
     def each(self, derive: Callable[[Floats], Floats]) -> Iterable[Floats]:
         """A function of each model's risks. It may be an iterator, so read it once and in order."""
-        return _cached_if_small(self, derive, map(derive, self.risks), self.risks)
+        return self.cached_if_small(derive, map(derive, self.risks))
+
+    def cached_if_small(self, key: Hashable, by_model: Iterable[T]) -> Iterable[T]:
+        return _cached_if_small(self, key, by_model, self.risks)
 
 
-def _cached_if_small(
-    owner: Cache, key: Hashable, arrays: Iterable[Floats], like: list[Floats]
-) -> Iterable[Floats]:
+def _cached_if_small(owner: Cache, key: Hashable, arrays: Iterable[T], like: list[Floats]) -> Iterable[T]:
     """A large ladder computes its arrays again, one at a time, rather than hold gigabytes of them."""
     return arrays if len(like) * len(like[0]) > MOST_CACHED else owner.cached(key, lambda: list(arrays))
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from prsladder.assess.categories import categories, checked_thresholds, sides, threshold_counts
+from prsladder.assess.categories import categories, checked_thresholds, persons_above, sides, threshold_counts
 from prsladder.assess.engine import assess
 from prsladder.assess.evaluation import Evaluation, MeasureResult, Settings
 from prsladder.assess.measure import UNIT, Context, Measure, Quantity, Values
@@ -88,9 +88,10 @@ class ThresholdMeasure(Measure):
         return np.array(moves).reshape(-1, 2).T
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
-        above, below = sides(predictions, self.thresholds, sample.counts, sample.cases, sample.controls)
+        above, below = sides(predictions, sample, self.thresholds)
         events, others = self._moves(predictions, sample.cases), self._moves(predictions, sample.controls)
-        shares = [*_share(above, below), _share(above[1], above[2]), _share(below[2], below[1])]
+        flagged = persons_above(predictions, sample.counts, self.thresholds) / sample.n
+        shares = [flagged, *_share(above, below), _share(*above), _share(*below[::-1])]
         return {
             **dict(zip(_PROPORTIONS, shares, strict=True)),
             "nri_events": (events[0] - events[1]) / sample.case_weight,

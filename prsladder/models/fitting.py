@@ -12,7 +12,7 @@ from prsladder.errors import DataError, FitError, InputError
 from prsladder.models.estimable import explain, require_estimable, require_few_terms
 from prsladder.models.model import LIMIT_PERSONS, Baseline, RiskModel, on_time_scale
 from prsladder.models.terms import Term, all_terms, design_matrix, names_of, read_variables, variables_of
-from prsladder.survival.compiled import Floats
+from prsladder.survival.compiled import Floats, Integers
 from prsladder.survival.counts import Counts
 from prsladder.survival.cox import CoxData, CoxFailure, CoxFit
 from prsladder.survival.proportional_hazards import kaplan_meier_scale
@@ -32,6 +32,9 @@ class Design:
 
 class Fitter:
     """A cohort, sorted once for one design. `counts` say how often each person stands in a sample."""
+
+    # Whether a resample may do without a term that it cannot estimate, such as a rare level that has no event in it.
+    lenient = False
 
     def __init__(
         self, cohort: Cohort, spline_df: dict[str, int], design: str, competing: bool = True
@@ -67,7 +70,7 @@ class Fitter:
         for by_entry, by_exit in self.order.earliest_and_latest:
             lower = order_statistics(self.intervals[0], by_entry, counts, ranks).mean()
             limits.append((lower, order_statistics(self.intervals[1], by_exit, counts, ranks).mean()))
-        if self.design == "index" and np.isnan(limits).any():
+        if self.design == "index" and np.isnan(limits).any() and not self.lenient:
             raise FitError(
                 f"The design 'index' needs more than {outside} persons with each value of t1_status. "
                 "Use the design 't1'."
@@ -110,7 +113,7 @@ class Fitter:
             name = rung if cause == 1 else f"{rung} (competing event)"
             start = 0 if starts is None else starts[place]
             try:
-                fit = data.fit(columns, start + moved[columns], near)
+                fit = self._fit(data, columns, start + moved[columns], near)
             except CoxFailure as failure:
                 raise explain(failure, name, names_of(predictors), variables_of(predictors)) from None
             moved[columns] = fit.coefficients - start
@@ -118,6 +121,16 @@ class Fitter:
                 near = data.at(np.bincount(columns, fit.coefficients, len(self.names)).astype(float))
             strata, means = self.baselines(design, cause, fit), data.means[columns]
             yield RiskModel(name, self.design, predictors, fit.coefficients, means, means, strata, None), fit
+
+    def _fit(self, data: CoxData, columns: Integers, start: Floats, near: CoxFit | None) -> CoxFit:
+        try:
+            return data.fit(columns, start, near)
+        except CoxFailure as failure:
+            if not (self.lenient and 0 < len(failure.terms) < len(columns)):
+                raise
+            kept, coefficients = np.delete(np.arange(len(columns)), failure.terms), np.zeros(len(columns))
+            coefficients[kept] = self._fit(data, columns[kept], start[kept], near).coefficients
+            return data.at(coefficients, columns)
 
     def baselines(self, design: Design, cause: int, fit: CoxFit) -> tuple[Baseline, ...]:
         """Per stratum, at the means of the fit's terms."""

@@ -1,4 +1,4 @@
-"""Running bootstrap replicates: on threads or a Dask cluster, with a progress bar and a checkpoint.
+"""Running bootstrap replicates: on this machine or a Dask cluster, with a progress bar and a checkpoint.
 
 Replicates go out in chunks whose size depends on the job alone, and their tallies are added in order. So the
 result does not depend on the number of workers, and memory does not grow with the replicates.
@@ -12,9 +12,10 @@ import time
 import zipfile
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol, TypedDict
@@ -26,12 +27,15 @@ from prsladder import arguments, ranges
 from prsladder.cores import usable_cores
 from prsladder.errors import InputError
 from prsladder.installation import code_version
-from prsladder.memory import release_freed_memory
+from prsladder.memory import release_freed_memory, reuse_freed_arrays
 from prsladder.models import cluster
+from prsladder.models.workers import can_fork, on_processes, on_threads
 
-DRAWS = "draws"  # the one entry of a tally that grows by a row per replicate; the others are sums
+DRAWS = "draws"  # an entry of a tally whose name ends so grows by a row per replicate; the others are sums
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
 _PERSONS_PER_CHUNK = 100_000
+# Threads wait for the interpreter unless the arrays are long. Processes take time to start, and copy each tally.
+_MOST_FOR_PROCESSES, _FEWEST_FOR_PROCESSES = 100_000, 20  # persons in a replicate, and replicates
 _LARGE_TALLY = 2**26  # bytes; the allocator keeps what threads free of such arrays, unless told to release it
 
 Tally = dict[str, np.ndarray]  # what replicates contribute to the result, by name
@@ -57,7 +61,7 @@ def _sum_of(total: Tally, tally: Tally) -> Tally:
     summed = total | tally
     for name in total.keys() & tally.keys():
         both = total[name], tally[name]
-        summed[name] = np.concatenate(both) if name == DRAWS else np.add(*both)
+        summed[name] = np.concatenate(both) if name.endswith(DRAWS) else np.add(*both)
     return summed
 
 
@@ -96,13 +100,13 @@ class _Checkpoint:
             return 0, {}  # absent or damaged: the replicates run again
 
     def save(self, finished: int, total: Tally) -> None:
-        partial = self.path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")
+        unfinished = self.path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")
         try:
-            with partial.open("wb") as file:
-                np.savez(file, finished=finished, **total)
-            partial.replace(self.path)
+            with unfinished.open("wb") as file:
+                np.savez(file, finished=finished, **total)  # type: ignore[arg-type]
+            unfinished.replace(self.path)
         finally:
-            partial.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
         self.saved_at = time.monotonic()
 
 
@@ -141,12 +145,12 @@ class Execution:
             None if progress is None else arguments.flag("progress", progress),
         )
 
-    def _on_threads(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
+    def _on_this_machine(self, job: Job, n_boot: int, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
         workers = self.jobs or usable_cores()
-        pool, stop = ThreadPoolExecutor(workers), threading.Event()
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-        stack.callback(stop.set)
-        return lambda chunk: pool.submit(_run_chunk, job, chunk, stop.is_set), workers
+        forks = (
+            workers > 1 and job.size <= _MOST_FOR_PROCESSES and n_boot >= _FEWEST_FOR_PROCESSES and can_fork()
+        )
+        return (on_processes if forks else on_threads)(partial(_run_chunk, job), workers, stack), workers
 
     def _on_cluster(self, job: Job, stack: ExitStack) -> tuple[Callable[[range], Any], int]:
         client = stack.enter_context(cluster.connected(self.client))
@@ -162,11 +166,18 @@ class Execution:
         if finished == n_boot:
             return total
         size = min(max(_PERSONS_PER_CHUNK // job.size, 1), 5)
-        chunks = deque(
-            range(first + 1, min(first + size, n_boot) + 1) for first in range(finished, n_boot, size)
-        )
+        firsts = [
+            1,
+            *range(2, n_boot + 1, size),
+            n_boot + 1,
+        ]  # the first chunk is one replicate: see `on_processes`
+        chunks = deque(range(*span) for span in pairwise(firsts) if span[0] > finished)
+        reuse_freed_arrays()
         with ExitStack() as stack:
-            submit, workers = (self._on_threads if self.client is None else self._on_cluster)(job, stack)
+            here = self.client is None
+            submit, workers = (
+                self._on_this_machine(job, n_boot, stack) if here else self._on_cluster(job, stack)
+            )
             hidden = None if self.progress is None else not self.progress
             bar = stack.enter_context(
                 tqdm(desc="Bootstrap", total=n_boot, initial=finished, disable=hidden, leave=False)
@@ -177,7 +188,7 @@ class Execution:
                     while chunks and len(running) < 2 * workers:
                         running.append((chunks[0], submit(chunks.popleft())))
                     chunk, future = running[0]
-                    total = _sum_of(total, future.result() if self.client is None else cluster.result(future))
+                    total = _sum_of(total, future.result() if here else cluster.result(future))
                     done = chunk[-1], total  # one assignment, so that an interrupt finds them in step
                     running.popleft()
                     bar.update(len(chunk))

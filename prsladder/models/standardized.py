@@ -1,7 +1,7 @@
 """The cohort's mean risk if everyone had the score of a given percentile."""
 
-from collections.abc import Iterator, Sequence
-from typing import Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from prsladder.models.replicates import (
 from prsladder.models.terms import design_matrix, read_variables
 from prsladder.models.windows import Windows, causes_of, relative_hazard
 from prsladder.results import Record, Result, result
-from prsladder.survival.compiled import Flags, Floats, dot
+from prsladder.survival.compiled import Flags, Floats
 from prsladder.survival.counts import Counts
 from prsladder.survival.intervals import with_limits
 from prsladder.survival.product_limit import ProductLimit
@@ -32,6 +32,7 @@ from prsladder.survival.streams import resample_counts
 from prsladder.survival.times import TOLERANCE, merge_near_ties
 
 _ESTIMATES = ("risk", "competing_risk", "difference", "ratio")
+STANDARDIZED_DRAWS = f"standardized {DRAWS}"
 
 
 @result
@@ -68,17 +69,15 @@ class _Standardizer:
     """Everyone starts at the origin as an incident person, and keeps all predictors but the score."""
 
     def __init__(
-        self, ladder: Ladder, model: str, score: str, probs: list[float], reference: int, times: Floats
+        self, ladder: Ladder, model: str, *, score: str, probs: list[float], reference: int, times: Floats
     ) -> None:
         self.model, self.score, self.probs, self.reference = ladder.models[model], score, probs, reference
         origin, self.size = ladder.cohort.entry_lag, len(ladder.cohort.data)
         entry = {"t1_status": np.zeros(self.size), "t1_duration": np.full(self.size, origin)}
         self.variables = read_variables(self.model.predictors, ladder.cohort.data) | entry
         self.order = np.argsort(self.variables[score])
-        start = np.full(self.size, 0.0 if ladder.design == "index" else origin)
-        self.windows = Windows(
-            causes_of(self.model), start, np.zeros(self.size, np.uint8), list(times - origin)
-        )
+        start = np.array([0.0 if ladder.design == "index" else origin])
+        self.windows = Windows(causes_of(self.model), start, np.zeros(1, np.uint8), list(times - origin))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -89,52 +88,140 @@ class _Standardizer:
 
     def estimates(self, model: RiskModel, counts: Counts) -> Floats:
         """The four `_ESTIMATES`, each as probabilities by times."""
-        causes, place = causes_of(model), model.terms.index(self.score)
-        matrix = design_matrix(model.predictors, self.variables | {self.score: np.zeros(self.size)})
-        rest = [cause.linear_predictor(matrix, model.terms) for cause in causes]
+        causes, place, drawn = causes_of(model), model.terms.index(self.score), np.flatnonzero(counts)
+        variables = {name: values.take(drawn) for name, values in self.variables.items()}
+        matrix = design_matrix(model.predictors, variables | {self.score: np.zeros(len(drawn))})
+        values = self.score_values(counts)[:, None]
+        relatives = [  # of each person at each percentile, end to end
+            relative_hazard(cause.linear_predictor(matrix, model.terms) + cause.beta[place] * values).ravel()
+            for cause in causes
+        ]
         means = np.full((2, *self.shape[1:]), np.nan)
-        for row, value in enumerate(self.score_values(counts)):
-            hazards = [
-                (c, relative_hazard(lp + c.beta[place] * value)) for c, lp in zip(causes, rest, strict=True)
-            ]
-            for k, own in enumerate(hazards):
-                risks = (
-                    self.windows.incidence(*own, *hazards[1 - k])
-                    if model.competing
-                    else self.windows.net_risks(*own)
-                )
-                means[k, row] = [dot(at_time, counts) / self.size for at_time in risks]
+        for cause, risks in enumerate(self.windows.risks_in_common(causes, relatives)):
+            by_person = risks.reshape(len(risks), len(values), len(drawn))
+            means[cause] = np.einsum("tpi,i->pt", by_person, counts.take(drawn)) / self.size
         base = of_reference(means[0], self.reference)
         return np.array([*means, means[0] - base, means[0] / np.where(base > 0, base, np.nan)])
 
 
-class _Bootstrap:
-    """Several scores share each resample and its design. A draw is NaN for a score whose refit is of no use."""
+class Standardization:
+    """The standardized risks of each score that `models` gives a model for, before any resampling.
+
+    Its replicates come from its own bootstrap, or from the refits of a validation with the same seed.
+    """
 
     def __init__(
-        self, ladder: Ladder, standardizers: list[_Standardizer], supported: Flags, seed: int
+        self,
+        ladder: Ladder,
+        models: dict[str, str],
+        *,
+        times: Sequence[float] | float,
+        probs: Sequence[float] | float,
+        reference: float | None = None,
+        n_boot: int,
+        seed: int | None,
+        min_at_risk: int,
+        lenient: bool = False,
     ) -> None:
-        self.standardizers, self.supported, self.seed = standardizers, supported, seed
-        self.size = len(ladder.cohort.data)
-        self.fitter = Fitter(ladder.cohort, ladder.spline_df, ladder.design)
-        self.terms = ladder.full_model.predictors
+        cohort, self.lenient = ladder.cohort, lenient
+        grid = np.sort(arguments.distinct("times", times, cohort.entry_lag))
+        probs = arguments.increasing("probs", probs, 0, 1)
+        reference = probs[0] if reference is None else arguments.number("reference", reference, 0, 1)
+        place = int(np.abs(np.array(probs) - reference).argmin())
+        if abs(probs[place] - reference) > TOLERANCE:
+            raise InputError(f"`reference` must be one of `probs`, {probs}. Add {reference} to them.")
+        self.n_boot, self.seed = ranges.OPTIONAL_REPLICATES.check("n_boot", n_boot), checked_seed(seed)
+        min_at_risk = ranges.COUNT.check("min_at_risk", min_at_risk)
+        self.standardizers = [
+            _Standardizer(ladder, model, score=score, probs=probs, reference=place + 1, times=grid)
+            for score, model in models.items()
+        ]
+        _require_covered(ladder, self.standardizers[0], grid)  # all models have the same limits
+        counted = (cohort.stratum == 0) | (ladder.design != "index")
+        entry, exit = merge_near_ties(cohort.intervals)[:, counted]
+        support = support_counts(ProductLimit(entry, exit, cohort.state[counted], False), entry, exit, grid)
+        self.supported = is_supported(support, min_at_risk)
+        self.support = {"time": grid.tolist(), **support.to_dict("list")}
+        self.settings: dict[str, Any] = {
+            "design": ladder.design,
+            "probs": probs,
+            "reference": probs[place],
+            "times": grid.tolist(),
+            "n_boot": self.n_boot,
+            "min_at_risk": min_at_risk,
+            "competing": cohort.has_competing,
+            "index": cohort.index,
+            "origin": cohort.entry_lag,
+        }
 
-    def _refits(self, counts: Counts, like: list[RiskModel]) -> Sequence[RiskModel | None]:
+    def tally(self, refits: Mapping[str, RiskModel], counts: Counts) -> Tally:
+        """One replicate, from refits by their names. It is NaN for a score whose refit is missing or of no use."""
+        draws = np.full((len(self.standardizers), *self.standardizers[0].shape), np.nan)
+        for draw, standardizer in zip(draws, self.standardizers, strict=True):
+            model = refits.get(standardizer.model.name)
+            if model is not None and (
+                self.lenient or standardizer.windows.covered(model)[self.supported].all()
+            ):
+                draw[:] = standardizer.estimates(model, counts)
+        return {STANDARDIZED_DRAWS: draws[None]}
+
+    def bootstrap(self, ladder: Ladder, execution: Execution) -> Tally:
+        return (
+            execution.run(_Bootstrap(self, ladder), self.n_boot)
+            if self.n_boot and self.supported.any()
+            else {}
+        )
+
+    def results(self, ladder: Ladder, tally: Tally) -> dict[str, StandardizedRisk]:
+        all_draws = tally.get(
+            STANDARDIZED_DRAWS, np.empty((0, len(self.standardizers), *self.standardizers[0].shape))
+        )
+        support = pd.DataFrame(self.support).astype({"min_at_risk_before": "Int64"})
+        results = {}
+        for standardizer, draws in zip(self.standardizers, all_draws.swapaxes(0, 1), strict=True):
+            used = draws[~np.isnan(draws).all(axis=(1, 2, 3))]
+            if self.supported.any() and len(used) < self.n_boot:
+                failed = "bootstrap replicates of the standardized risk failed and were dropped."
+                warn(f"{self.n_boot - len(used)} of {self.n_boot} {failed}", public=f"Some {failed}")
+            scale = ladder.cohort.scores.set_index("name").loc[standardizer.score]
+            risks = _percentiles(standardizer, scale).merge(support, how="cross")
+            settings = StandardizedSettings(
+                score=standardizer.score,
+                sign=int(scale["sign"]),
+                model=standardizer.model.name,
+                n_boot_used=len(used),
+                **self.settings,
+            )
+            columns = _columns(standardizer, used, self.n_boot, self.supported)
+            results[standardizer.score] = StandardizedRisk(risks.assign(**columns), settings)
+        return results
+
+
+class _Bootstrap:
+    """Several scores share each resample and its design."""
+
+    def __init__(self, standardization: Standardization, ladder: Ladder) -> None:
+        self.standardization, self.size = standardization, len(ladder.cohort.data)
+        self.fitter, self.terms = (
+            Fitter(ladder.cohort, ladder.spline_df, ladder.design),
+            ladder.full_model.predictors,
+        )
+        self.fitter.lenient = standardization.lenient
+        self.models = list({each.model.name: each.model for each in standardization.standardizers}.values())
+
+    def _refits(self, counts: Counts, like: Sequence[RiskModel]) -> list[RiskModel]:
         try:
-            distinct = list({model.name: model for model in like}.values())  # scores may share a model
-            refits = {model.name: model for model in self.fitter.refit(counts, self.terms, distinct)[1]}
-            return [refits[model.name] for model in like]
+            return self.fitter.refit(counts, self.terms, like)[1]
         except FitError:
-            return [None] if len(like) == 1 else [self._refits(counts, [model])[0] for model in like]
+            return (
+                [] if len(like) == 1 else [refit for model in like for refit in self._refits(counts, [model])]
+            )
 
     def __call__(self, replicate: int) -> Iterator[Tally]:
-        counts = resample_counts(self.seed, self.size, replicate)
-        refits = self._refits(counts, [standardizer.model for standardizer in self.standardizers])
-        draws = np.full((len(refits), *self.standardizers[0].shape), np.nan)
-        for draw, standardizer, model in zip(draws, self.standardizers, refits, strict=True):
-            if model is not None and standardizer.windows.covered(model)[self.supported].all():
-                draw[:] = standardizer.estimates(model, counts)
-        yield {DRAWS: draws[None]}
+        counts = resample_counts(self.standardization.seed, self.size, replicate)
+        yield self.standardization.tally(
+            {model.name: model for model in self._refits(counts, self.models)}, counts
+        )
 
 
 def _require_covered(ladder: Ladder, standardizer: _Standardizer, times: Floats) -> None:
@@ -182,69 +269,17 @@ def standardized_risk(
     }
     if score not in ladder.spec.parse(models[score]).scores:
         raise InputError(f"The model '{model}' does not have the score '{score}'. Name one that has.")
-    results = standardized_risks(
-        ladder, models, times, probs, reference, n_boot, seed, min_at_risk, execution
+    planned = Standardization(
+        ladder,
+        models,
+        times=times,
+        probs=probs,
+        reference=reference,
+        n_boot=n_boot,
+        seed=seed,
+        min_at_risk=min_at_risk,
     )
-    return results[score]
-
-
-def standardized_risks(
-    ladder: Ladder,
-    models: dict[str, str],
-    times: Sequence[float] | float,
-    probs: Sequence[float] | float,
-    reference: float | None,
-    n_boot: int,
-    seed: int | None,
-    min_at_risk: int,
-    execution: ExecutionOptions,
-) -> dict[str, StandardizedRisk]:
-    """`standardized_risk` of each score that `models` gives a model for, from one bootstrap."""
-    cohort = ladder.cohort
-    grid = np.sort(arguments.distinct("times", times, cohort.entry_lag))
-    probs = arguments.increasing("probs", probs, 0, 1)
-    distance = np.abs(
-        np.array(probs) - (probs[0] if reference is None else arguments.number("reference", reference, 0, 1))
-    )
-    if distance.min() > TOLERANCE:
-        raise InputError(f"`reference` must be one of `probs`, {probs}. Add {reference} to them.")
-    n_boot = ranges.OPTIONAL_REPLICATES.check("n_boot", n_boot)
-    min_at_risk = ranges.COUNT.check("min_at_risk", min_at_risk)
-    seed, runner = checked_seed(seed), Execution.of(execution)
-
-    place = int(distance.argmin())
-    standardizers = [
-        _Standardizer(ladder, model, score, probs, place + 1, grid) for score, model in models.items()
-    ]
-    _require_covered(ladder, standardizers[0], grid)  # all models have the same limits
-    counted = (cohort.stratum == 0) | (ladder.design != "index")
-    entry, exit = merge_near_ties(cohort.intervals)[:, counted]
-    support = support_counts(ProductLimit(entry, exit, cohort.state[counted], False), entry, exit, grid)
-    supported = is_supported(support, min_at_risk)
-    support = support.assign(time=grid)[["time", *support]]
-
-    all_draws = np.empty((0, len(models), *standardizers[0].shape))
-    if n_boot and supported.any():
-        all_draws = runner.run(_Bootstrap(ladder, standardizers, supported, seed), n_boot)[DRAWS]
-    results = {}
-    for standardizer, draws in zip(standardizers, all_draws.swapaxes(0, 1), strict=True):
-        used = draws[~np.isnan(draws).all(axis=(1, 2, 3))]
-        if len(used) < len(draws):
-            warn(
-                f"{n_boot - len(used)} of {n_boot} bootstrap replicates of the standardized risk "
-                "failed and were dropped."
-            )
-        score = standardizer.score
-        scale = cohort.scores.set_index("name").loc[score]
-        risks = _percentiles(standardizer, scale).merge(support, how="cross")
-        settings = StandardizedSettings(
-            score, int(scale["sign"]), models[score], ladder.design, probs, probs[place], grid.tolist(), n_boot,
-            len(used), min_at_risk, cohort.has_competing, cohort.index, cohort.entry_lag,
-        )  # fmt: skip
-        results[score] = StandardizedRisk(
-            risks.assign(**_columns(standardizer, used, n_boot, supported)), settings
-        )
-    return results
+    return planned.results(ladder, planned.bootstrap(ladder, Execution.of(execution)))[score]
 
 
 def _percentiles(standardizer: _Standardizer, scale: pd.Series) -> pd.DataFrame:

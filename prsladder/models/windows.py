@@ -83,6 +83,21 @@ class Windows:
         )
         return risks if self._restore is None else risks.take(self._restore, axis=1)
 
+    def risks_in_common(self, causes: Sequence[RiskModel], relatives: Sequence[Floats]) -> list[Floats]:
+        """Per cause, horizons by persons: the risks of any persons who all have the first person's windows."""
+        lo, hi = self._lo[:1], self._hi[:, :1]
+        baselines = [self._cumulative(cause) for cause in causes]
+        hazards = [
+            (each[hi] - each[lo]) * relative for each, relative in zip(baselines, relatives, strict=True)
+        ]
+        either, n = -np.expm1(-sum(hazards)), len(relatives[0])
+        if len(causes) == 1:
+            return [either]
+        first = cumulative_incidence(
+            baselines[0], baselines[1], lo.repeat(n), hi.repeat(n, axis=1), *relatives
+        )
+        return [first, np.where(hazards[1] > 0, np.maximum(either - first, 0), 0)]
+
     def risks(self, model: RiskModel, matrix: Floats, terms: Sequence[str]) -> tuple[Floats, Floats]:
         """The linear predictor of T2, and its risks: with a competing model, the cumulative incidence."""
         predictor = model.linear_predictor(matrix, terms)

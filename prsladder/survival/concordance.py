@@ -34,21 +34,24 @@ def _below(tree: Floats, level: Floats, rank: int) -> float:
 @kernel
 def _rank_among_events(sets: Sets, marker: Floats, order: Integers) -> tuple[Integers, int]:
     """Each row's rank from 1. All markers between two events' markers share one, which keeps the trees small."""
-    has_event, by_person = np.zeros(len(marker), np.int64), np.empty(len(marker), np.uint32)
+    has_event, by_person = np.zeros(len(marker), np.uint8), np.empty(len(marker), np.uint32)
     for i in sets.events:
         has_event[sets.persons[i]] = 1
-    rank, first = 1, 0
+    rank, first = np.int64(1), 0
     while first < len(order):
-        last, events = first + 1, int(has_event[order[first]])
-        while last < len(order) and marker[order[last]] == marker[order[first]]:
+        person = np.uint32(order[np.uint32(first)])
+        last, events = first + 1, np.int64(has_event[person])
+        while last < len(order) and marker[np.uint32(order[np.uint32(last)])] == marker[person]:
             last, events = last + 1, events | has_event[order[last]]
-        for i in range(first, last):
-            by_person[order[i]] = rank + events
+        by_person[person] = rank + events
+        while first + 1 < last:
+            first += 1
+            by_person[order[first]] = rank + events
         rank, first = rank + 2 * events, last
     ranks = np.empty(len(sets.persons), np.uint32)
     for i in range(len(ranks)):
         ranks[i] = by_person[sets.persons[i]]
-    return ranks, rank + 1
+    return ranks, int(rank) + 1
 
 
 @kernel

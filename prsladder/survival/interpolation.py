@@ -13,22 +13,29 @@ _ROUGHNESS = 1e-8  # the largest fourth difference; the error of a cubic is at m
 @kernel
 def _cubic(table: Floats, low: float, per_unit: float, points: Floats) -> Floats:
     """Lagrange's cubic through the four nearest entries. The table starts one cell before `low`."""
-    values = np.empty(len(points))
+    powers, values = np.empty((len(table) - 3, 4)), np.empty(len(points))
+    for k in range(len(powers)):
+        before, left, right, after = table[k], table[k + 1], table[k + 2], table[k + 3]
+        square, cube = (before + right) / 2 - left, (after - before) / 6 + (left - right) / 2
+        powers[k, 0], powers[k, 1], powers[k, 2], powers[k, 3] = (
+            left,
+            right - left - square - cube,
+            square,
+            cube,
+        )
     for i in range(len(points)):
         position = (points[i] - low) * per_unit
         cell = np.uint32(position)
         t = position - cell
-        outer = (t + 1) * table[cell + 3] - (t - 2) * table[cell]
-        inner = (t - 1) * table[cell + 1] - t * table[cell + 2]
-        values[i] = t * (t - 1) * outer * (1 / 6) + (t + 1) * (t - 2) * inner / 2
+        values[i] = powers[cell, 0] + t * (powers[cell, 1] + t * (powers[cell, 2] + t * powers[cell, 3]))
     return values
 
 
-def through_table(function: Callable[[Floats], Floats], points: Floats) -> Floats:
-    """`function` at `points`, to within 1e-9. Where a table would miss that, or save no time, it is not used."""
-    low, high = points.min(), points.max()
-    if len(points) > 2 * CELLS and high > low:
-        table = function(low + (high - low) / CELLS * np.arange(-1, CELLS + 3))
-        if np.abs(np.diff(table, 4)).max() < _ROUGHNESS:
-            return _cubic(table, low, CELLS / (high - low), points)
-    return function(points)
+def through_table(function: Callable[[Floats], Floats], *points: Floats) -> list[Floats]:
+    """`function` at each array of `points`, to within 1e-9. A table that would miss that is not used."""
+    low, high = min(each.min() for each in points), max(each.max() for each in points)
+    if sum(map(len, points)) > 2 * CELLS and high > low:
+        table = function(low + (high - low) / CELLS * np.arange(-1.0, CELLS + 3))
+        if np.abs(np.convolve(table, [1, -4, 6, -4, 1], "valid")).max() < _ROUGHNESS:
+            return [_cubic(table, low, CELLS / (high - low), each) for each in points]
+    return [function(each) for each in points]

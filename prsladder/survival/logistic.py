@@ -8,10 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prsladder.survival.compiled import Floats, combine, dot, exp, factorize, gram, kernel, solve
+from prsladder.survival.compiled import (
+    Floats,
+    combine,
+    dot,
+    exp,
+    factorize,
+    gram,
+    kernel,
+    reducing_kernel,
+    solve,
+)
 
 _MAX_ITERATIONS = 200  # an outlier at 10^k standard deviations holds the fit back for about 5k of them
 _GLM_ITERATIONS = 25
+_QUICK_ITERATIONS, _LAST_STEP = 5, 3e-4  # the error of a logit is then below half the square of that step
 _GLM_SATURATED, _GLM_HELD = 30.0, 36.04365338911715  # glm holds any logit beyond the first at the second
 _SATURATED = 200.0  # keeps products of probabilities above the slow, subnormal numbers
 
@@ -85,13 +96,62 @@ def _iterate(matrix: Floats, outcome: Floats, weights: Floats, coefficients: Flo
     return 0
 
 
+@reducing_kernel
+def _derivatives(residual: Floats, variance: Floats, u: Floats, v: Floats) -> tuple[Floats, Floats]:
+    """The score and the information of an intercept, `u` and `v`."""
+    r = ru = rv = s = su = sv = suu = suv = svv = 0.0
+    for i in range(len(u)):
+        r, ru, rv = r + residual[i], ru + residual[i] * u[i], rv + residual[i] * v[i]
+        wu, wv = variance[i] * u[i], variance[i] * v[i]
+        s, su, sv, suu, suv, svv = (
+            s + variance[i],
+            su + wu,
+            sv + wv,
+            suu + wu * u[i],
+            suv + wu * v[i],
+            svv + wv * v[i],
+        )
+    return np.array([r, ru, rv]), np.array([[s, su, sv], [su, suu, suv], [sv, suv, svv]])
+
+
+@kernel
+def _refine(matrix: Floats, outcome: Floats, weights: Floats, start: Floats) -> tuple[bool, Floats]:
+    """Plain Newton steps for an intercept and one or two terms. Gives whether they converged at once."""
+    p, n = matrix.shape
+    u, v, coefficients = matrix[1], matrix[p - 1], start.copy()
+    residual, variance, step = np.empty(n), np.empty(n), np.empty(p)
+    for _ in range(_QUICK_ITERATIONS):
+        a, b, c = coefficients[0], coefficients[1], coefficients[2] if p > 2 else 0.0
+        for i in range(n):
+            risk = 1 / (1 + exp(-(a + b * u[i] + c * v[i])))
+            residual[i], variance[i] = weights[i] * (outcome[i] - risk), weights[i] * risk * (1 - risk)
+        score, information = _derivatives(residual, variance, u, v)
+        own = information[:p, :p].copy()
+        factor, aliased = factorize(own, own)
+        if aliased >= 0:
+            break
+        solve(factor, score[:p], step)
+        moving, second = 0, step[2] if p > 2 else 0.0
+        for j in range(p):
+            coefficients[j] += step[j]
+        for i in range(n):
+            moving += not abs(step[0] + step[1] * u[i] + second * v[i]) < _LAST_STEP
+        if not moving:
+            return True, coefficients
+    return False, coefficients
+
+
 def fit_logistic(
     matrix: Floats, outcome: Floats, weights: Floats, start: Floats | None = None
 ) -> LogisticFit | None:
-    """Fit `outcome` (shares from 0 to 1) on `matrix` (terms by persons, the intercept among them).
+    """Fit `outcome` (shares from 0 to 1) on `matrix` (terms by persons, the intercept first).
 
     None means an aliased column. A `start` near the answer saves iterations.
     """
+    if start is not None and len(matrix) in (2, 3):
+        converged, refined = _refine(matrix, outcome, weights, start)
+        if converged:
+            return LogisticFit(refined, converged=True)
     coefficients = np.zeros(len(matrix)) if start is None else start.copy()
     status = _iterate(matrix, outcome, weights, coefficients, start is not None)
     if status < 1 and start is not None:

@@ -16,7 +16,7 @@ from prsladder.survival.compiled import Flags, Floats, Integers, dot, gram
 from prsladder.survival.counts import Counts
 from prsladder.survival.intervals import chi_square_p
 
-_PERIODS, _INTERVALS, _EVENTS_PER_INTERVAL = 3, 9, 10
+_PERIODS, MAX_INTERVALS, _EVENTS_PER_INTERVAL = 3, 9, 10
 # The penalty is a normal prior on the log hazard ratios: SD 1 for their mean over the periods, 0.3 about it.
 _PRECISION_OF_MEAN, _PRECISION_OF_PERIOD = 1.0, 10.0
 _PROPORTIONAL = 1e6  # the precision that keeps a coefficient the same in all periods
@@ -39,7 +39,7 @@ def sum_of_later(values: Floats) -> Floats:
 
 
 def _edges(event_times: Floats, origin: float, horizon: float) -> Floats:
-    n = int(np.clip(len(event_times) // _EVENTS_PER_INTERVAL, 1, _INTERVALS))
+    n = int(np.clip(len(event_times) // _EVENTS_PER_INTERVAL, 1, MAX_INTERVALS))
     cuts = np.sort(event_times)[np.arange(1, n) * len(event_times) // n - 1]
     return np.array([origin, *np.unique(cuts[cuts < horizon]), horizon])
 

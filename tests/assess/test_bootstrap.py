@@ -1,5 +1,6 @@
 """The optimism correction beside refits on copied rows, and the ways in which its replicates can run."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -137,8 +138,11 @@ def test_a_large_ladder_that_keeps_fewer_arrays_gives_the_same_numbers(monkeypat
     assert_identical(kept, run())
 
 
-def test_results_do_not_depend_on_the_workers():
+@pytest.mark.parametrize("most_for_processes", [0, 100_000], ids=["threads", "processes"])
+def test_results_do_not_depend_on_the_workers(most_for_processes, monkeypatch):
+    monkeypatch.setattr("prsladder.models.replicates._MOST_FOR_PROCESSES", most_for_processes)
     assert_identical(run(jobs=1), run(jobs=3))
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.slow

@@ -9,10 +9,11 @@ from numpy.testing import assert_allclose
 
 import prsladder
 from prsladder.assess.concordance import ConcordanceMeasure
-from prsladder.assess.curve import CoxSmoother
+from prsladder.assess.curve import CoxSmoother, _fewer_steps
 from prsladder.assess.discrimination import DiscriminationMeasure
 from prsladder.assess.net_benefit import NetBenefitMeasure
 from prsladder.assess.thresholds import ThresholdMeasure
+from prsladder.survival.incidence import cumulative_incidence
 from tests.cohorts import (
     COMPETING,
     FULL,
@@ -86,7 +87,7 @@ def test_auc_and_concordance_equal_all_pairs(seed):
 def tables(data):
     ladder = prsladder.fit_ladder(cohort_of(data, covariates=["sex", "PC1"], **COMPETING, **RECRUITED))
     found = prsladder.assess_all(ladder, [4, 9], [0.2, 0.3], groups=4)
-    measures = [getattr(found, field.name) for field in fields(found) if field.name != "stability"]
+    measures = found.measures
     risk = prsladder.cumulative_risk(ladder.cohort, "onset", 5, 3)
     others = [
         ladder.table.drop(columns="scores"),
@@ -290,3 +291,20 @@ def test_a_large_cohort_s_curve_equals_the_one_worked_out_per_person(design, mon
     assert not tabled.curve.equals(direct.curve)
     for element in ("models", "curve"):
         pd.testing.assert_frame_equal(getattr(tabled, element), getattr(direct, element), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("heaped", [0, 0.05])
+def test_merging_small_steps_moves_no_risk(heaped):
+    random = np.random.default_rng(1)
+    steps = random.exponential(1e-4, 9000) * (np.arange(2)[:, None] == random.integers(0, 2, 9000))
+    steps[:, 4000] += heaped
+    exact = steps.cumsum(axis=1)
+    relatives, merged = np.exp(random.normal(0, 0.5, (2, 50))), _fewer_steps(*exact)
+
+    def risks(x, y):
+        return cumulative_incidence(
+            x, y, np.zeros(50, np.uint32), np.full((1, 50), len(x) - 1, np.uint32), *relatives
+        )
+
+    assert len(merged[0]) < 4000
+    assert_allclose(risks(*merged), risks(*exact), rtol=0, atol=1e-7)

@@ -135,3 +135,20 @@ def test_one_early_competing_event_does_not_blank_the_ici():
     data.loc[np.argmax(risks * (time < 5)), "exit_status"] = 2
     persons = prsladder.prs_cohort(data[(risks <= (risks * (time < 5)).max())], reference=ladder.cohort)
     assert prsladder.assess_calibration(ladder, 5, newdata=persons).models["ici"].notna().all()
+
+
+def test_a_lenient_refit_does_without_a_carrier_flag_that_it_cannot_estimate():
+    data = noise(6, 600, 1)
+    carriers = [*data.index[data["exit_status"] == 0][:6], data.index[data["exit_status"] == 1][0]]
+    ladder = ladder_of(data.assign(x1=data.index.isin(carriers) * 1.0))
+    found = {
+        lenient: prsladder.assess_calibration(
+            ladder, 10, validation=prsladder.bootstrap_plan(30, 1, lenient=lenient)
+        )
+        for lenient in (False, True)
+    }
+    assert [each.settings.replicates["n_boot_used"][0] for each in found.values()] == [
+        pytest.approx(19, abs=5),
+        30,
+    ]
+    assert found[True].models["slope"].notna().all()

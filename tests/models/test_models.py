@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 
 import prsladder
 from prsladder import DataError, FitError, InputError, PrsladderWarning
-from prsladder.models.standardized import standardized_risks
+from prsladder.models.replicates import Execution
+from prsladder.models.standardized import Standardization
 from tests.cohorts import COMPETING, FULL, RECRUITED, biobank, biobank_ladder, cohort_of
 
 DATA = biobank(600, competing_risk=0)
@@ -272,7 +273,10 @@ def test_scores_that_share_a_bootstrap_get_what_each_gets_alone(rare):
         data = data.assign(onset_score=np.isin(np.arange(len(data)), np.concatenate(rows)) * 1.0)
     ladder = prsladder.fit_ladder(cohort_of(data, covariates="sex", **COMPETING, **RECRUITED))
     models = {"onset": "onset", "progression": "progression"}
-    together = standardized_risks(ladder, models, [3, 6], [0.1, 0.9], None, 20, 1, 50, {})
+    planned = Standardization(
+        ladder, models, times=[3, 6], probs=[0.1, 0.9], n_boot=20, seed=1, min_at_risk=50
+    )
+    together = planned.results(ladder, planned.bootstrap(ladder, Execution()))
     for score, found in together.items():
         alone = prsladder.standardized_risk(ladder, score, [3, 6], probs=[0.1, 0.9], n_boot=20, seed=1)
         pd.testing.assert_frame_equal(found.risks, alone.risks, rtol=0, atol=1e-8)

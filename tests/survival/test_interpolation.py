@@ -25,7 +25,7 @@ def counted(function, sizes):
 )
 def test_a_smooth_function_is_called_only_for_its_table(function):
     sizes = []
-    assert_allclose(through_table(counted(function, sizes), POINTS), function(POINTS), rtol=0, atol=1e-9)
+    assert_allclose(through_table(counted(function, sizes), POINTS)[0], function(POINTS), rtol=0, atol=1e-9)
     assert sizes == [CELLS + 4]
 
 
@@ -41,4 +41,4 @@ def test_a_smooth_function_is_called_only_for_its_table(function):
     ],
 )
 def test_a_rough_function_or_a_few_points_get_exact_values(function, points):
-    assert_array_equal(through_table(function, points), function(points))
+    assert_array_equal(through_table(function, points)[0], function(points))

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from prsladder.assess.ranking import Ranking
 from prsladder.survival.compiled import dot, kernel
 from prsladder.survival.logistic import expit, fit_logistic
 
@@ -26,8 +27,14 @@ class MarkerDistribution:
     @classmethod
     def of(cls, marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray) -> Self:
         """`outcome` is from 0.0 to 1.0, and `order` sorts `marker` upwards. Persons of weight 0 drop out."""
-        values, weight, rate, cumulative = _merge_ties(marker, outcome, weights, order)
-        return cls(values, weight, rate, cumulative, dot(weight, rate))
+        return cls.of_ranking(
+            Ranking.of(marker, order, cases=weights * outcome, controls=weights * (1 - outcome))
+        )
+
+    @classmethod
+    def of_ranking(cls, ranking: Ranking) -> Self:
+        weight, rate, cumulative = _shares(ranking.cases, ranking.controls)
+        return cls(ranking.values, weight, rate, cumulative, dot(weight, rate))
 
     def turned(self) -> Self:
         """The sample of minus the marker."""
@@ -107,30 +114,11 @@ def _all_before(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 @kernel
-def _merge_ties(
-    marker: np.ndarray, outcome: np.ndarray, weights: np.ndarray, order: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    # Skip persons of weight 0 by arithmetic: in a resample the processor cannot predict an `if` on it.
-    value, weight, rate, n = np.empty(len(order)), np.empty(len(order)), np.empty(len(order)), 0
-    for place in range(len(order)):
-        i = np.uint32(order[place])
-        value[n], weight[n], rate[n] = marker[i], weights[i], weights[i] * outcome[i]
-        n += weights[i] > 0
-    cumulative, last, total = np.empty(n), 0, weight[0]
-    cumulative[0] = total
-    for place in range(1, n):
-        total += weight[place]
-        if value[place] == value[last]:
-            weight[last] += weight[place]
-            rate[last] += rate[place]
-        else:
-            last += 1
-            if last < place:
-                value[last], weight[last], rate[last] = value[place], weight[place], rate[place]
-        cumulative[last] = total
-    scale = 1 / total
-    for level in range(last + 1):
-        rate[level] /= weight[level]
-        weight[level] *= scale
-        cumulative[level] *= scale
-    return value[: last + 1], weight[: last + 1], rate[: last + 1], cumulative[: last + 1]
+def _shares(cases: np.ndarray, controls: np.ndarray) -> tuple[np.ndarray, ...]:
+    weight, rate, cumulative = np.empty(len(cases) - 1), np.empty(len(cases) - 1), np.empty(len(cases) - 1)
+    scale = 1 / (cases[-1] + controls[-1])
+    for level in range(len(weight)):
+        events, others = cases[level + 1] - cases[level], controls[level + 1] - controls[level]
+        weight[level], rate[level] = (events + others) * scale, events / (events + others)
+        cumulative[level] = (cases[level + 1] + controls[level + 1]) * scale
+    return weight, rate, cumulative

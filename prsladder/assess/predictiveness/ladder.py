@@ -18,6 +18,7 @@ from prsladder.assess.predictiveness.influence import influence
 from prsladder.assess.predictiveness.measures import MEASURES, Summary, members, summarize
 from prsladder.assess.predictiveness.permutation import permutation_p_values
 from prsladder.assess.predictiveness.tails import Cut, Tails
+from prsladder.assess.ranking import Ranking, rankings
 from prsladder.assess.request import Request
 from prsladder.assess.samples import Sample
 from prsladder.assess.support import Guard
@@ -112,19 +113,26 @@ class PredictivenessMeasure(Measure):
             return np.where(np.isin(MEASURES, ["ptg", "ppev"]), np.nan, values)
         return values
 
-    def _summaries(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[np.ndarray, Summary]]:
-        for logits, order in zip(predictions.each(logit), predictions.orders, strict=True):
-            distribution = MarkerDistribution.of(logits, sample.case_fractions, sample.weights, order)
-            yield logits, summarize(fit_curve(distribution, CALIBRATED), self.tails)
+    def _summaries(self, predictions: Predictions, sample: Sample) -> Iterator[Summary]:
+        for model, ranking in enumerate(rankings(predictions, sample)):
+            if ranking.values[0] > 0 and ranking.values[-1] < 1:
+                ranking = ranking._replace(values=logit(ranking.values))
+            else:  # such a risk gets its neighbour's logit, and so ties with it
+                logits, order = logit(predictions.risks[model]), predictions.orders[model]
+                ranking = Ranking.of(logits, order, cases=sample.cases, controls=sample.controls)
+            yield summarize(fit_curve(MarkerDistribution.of_ranking(ranking), CALIBRATED), self.tails)
+
+    def _with_logits(self, predictions: Predictions, sample: Sample) -> Iterator[tuple[np.ndarray, Summary]]:
+        return zip(predictions.each(logit), self._summaries(predictions, sample), strict=True)
 
     def estimates(self, predictions: Predictions, sample: Sample) -> Values:
-        found = np.array([summary.measures for _, summary in self._summaries(predictions, sample)])
+        found = np.array([summary.measures for summary in self._summaries(predictions, sample)])
         values = dict(zip(MEASURES, self._defined(found, sample).T, strict=True))
         return values | {f"delta_{name}": self.differences(values[name]) for name in MEASURES}
 
     def errors(self, predictions: Predictions, sample: Sample, estimates: Values) -> Values:
         by_model = []
-        for logits, summary in self._summaries(predictions, sample):
+        for logits, summary in self._with_logits(predictions, sample):
             if_case, if_control = (
                 influence(
                     summary, self.tails, logits, sample.case_fractions, sample.weights, supposing=outcome
@@ -166,7 +174,7 @@ class PredictivenessMeasure(Measure):
         for predictions, sample in evaluation.by_horizon:
             horizon = sample.outcomes.horizon
             for model, (logits, summary) in zip(
-                self.context.models, self._summaries(predictions, sample), strict=True
+                self.context.models, self._with_logits(predictions, sample), strict=True
             ):
                 curve = summary.curve
                 of_tails = summary.tail_values() | {"ptg_max": summary.ptg_max}

@@ -1,4 +1,4 @@
-"""Observed risk of the whole cohort, by score group and in the top percentiles, and standardized risks."""
+"""Observed risk of the whole cohort, by score group and in the top percentiles."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,12 +12,10 @@ from prsladder.disclosure.curves import safe_curves, smooth_curves
 from prsladder.disclosure.exact import risk_tables
 from prsladder.errors import DataError, PrsladderError
 from prsladder.models.cumulative import CumulativeRisk, cumulative_risk
-from prsladder.models.ladder import Ladder
-from prsladder.models.standardized import standardized_risks
 from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, failed, omitted, rows, stated
 from prsladder.study.analysis.score_values import cut_values
 from prsladder.study.analysis.tied_exits import counted_once
-from prsladder.study.release.facts import Facts, RiskFacts, StandardizedFacts
+from prsladder.study.release.facts import Facts, RiskFacts
 from prsladder.survival.quantiles import quantile_groups
 from prsladder.survival.times import TOLERANCE
 
@@ -77,32 +75,6 @@ def observed_risks(analysis: Analysis) -> Iterator[PartResult]:
             risk=RiskFacts(times=times, groups=groups, reference=reference, top=top),
         )
     )
-
-
-def standardized_risks_by_score(analysis: Analysis, ladder: Ladder, observed: Facts) -> Iterator[PartResult]:
-    """At the times of the `observed` risks."""
-    plan, validation = analysis.parameters.risk, analysis.parameters.validation
-    n_boot = plan.n_boot if plan.n_boot is not None else validation.n_boot if validation else 0
-    if observed.risk is None:
-        raise DataError(observed.omitted["cumulative_risk"])
-    results = standardized_risks(
-        ladder,
-        {score: analysis.spec.own_model(score) for score in analysis.spec.scores},
-        observed.risk.times,
-        plan.probs,
-        reference=None,
-        n_boot=n_boot,
-        seed=analysis.parameters.seed,
-        min_at_risk=analysis.parameters.guards.min_at_risk,
-        execution=analysis.execution,
-    )
-    cohort = analysis.cohort
-    counted = (cohort.stratum == 0) | (ladder.design != "index")  # that design has only the incident at risk
-    for score, result in results.items():
-        risks = counted_once(result.risks, "time", cohort.intervals[1][counted], cohort.state[counted])
-        yield rows({tables.STANDARDIZED_RISK_RISKS: risks}, score=score, model=result.settings.model)
-    settings = StandardizedFacts(probs=plan.probs, reference=plan.probs[0], n_boot=n_boot)
-    yield stated(Facts(standardized=settings))
 
 
 def _supported_times(analysis: Analysis) -> tuple[list[float], PartResult]:

@@ -1,7 +1,6 @@
 """Every measure of performance, from one call and so from one bootstrap."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,10 @@ from prsladder.errors import DataError
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.predict import predict_risk
+from prsladder.models.standardized import Standardization
 from prsladder.study.analysis.parts import Analysis, PartResult, coarsened, omitted, rows, stated
 from prsladder.study.analysis.smooth_net_benefit import smooth_decision_curves
+from prsladder.study.analysis.standardized import standardized_risks
 from prsladder.study.release.facts import Facts, PredictivenessFacts, ValidationFacts
 
 ALL_PAIRS_UP_TO = 3  # blocks; beyond that, nested pairs run into the hundreds
@@ -29,8 +30,13 @@ USABLE_REPLICATES = 0.95
 CALIBRATION_POINTS = 80  # at most
 
 
-def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFrame) -> Iterator[PartResult]:
-    """At the horizons that the follow-up can `support`."""
+def performance(
+    analysis: Analysis,
+    models: Ladder | Export,
+    support: pd.DataFrame,
+    standardization: Standardization | None = None,
+) -> Iterator[PartResult]:
+    """At the horizons that the follow-up can `support`. The refits may also serve a `standardization`."""
     parameters, horizons = analysis.parameters, _supported_horizons(analysis, support)
     full = [predict_risk(models.models[analysis.spec.full.name], analysis.cohort.data, h) for h in horizons]
     if not np.isfinite(full[0]).any():  # the first horizon is the one at which most persons have a prediction
@@ -38,6 +44,7 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
     grid, grid_source = _decision_thresholds(analysis, full, support)
     grouping = RiskGrouping(parameters.calibration.groups, analysis.policy, parameters.thresholds or [], grid)
     plan = parameters.validation if isinstance(models, Ladder) else None
+    shared = standardization if plan and standardization and standardization.n_boot == plan.n_boot else None
     result = assess_all(
         models,
         horizons,
@@ -48,10 +55,13 @@ def performance(analysis: Analysis, models: Ladder | Export, support: pd.DataFra
         decision_thresholds=grid,
         bins=min(STABILITY_BINS, max(1, np.isfinite(full[0]).sum() // analysis.policy.min_count)),
         permuted_pairs=analysis.pairs,
+        standardization=shared,
         **parameters.predictiveness.model_dump(),
         **evaluation_arguments(analysis, models),
         **analysis.execution,
     )
+    if shared and isinstance(models, Ladder):
+        yield from standardized_risks(models, shared, result.standardized_replicates or {})
     if result.discrimination is None or result.discrimination.models.empty:
         raise _no_horizon(analysis)
     settings, tails = result.discrimination.settings, None
@@ -115,9 +125,8 @@ def _left_out(analysis: Analysis, settings: Settings, support: pd.DataFrame) -> 
 
 def _tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFrame]:
     found: dict[str, pd.DataFrame] = {}
-    for topic in (field.name for field in fields(result)):
-        if getattr(result, topic) is not None:
-            found |= assessment_tables(topic, getattr(result, topic))
+    for measure in result.measures:
+        found |= assessment_tables(measure.topic, measure)
     for name in (tables.NET_BENEFIT_MODELS, tables.NET_BENEFIT_PAIRS):
         found[name] = found[name].assign(on_grid=~found[name]["threshold"].isin(thresholds))
     return found

@@ -7,12 +7,13 @@ from typing import Unpack, get_args
 import pandas as pd
 
 from prsladder import tables
-from prsladder.errors import DataError
+from prsladder.errors import DataError, PrsladderError
 from prsladder.models.case_mix import describe_case_mix
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
-from prsladder.models.replicates import ExecutionOptions
-from prsladder.study.analysis.absolute_risk import observed_risks, standardized_risks_by_score
+from prsladder.models.replicates import Execution, ExecutionOptions
+from prsladder.models.standardized import Standardization
+from prsladder.study.analysis.absolute_risk import observed_risks
 from prsladder.study.analysis.assessment import performance
 from prsladder.study.analysis.independent import independent_check
 from prsladder.study.analysis.ladder import (
@@ -23,7 +24,17 @@ from prsladder.study.analysis.ladder import (
     hazard_ratios,
 )
 from prsladder.study.analysis.participants import cohort_description, follow_up_support, participants, totals
-from prsladder.study.analysis.parts import Analysis, PartResult, attempt, combined, omitted, rows, stated
+from prsladder.study.analysis.parts import (
+    Analysis,
+    PartResult,
+    attempt,
+    combined,
+    failed,
+    omitted,
+    rows,
+    stated,
+)
+from prsladder.study.analysis.standardized import planned_standardization, standardized_risks
 from prsladder.study.analysis.subgroups import subgroups
 from prsladder.study.inputs.site import StudyInputs
 from prsladder.study.plan.parameters import Part
@@ -90,14 +101,19 @@ def _develop(analysis: Analysis, support: pd.DataFrame, observed: Facts) -> tupl
         results += attempt("independent_check", independent_check(analysis, plain))
     for_risks, design = design_for_risks(analysis, plain)
     results.append(design)
+    planned = None
     if analysis.asks_for("risks"):
-        if for_risks is None:
-            results.append(omitted("standardized_risk", NO_RISKS))
-        else:
-            results += attempt(
-                "standardized_risk", standardized_risks_by_score(analysis, for_risks, observed)
-            )
-    return for_risks, combined([*results, *_evaluate(analysis, ladder, for_risks, support)])
+        try:
+            if for_risks is None:
+                raise DataError(NO_RISKS)
+            planned = planned_standardization(analysis, for_risks, observed)
+        except PrsladderError as error:
+            results.append(failed("standardized_risk", error))
+    results.append(evaluated := combined(_evaluate(analysis, ladder, for_risks, support, planned)))
+    if for_risks and planned and evaluated.facts.standardized is None:
+        replicates = planned.bootstrap(for_risks, Execution.of(analysis.execution))
+        results += standardized_risks(for_risks, planned, replicates)
+    return for_risks, combined(results)
 
 
 def _validate(analysis: Analysis, export: Export, support: pd.DataFrame) -> Iterator[PartResult]:
@@ -109,7 +125,11 @@ def _validate(analysis: Analysis, export: Export, support: pd.DataFrame) -> Iter
 
 
 def _evaluate(
-    analysis: Analysis, ladder: Ladder | None, models: Ladder | Export | None, support: pd.DataFrame
+    analysis: Analysis,
+    ladder: Ladder | None,
+    models: Ladder | Export | None,
+    support: pd.DataFrame,
+    standardization: Standardization | None = None,
 ) -> Iterator[PartResult]:
     """The performance of `models`, and the subgroups, whose hazard ratios are those of `ladder`."""
     assessed = PartResult()
@@ -117,7 +137,9 @@ def _evaluate(
         if models is None:
             assessed = omitted("assessment", NO_RISKS)
         else:
-            assessed = combined(attempt("assessment", performance(analysis, models, support)))
+            assessed = combined(
+                attempt("assessment", performance(analysis, models, support, standardization))
+            )
     yield assessed
     if analysis.asks_for("subgroups"):
         yield from subgroups(analysis, ladder, models, assessed.facts.horizons)
