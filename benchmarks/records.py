@@ -5,7 +5,6 @@ python benchmarks/records.py FOLDER [MILLIONS OF RECORDS]
 The first call writes the files of 500,000 persons to FOLDER, and every call then reads them in a fresh process.
 """
 
-import resource
 import subprocess
 import sys
 import time
@@ -54,7 +53,6 @@ def measure(folder: Path) -> None:
         line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
     )
     print(f"{time.perf_counter() - began:.1f} s, {int(peak.split()[1]) / 1e6:.2f} GB at the peak")
-    print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_utime:.1f} s of CPU, with the imports")
 
 
 if __name__ == "__main__":

@@ -73,6 +73,15 @@ def test_prefixes_exceptions_exclusions_and_causes_of_death(tmp_path):
     assert courses(tmp_path, split(), JOINED) == EXPECTED
 
 
+def test_a_join_compares_its_keys_as_text(tmp_path):
+    assert courses(tmp_path, split(CODED.assign(stay="S" + CODED["stay"].astype(str))), JOINED) == EXPECTED
+    files = split()
+    padded = files["stays.csv"].assign(stay="0" + CODED["stay"].astype(str), day="1999-01-01")
+    assert (
+        courses(tmp_path, files | {"stays.csv": pd.concat([padded, files["stays.csv"]])}, JOINED) == EXPECTED
+    )
+
+
 def test_two_conditions_may_exclude_each_other(tmp_path):
     both = CONDITIONS | {"t1d": CONDITIONS["t1d"] | {"unless": "t2d"}}
     assert courses(tmp_path, conditions=both) == EXPECTED

@@ -152,12 +152,19 @@ def _joined_days(
 
 def _with_keys(wanted: pa.Table, first: list[Batch]) -> Narrowing:
     """Keeps the rows whose first columns are among `wanted`, and leaves the very first batch in `first`."""
-    names = wanted.column_names
+    n_keys, wanted = wanted.num_columns, wanted.drop_null()
+    # Whole numbers join twice as fast as text. That they also let 07 pass for 7 does no harm, as `_pairs` is exact.
+    numeric = all(_as_integers(column).null_count == 0 for column in wanted.columns)
+    names = [f"key {k}" for k in range(n_keys)]
+
+    def keys_of(table: pa.Table) -> list[pa.ChunkedArray]:
+        return [_as_integers(column) if numeric else column for column in table.columns[:n_keys]]
 
     def semi_join(block: list[Batch]) -> Batch:
         rows = pa.concat_tables(pa.table(batch, [str(k) for k in range(len(batch))]) for batch in block)
-        found = rows.join(wanted, names, join_type="left semi", use_threads=False)
-        return [column.combine_chunks() for column in found.columns]
+        keyed = pa.table([*keys_of(rows), *rows.columns], [*names, *rows.column_names])
+        found = keyed.join(pa.table(keys_of(wanted), names), names, join_type="left semi", use_threads=False)
+        return [found[name].combine_chunks() for name in rows.column_names]
 
     def narrowed(batches: Iterator[Batch]) -> Iterator[Batch]:
         # Each join hashes `wanted` anew. Blocks that are at least as long keep the time in proportion.
@@ -165,7 +172,7 @@ def _with_keys(wanted: pa.Table, first: list[Batch]) -> Narrowing:
         for batch in batches:
             if not first:
                 first.append(batch)
-            block.append([*map(_comparable, batch[: len(names)]), *batch[len(names) :]])
+            block.append([*map(_comparable, batch[:n_keys]), *batch[n_keys:]])
             if sum(len(held[0]) for held in block) > max(ROWS_IN_A_BLOCK, 2 * len(wanted)):
                 yield semi_join(block)
                 block = []
@@ -173,6 +180,12 @@ def _with_keys(wanted: pa.Table, first: list[Batch]) -> Narrowing:
             yield semi_join(block)
 
     return narrowed
+
+
+def _as_integers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Null for a cell that is not a whole number."""
+    fits = pc.and_(pc.ascii_is_decimal(cells), pc.less(pc.binary_length(cells), 19))
+    return (cells if pc.all(fits).as_py() else pc.if_else(fits, cells, None)).cast(pa.int64())
 
 
 def _key_table(keys: Batch) -> pa.Table:
