@@ -7,7 +7,7 @@ from prsladder.display.figures.flow import FlowStep, draw_flow
 from prsladder.display.figures.gradient import draw_gradient
 from prsladder.display.figures.hazard_ratios import draw_ladder, draw_subgroups
 from prsladder.display.figures.net_benefit import draw_net_benefit
-from prsladder.display.figures.overview import draw_gradients, draw_hazard_ratios
+from prsladder.display.figures.overview import draw_estimates, draw_gradients
 from prsladder.display.figures.pooled import draw_pooled
 from prsladder.display.figures.predictiveness import draw_marker_predictiveness, draw_predictiveness
 from prsladder.display.figures.risk_curves import draw_risk, draw_stacked
@@ -19,10 +19,10 @@ __all__ = [
     "FlowStep",
     "draw_calibration",
     "draw_discrimination",
+    "draw_estimates",
     "draw_flow",
     "draw_gradient",
     "draw_gradients",
-    "draw_hazard_ratios",
     "draw_ladder",
     "draw_marker_predictiveness",
     "draw_net_benefit",

@@ -15,8 +15,10 @@ from prsladder.display.wording import Wording
 from prsladder.errors import InputError
 from prsladder.phrases import mid_sentence, score_heading, score_in_words
 from prsladder.report.exhibits import FigureExhibit
+from prsladder.report.prose import plural
 from prsladder.specification import LadderSpec, blocks_of, split_name
 from prsladder.study.plan.ladder_keys import band_name, planned_ladder
+from prsladder.study.plan.mapping import DAYS_A_YEAR
 from prsladder.study.release.facts import Facts
 from prsladder.study.release.folder import REMEDY, Release
 
@@ -81,7 +83,7 @@ class _ReportWording(Wording):
             return "Base"
         if model == self.spec.full.name and len(self.spec.blocks) > 2:
             return "All scores" if len(self.spec.scores) == len(self.spec.blocks) else "Full model"
-        return " + ".join(map(self.name, split_name(model)))
+        return " + ".join(self.name(name).removesuffix(" score") for name in split_name(model))
 
     def score(self, name: str) -> str:
         return plain(score_in_words(name, self.labels))
@@ -223,7 +225,10 @@ class Findings:
         return self.wording.event(role, in_phrase=True)
 
     def duration(self, time: float) -> str:
-        """'5 years', never broken over two lines."""
+        """'5 years', never broken over two lines. A time that was given in days is told in days."""
+        days = time * DAYS_A_YEAR
+        if self.unit == "years" and time != round(time, 4) and math.isclose(days, round(days), abs_tol=1e-3):
+            return f"{round(days)}\u00a0{plural('day', round(days))}"
         return self.wording.time(time).replace(" ", "\u00a0", 1)
 
     @property

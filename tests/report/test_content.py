@@ -253,5 +253,10 @@ def test_sentences_are_escaped_and_only_the_reports_own_markup_is_not():
     assert to_markdown(f"*a*\n\n# b {strong('<c>')}") == r"\*a\* \# b **\<c\>**"
 
 
+def test_a_time_that_was_given_in_days_is_told_in_days(tiny):
+    told = [Findings(tiny).duration(time).split() for time in (28 / 365.25, 0.5, 4, 1 / 3)]
+    assert told == [["28", "days"], ["0.5", "years"], ["4", "years"], ["0.333333", "years"]]
+
+
 def test_percentiles_have_their_endings():
     assert list(map(percentile, [0.01, 0.11, 0.22, 0.975, 0.9])) == ["1st", "11th", "22nd", "97.5th", "90th"]

@@ -63,11 +63,20 @@ def test_it_opens_with_a_forest_of_every_endpoint(overviews, name):
     assert all(len(each.draw().axes[0].collections[-1].get_offsets()) == 2 for each in forests)
 
 
+def test_a_site_that_only_validates_opens_with_its_gains(overviews, tmp_path):
+    plan = {"endpoints": {"cad": {}}, "model": str(overviews["north"].folder), "parts": "performance"}
+    release = released(write_study(tmp_path, {"a": 1.5, "b": 1.0}, n=1500, seed=7, competing=True, **plan))
+    check_reads_well(release, absent={"sec-checklist", "sec-transport"})
+    drawn = exhibits(release)[0].draw().axes[0].collections[-1].get_offsets()[:, 0]
+    assert drawn.tolist() == [release.results["overview"]["delta_auc"][0]]
+    assert len(table_rows(release, "endpoints")) == 1
+
+
 def test_p_values_are_adjusted_over_the_main_analyses_alone(overviews):
     release = overviews["north"]
     table = release.results["overview"].assign(p_value=[0.01, 0.2, 1e-9, 1e-9, 0.02, 0.6, 1e-9, 1e-9])
     changed = replace(release, results={"overview": table})
-    assert [row[5] for row in table_rows(changed, "endpoints")] == ["0.04", "0.40", "0.06", "0.60"]
+    assert [row[5] for row in table_rows(changed, "endpoints")] == ["", "0.04", "0.40", "", "0.06", "0.60"]
     summary = prose(changed)["summary"]
     assert "**The a score is associated with 1 of 2 endpoints**, once all 4 tests" in summary
     assert "**No clear evidence that the b score is associated with any endpoint**" in summary
@@ -81,13 +90,21 @@ def test_analyses_of_one_title_keep_their_own_rows(overviews):
     assert len(forest.draw().axes[0].collections[-1].get_offsets()) == 2
 
 
+def test_a_rounded_count_is_marked_and_explained(overviews):
+    release = overviews["north"]
+    changed = replace(release, results={"overview": release.results["overview"].assign(n=1500, rounded="n")})
+    forest, endpoints, *_ = exhibits(changed)
+    assert table_rows(changed, "endpoints")[0][1] == "≈1,500"
+    assert "≈ marks" in endpoints.table.notes[0] and "≈ marks" in forest.draw().caption
+
+
 def test_hidden_values_leave_no_holes(overviews):
     release = overviews["north"]
     columns = ["n", "n_events", "hr", "hr_lower", "hr_upper", "p_value", "delta_auc"]
     table = release.results["overview"].assign(**dict.fromkeys(columns, np.nan), suppressed=";".join(columns))
     hidden = replace(release, results={"overview": table})
     check_reads_well(hidden, absent={"sec-checklist"})
-    assert table_rows(hidden, "endpoints")[0][3] == "hidden"
+    assert table_rows(hidden, "endpoints")[1][3] == "hidden"
 
 
 def test_methods_stand_once_and_an_analysis_that_was_left_out_has_its_reason(overviews):

@@ -5,6 +5,7 @@ import pandas as pd
 from prsladder.display import cells
 
 HIDDEN_NOTE = "Values marked hidden are withheld by disclosure control."
+ROUNDED_NOTE = "≈ marks a count that is rounded, so that it cannot be subtracted from another analysis’s."
 
 
 def evaluation_title(frame: pd.DataFrame) -> str:

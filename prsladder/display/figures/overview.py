@@ -8,13 +8,14 @@ import pandas as pd
 
 from prsladder.display import cells, score_groups, selection
 from prsladder.display.figures import scales
-from prsladder.display.figures.captions import HIDDEN_NOTE
-from prsladder.display.figures.forest import ForestRows, Panel, draw_forest
+from prsladder.display.figures.captions import HIDDEN_NOTE, ROUNDED_NOTE
+from prsladder.display.figures.forest import ForestRows, Panel, Scale, draw_forest
 from prsladder.display.figures.hazard_ratios import HAZARD_RATIO
 from prsladder.display.figures.layout import FigureLayout, StyledFigure
 from prsladder.display.figures.style import BLUE, PAGE, REFERENCE, SMALL, styled
 from prsladder.display.wording import DEFAULT_WORDING, Wording
 
+_SCALES = {"hr": HAZARD_RATIO, "delta_auc": Scale("Gain in AUC (95% CI)", reference=0, digits=3)}
 _PANEL_HEIGHT = 2.0
 _MOST_LABELLED_POINTS = 20  # across the page
 
@@ -66,10 +67,11 @@ def draw_gradients(
 
 
 @styled
-def draw_hazard_ratios(
+def draw_estimates(
     estimates: pd.DataFrame,
     columns: Mapping[str, str],
     titles: Sequence[str],
+    measure: str = "hr",
     wording: Wording = DEFAULT_WORDING,
 ) -> StyledFigure:
     """A forest with a row for each `heading` and `label` of `estimates`, and a panel for each of its `panel`.
@@ -93,11 +95,12 @@ def draw_hazard_ratios(
         for name, column in columns.items()
     }
     panels = [
-        Panel.of(title, selection.aligned(frame[frame["panel"] == title], "row", places.values()), "hr")
+        Panel.of(title, selection.aligned(frame[frame["panel"] == title], "row", places.values()), measure)
         for title in titles
     ]
     layout = FigureLayout(PAGE, wording)
     labels = [heading if label is None else label for heading, label, _ in places]
-    draw_forest(layout, ForestRows(labels, beside, headings), panels, HAZARD_RATIO)
-    hides = any(cells.hidden(frame, column).any() for column in ("hr", *columns.values()))
-    return layout.finish([HIDDEN_NOTE if hides else ""])
+    draw_forest(layout, ForestRows(labels, beside, headings), panels, _SCALES[measure])
+    rounds = any(cells.rounded(frame, column).any() for column in columns.values())
+    hides = any(cells.hidden(frame, column).any() for column in (measure, *columns.values()))
+    return layout.finish([HIDDEN_NOTE if hides else "", ROUNDED_NOTE if rounds else ""])

@@ -67,7 +67,7 @@ def onset(o: OverviewFindings) -> Iterator[Content]:
         )
         rows = pd.concat(frames, ignore_index=True)
         yield FigureExhibit(
-            "onset", caption, partial(draw.draw_hazard_ratios, rows, {}, population.PANELS, o.wording)
+            "onset", caption, partial(draw.draw_estimates, rows, {}, population.PANELS, wording=o.wording)
         )
 
 

@@ -1,7 +1,6 @@
 """The overview's first page, and its table of endpoints."""
 
 from collections.abc import Iterator
-from functools import partial
 from urllib.parse import quote
 
 import numpy as np
@@ -9,14 +8,15 @@ import pandas as pd
 
 from prsladder.display import cells
 from prsladder.display.table import Column
+from prsladder.phrases import capitalized
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
 from prsladder.report.overview import population
 from prsladder.report.overview.findings import OverviewFindings
 from prsladder.report.overview.merging import listed_numbers
-from prsladder.report.overview.sensitivity import robustness, where_first
+from prsladder.report.overview.sensitivity import only_where, robustness
 from prsladder.report.prose import bullet, heading, link, other_report, plural, see, sentences, series, strong
-from prsladder.report.sections.common import ResultColumns, sign_note, table, text_column
+from prsladder.report.sections.common import ResultColumns, sign_note, table
 from prsladder.report.sections.verdicts import BELOW_ONE, weigh
 from prsladder.report.significance import SIGNIFICANCE, holm
 
@@ -35,8 +35,9 @@ def summary(o: OverviewFindings) -> Iterator[Content]:
     n_sensitivity = len({each.analysis for each in o.analyses if not each.is_main})
     sites = o.release.manifest.get("sites") or []
     caption = f"{'Pooled hazard' if o.is_pooled else 'Hazard'} ratios per SD in each endpoint’s full model."
-    forest = o.forest(
-        "overview", caption, o.main, o.main["endpoint_label"], side_by_side=len(o.main) > _MOST_ROWS
+    forest = (
+        o.forest("overview", caption, o.main, o.main["endpoint_label"], side_by_side=len(o.main) > _MOST_ROWS)
+        or o.forest_of_gains()
     )
     yield sentences(
         f"We asked whether polygenic scores help to predict what follows a first diagnosis, for {len(o.endpoints)} "
@@ -162,15 +163,21 @@ def endpoints(o: OverviewFindings) -> Iterator[Content]:
     )
     for endpoint, listed in o.endpoints.items():
         if not listed.folder:
-            yield bullet(f"{o.numbered(listed)}: not analysed. {listed.left_out or ''}")
+            yield f"{o.numbered(listed)}: not analysed. {listed.left_out or ''}"
             continue
         f = o.findings[endpoint]
-        yield bullet(
+        others = [
+            other_report(each.label, quote(each.folder))
+            for each in o.analyses
+            if each.endpoint == endpoint and each.folder and not each.is_main
+        ]
+        yield (
             sentences(
                 f"{other_report(o.numbered(listed), quote(listed.folder))}.",
                 _events(f, listed.endpoint_label),
                 o.is_pooled and f"Sites: {series(f.manifest['sites'])}.",
                 sign_note(f),
+                others and f"Also in full: {series(others)}.",
             )
         )
 
@@ -187,24 +194,23 @@ def _events(f: Findings, label: str) -> str:
 
 
 def _table(o: OverviewFindings) -> Content:
-    rows = o.main
-    is_first = ~rows["endpoint"].duplicated()
-
-    once = partial(where_first, is_first)
-    column = ResultColumns(o.result, rows)
-    counts = [column(name) for name in ("n_sites", "n", "n_events") if name in rows]
+    """A row for each endpoint, with what its full model shows, and under it a row for each score."""
+    lines = pd.concat(
+        [o.main.drop_duplicates("endpoint"), o.main[o.is_tested]], keys=[True, False], names=["heads"]
+    )
+    lines = lines.reset_index("heads").sort_index(kind="stable").reset_index(drop=True)
+    heads, column = lines["heads"], ResultColumns(o.result, lines)
     columns = [
-        Column("Endpoint", rows["endpoint_label"]) if is_first.all() else None,
-        text_column("Score", rows["score_label"]),
-        *map(once, counts),
-        column("hr", "HR per SD"),
-        None if o.is_pooled else column("p_value"),
-        Column("Adjusted p", cells.p_value(rows, "adjusted_p")),
-        column("i_squared") if o.is_pooled else None,
-        once(column("delta_auc", "Gain in AUC")),
+        Column("Endpoint and score", lines["endpoint_label"].where(heads, lines["score_label"])),
+        *(only_where(heads, column(name)) for name in ("n_sites", "n", "n_events") if name in lines),
+        only_where(~heads, column("hr", "HR per SD")),
+        only_where(~heads, column("p_value")),
+        only_where(~heads, Column("Adjusted p", cells.p_value(lines, "adjusted_p"))),
+        only_where(~heads, column("i_squared")) if o.is_pooled else None,
+        only_where(heads, column("delta_auc", "Gain in AUC")),
     ]
     notes = [
-        "HR: hazard ratio in the full model.",
+        "HR: hazard ratio in the full model." if o.is_tested.any() else "",
         f"Adjusted p: by Holm’s method, over the {o.is_tested.sum()} tests of this table."
         if o.is_tested.any()
         else "",
@@ -213,9 +219,12 @@ def _table(o: OverviewFindings) -> Content:
         else "",
         _horizons(o),
     ]
-    title = f"Hazard ratios{' and gains in AUC' if columns[-1] else ''} by endpoint"
-    groups = None if is_first.all() else rows["endpoint_label"]
-    return table("endpoints", title, columns, groups=groups, notes=notes)
+    shown = (
+        series([o.is_tested.any() and "hazard ratios", columns[-1] and "gains in AUC"])
+        or "persons and events"
+    )
+    title = f"{capitalized(shown)} by endpoint"
+    return table("endpoints", title, columns, indent=~heads, notes=notes)
 
 
 def _horizons(o: OverviewFindings) -> str:

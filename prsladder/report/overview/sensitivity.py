@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations
 
 import pandas as pd
@@ -43,7 +44,7 @@ def _changes(o: OverviewFindings, analysis: ListedAnalysis) -> Iterator[str]:
         }
 
     main = o.endpoints.get(analysis.endpoint, analysis)
-    if analysis.kind == "external" and main.kind != "external":
+    if o.only_validates(analysis) and not o.only_validates(main):
         yield "validation of existing models"
     if filters := [name for name in analysis.filters if name not in main.filters]:
         yield f"persons selected by {names(filters)}"
@@ -86,7 +87,9 @@ def _other_definitions(main: ListedAnalysis, analysis: ListedAnalysis) -> Iterat
 def _definitions(o: OverviewFindings) -> Iterator[Content]:
     by_endpoint = {}
     for endpoint, number in o.numbers.items():
-        if own := [each for each in o.analyses if each.endpoint == endpoint and not each.is_main]:
+        if own := [
+            each for each in o.analyses if each.endpoint == endpoint and not (each.is_main or each.left_out)
+        ]:
             changes = ["; ".join(_changes(o, each)) or "other data, codes or filters" for each in own]
             columns = [
                 Column("Analysis", [each.label for each in own]),
@@ -100,6 +103,9 @@ def sensitivity(o: OverviewFindings) -> Iterator[Content]:
     if all(each.is_main for each in o.analyses):
         yield "The plan named no sensitivity analyses."
         return
+    if o.rows["is_main"].all():
+        yield f"The data could not support any of the sensitivity analyses ({see('sec-warnings')})."
+        return
     forests = []
     for endpoint, rows in o.rows.groupby("endpoint", sort=False):
         id = "-".join(["sensitivity", str(o.numbers[endpoint]), *re.findall("[a-z0-9]+", endpoint.lower())])
@@ -112,7 +118,7 @@ def sensitivity(o: OverviewFindings) -> Iterator[Content]:
         "persons. The analyses share persons, so they are not independent tests, and their intervals are not adjusted.",
         places
         and f"The hazard ratios are drawn in {f'{places[0]} to {places[-1]}' if len(places) > 2 else series(places)}.",
-        not o.rows["is_main"].all() and f"{see('tbl-sensitivity')} has the numbers.",
+        f"{see('tbl-sensitivity')} has the numbers.",
     )
     yield from _definitions(o)
     yield from forests
@@ -133,12 +139,13 @@ def robustness(o: OverviewFindings, clear: pd.DataFrame) -> str:
     )
 
 
-def where_first(is_first: pd.Series, column: Column | None) -> Column | None:
-    """What the scores of one analysis share stands in its first row alone."""
+def only_where(shown: pd.Series, column: Column | None) -> Column | None:
+    """A column that is blank in the other rows; None if it has nothing to show."""
     if column is None or all(cell == cells.Cell(cells.MISSING) for cell in column.cells):
         return None
-    shown = [cell if first else "" for cell, first in zip(column.cells, is_first, strict=True)]
-    return Column(column.label, shown, align=column.align)
+    return replace(
+        column, cells=[cell if show else "" for cell, show in zip(column.cells, shown, strict=True)]
+    )
 
 
 def appendix(o: OverviewFindings) -> Iterator[Content]:
@@ -152,16 +159,16 @@ def appendix(o: OverviewFindings) -> Iterator[Content]:
     validated = not pd.isna(cells.values(rows[~rows["is_main"]], "delta_auc")).all()
     columns = [
         Column("Analysis", rows["analysis_label"].where(is_first, "")),
-        *(where_first(is_first, column(name)) for name in ("n_sites", "n", "n_events") if name in rows),
+        *(only_where(is_first, column(name)) for name in ("n_sites", "n", "n_events") if name in rows),
         text_column("Score", rows["score_label"]),
         column("hr", "HR per SD"),
         column("p_value"),
         column("i_squared") if o.is_pooled else None,
-        where_first(is_first, column("delta_auc", "Gain in AUC")) if validated else None,
+        only_where(is_first, column("delta_auc", "Full model’s gain in AUC")) if validated else None,
     ]
     note = sentences(
         "HR: hazard ratio in the full model. The p-values are not adjusted.",
-        validated and "Gain in AUC: of the full model over the base model, at the last horizon.",
+        validated and "The gain is over the base model, at the last horizon.",
     )
     yield table(
         "sensitivity",

@@ -64,7 +64,7 @@ def discrimination(f: Findings) -> Iterator[Content]:
     )
     yield discrimination_table(f, f.main_models)
     if drawn:
-        caption = f"Time-dependent AUC of the models, {f.evaluation}."
+        caption = f"Time-dependent AUC of the models, {f.evaluation}. Time runs from {f.origin}."
         yield f.figure("discrimination", caption, draw.draw_discrimination, rows)
     if len(pairs):
         column = ResultColumns(tables.DISCRIMINATION_PAIRS, pairs)

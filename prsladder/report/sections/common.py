@@ -8,6 +8,7 @@ import pandas as pd
 
 from prsladder import tables
 from prsladder.display import cells
+from prsladder.display.figures.captions import ROUNDED_NOTE
 from prsladder.display.table import Cell, Column, Table
 from prsladder.report.exhibits import TableExhibit
 from prsladder.report.findings import Findings, ResultRow
@@ -42,6 +43,12 @@ def table(id: str, title: str, columns: Iterable[Column | None], **layout: Any) 
             kept.append(column)
             dashes |= any(blank)
     notes = [*layout.pop("notes", ()), "A dash: not estimable, or not applicable." if dashes else ""]
+    if any(
+        isinstance(cell, Cell) and cell.text.startswith(cells.APPROXIMATELY)
+        for column in kept
+        for cell in column.cells
+    ):
+        notes.append(ROUNDED_NOTE)
     return TableExhibit(id, Table(title, kept, notes=[" ".join(filter(None, notes))], **layout))
 
 
@@ -72,6 +79,8 @@ class ResultColumns:
         label = label or (f"{declared.label}, %" if declared.percent else declared.label)
         if name.endswith("p_value"):
             return Column(label, cells.p_value(self.frame, name), spanner, note=note)
+        if cells.rounded(self.frame, name).any():
+            return Column(label, cells.count(self.frame, name), spanner, note=note)
         if not pd.isna(cells.values(self.frame, f"{name}_lower")).all():
             label += " (95%\u00a0CI)"
         digits = declared.decimals if decimals is None else decimals
@@ -101,9 +110,7 @@ def pair_columns(f: Findings, pairs: pd.DataFrame) -> list[Column]:
     for pair in zip(pairs["full"], pairs["reduced"], strict=True):
         full, reduced = map(f.spec.parse, pair)
         gained, lost = full.added_to(reduced), reduced.added_to(full)
-        names, dropped = (series(f.label(block.name) for block in model.blocks) for model in (gained, lost))
-        if many and gained == f.spec.full:
-            names = f.model_label(f.full_model)
+        names, dropped = (f.model_label(model.name) if model.blocks else "" for model in (gained, lost))
         added.append(f"{names or 'Nothing'}, in place of {dropped}" if dropped else names)
         is_last = many and full == f.spec.full and len(gained.blocks) == 1
         others = "All other scores" if len(f.scores) == len(f.spec.blocks) else "All other terms"

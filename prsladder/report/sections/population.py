@@ -136,7 +136,7 @@ def _onset(f: Findings) -> Iterator[Content]:
         f"at risk of it, and for {f.event()}, per SD of the patients. Each model holds all the scores.",
         sign_note(f),
     )
-    yield f.figure("onset", caption, draw.draw_hazard_ratios, both, {}, PANELS)
+    yield f.figure("onset", caption, draw.draw_estimates, both, {}, PANELS)
 
 
 def _bias(f: Findings, checks: list[BiasCheck]) -> Iterator[Content]:

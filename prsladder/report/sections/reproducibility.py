@@ -77,7 +77,12 @@ def reproducibility(f: Findings) -> Iterator[Content]:
 
 
 def plan_table(f: Findings) -> Content:
-    columns = [Column("Setting", f.plan), text_column("Value", map(setting_text, f.plan.values()))]
+    plan = {
+        key: value for key, value in f.plan.items() if key != "conditions"
+    }  # they have a table of their own
+    if plan["entry_lag"]:
+        plan["entry_lag"] = f.duration(plan["entry_lag"])
+    columns = [Column("Setting", plan), text_column("Value", map(setting_text, plan.values()))]
     return table("plan", "The analysis plan, in the words of the parameters file", columns)
 
 

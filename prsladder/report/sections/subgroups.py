@@ -37,7 +37,7 @@ def subgroups(f: Findings) -> Iterator[Content]:
         *(reason for part, reason in f.facts.omitted.items() if part.startswith("subgroups:")),
     )
     for variable, reason in (f.reporting.get("subgroups") or {}).items():
-        yield from paragraphs(reason, f"Reason for {f.in_words(variable)}")
+        yield from paragraphs(reason, f"Reason for subgroups by {f.in_words(variable)}")
     if rows.empty:
         return
     column = ResultColumns(tables.SUBGROUP_COUNTS, rows)

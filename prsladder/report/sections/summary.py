@@ -123,7 +123,7 @@ def _figure(f: Findings) -> FigureExhibit | None:
     rows = f.rows(tables.LADDER_COEFFICIENTS, model=f.full_model, term=f.scores)
     rows = rows.assign(heading="", panel="", label=rows["term"].map(f.label))
     caption = f"Hazard ratios of {f.event()} per SD in the full model."
-    return f.figure("summary", caption, draw.draw_hazard_ratios, rows, {}, [""])
+    return f.figure("summary", caption, draw.draw_estimates, rows, {}, [""])
 
 
 def prediction(f: Findings) -> str:
