@@ -15,6 +15,7 @@ from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.models.standardized import Standardization
 from prsladder.study.analysis.absolute_risk import observed_risks
 from prsladder.study.analysis.assessment import performance
+from prsladder.study.analysis.incomplete import incomplete_persons, with_imputed_ratios
 from prsladder.study.analysis.independent import independent_check
 from prsladder.study.analysis.ladder import (
     NO_RISKS,
@@ -34,6 +35,7 @@ from prsladder.study.analysis.parts import (
     rows,
     stated,
 )
+from prsladder.study.analysis.population import whole_biobank
 from prsladder.study.analysis.standardized import planned_standardization, standardized_risks
 from prsladder.study.analysis.subgroups import subgroups
 from prsladder.study.inputs.site import StudyInputs
@@ -63,8 +65,7 @@ def analyse(
     if inputs.export is None:
         check_terms(analysis)
     if only_in_overview and inputs.export is None:
-        found = combined([stated(_planned(analysis)), totals(analysis), full_model_ratios(analysis)])
-        return AnalysisResult(inputs, found.tables, found.facts)
+        return _overview_row(analysis)
     support = follow_up_support(analysis)
     risks = combined(
         attempt("cumulative_risk", observed_risks(analysis)) if analysis.asks_for("risks") else []
@@ -82,6 +83,14 @@ def analyse(
     )
 
 
+def _overview_row(analysis: Analysis) -> AnalysisResult:
+    ratios, counted = full_model_ratios(analysis), analysis.inputs.as_counted(only_in_overview=True)
+    if analysis.inputs.imputes:
+        ratios = with_imputed_ratios(analysis, ratios, only_full=True)
+    found = combined([stated(_planned(analysis)), totals(replace(analysis, inputs=counted)), ratios])
+    return AnalysisResult(counted, found.tables, found.facts)
+
+
 def describe(inputs: StudyInputs) -> AnalysisResult:
     """The flow, missing values, totals and supported horizons, without fitting anything."""
     analysis = Analysis(inputs)
@@ -94,7 +103,10 @@ def describe(inputs: StudyInputs) -> AnalysisResult:
 
 def _develop(analysis: Analysis, support: pd.DataFrame, observed: Facts) -> tuple[Ladder | None, PartResult]:
     plain, ladder, ratios = hazard_ratios(analysis)
-    results = [ratios]
+    if analysis.inputs.imputes:
+        ratios = with_imputed_ratios(analysis, ratios)
+    results = [ratios, *incomplete_persons(analysis)]
+    results += whole_biobank(analysis, ladder, ratios.tables[tables.LADDER_COEFFICIENTS])
     if (
         analysis.needs_risk_models
     ):  # beside hazard ratios alone, the other program would take most of the time
