@@ -129,7 +129,9 @@ def per_person(name: str, values: Any, n: int, what: str) -> pd.Series:
 
 def holds_scalars(column: pd.Series) -> bool:
     """False where a cell holds a list or the like, which nothing can count or compare."""
-    return column.dtype != object or all(kind.__hash__ is not None for kind in set(map(type, column)))
+    if column.dtype != object or pd.api.types.infer_dtype(column, skipna=False) == "string":
+        return True
+    return all(kind.__hash__ is not None for kind in set(map(type, column)))
 
 
 def is_named(value: Any) -> bool:

@@ -62,7 +62,8 @@ class Cohort(Result):
     @property
     def state(self) -> Integers:
         """0 for censored, 1 for T2, 2 for a competing event."""
-        return (self.data["status"] + 2 * self.data.get("competing", 0)).to_numpy(np.uint8)
+        state = self.data["status"].to_numpy(np.uint8, copy=True)
+        return state + 2 * self.data["competing"].to_numpy(np.uint8) if "competing" in self.data else state
 
     @property
     def stratum(self) -> Integers:

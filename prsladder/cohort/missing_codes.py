@@ -11,7 +11,7 @@ MANY_VALUES = 20
 MOST_NEGATIVE_CODES = 5
 _REPEATED = [digit * (10**length - 1) // 9 for digit in (7, 8, 9) for length in range(2, 11)]
 _NINES = [10**length - less for length in range(2, 11) for less in (2, 3, 4)]  # 98, 997
-USUAL_CODES = np.array([9, 9.99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, *_REPEATED, *_NINES])
+USUAL_CODES = np.sort([9, 9.99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, *_REPEATED, *_NINES])
 _UK_BIOBANK_FIELD = re.compile(r"(?i)(participant\.)?p\d+(_i\d+)?(_a\d+)?|f?[._]?\d+[-._]\d+[._]\d+")
 
 
@@ -19,6 +19,9 @@ def suspected_codes(name: str, values: Floats, is_score: bool = False) -> list[f
     """The values of a column that lie apart from all the others, in the way that codes do."""
     values = values[np.isfinite(values)]
     if len(values) < FEWEST_PERSONS:
+        return []
+    ends = np.array([values.min(), values.max()])
+    if not is_score and (ends % 1).all() and not _is_usual(ends).any():  # most columns are spared the sort
         return []
     distinct, counts = np.unique(values, return_counts=True)
     suspect = _negative_codes(name, distinct, counts) | _far_values(distinct, counts, is_score)
@@ -30,6 +33,11 @@ def described(codes: list[float]) -> tuple[str, str]:
     listed = ", ".join(f"{code:.12g}" for code in codes[:10])
     are_usual = all(abs(code) in USUAL_CODES or code in range(-10, 1) for code in codes)
     return listed, listed if are_usual else "..."
+
+
+def _is_usual(values: Floats) -> Flags:
+    sizes = np.abs(values)
+    return USUAL_CODES[np.searchsorted(USUAL_CODES[:-1], sizes)] == sizes
 
 
 def _negative_codes(name: str, distinct: Floats, counts: np.ndarray) -> Flags:
@@ -56,7 +64,7 @@ def _far_values(distinct: Floats, counts: np.ndarray, is_score: bool) -> Flags:
         if is_score:  # one such value would set the score's SD
             reach[:3] = reach[-3:] = 20
         reach[is_whole & (2 * counts < counts.sum())] = 3  # most persons' 0 is no code, but a non-carrier
-    usual = np.isin(np.abs(distinct), USUAL_CODES)
+    usual = _is_usual(distinct)
     reach[usual] = np.where(is_continuous | (counts[usual] >= 3), 0.5, 1)
     others = distinct[np.isinf(reach)]
     if len(others) < 2:

@@ -32,6 +32,9 @@ class ExclusionCheck:
     intervals: Intervals
     event: Floats
     drops_prevalent: bool
+    doubtful: Flags | bool = (
+        False  # an event with a placeholder for its date, which may mean that there was none
+    )
 
     def selective(self, missing: Mapping[str, Flags], accepted: Collection[str] = ()) -> list[str]:
         """The columns whose missing values could move the risk materially, alone or else together.
@@ -52,7 +55,10 @@ class ExclusionCheck:
         if excluded.sum() < FEWEST_EXCLUDED:
             return False
         kept = self.intervals.reason == KEPT
-        n_events, n_unknown = self.event[kept].sum(), np.isnan(self.event[excluded]).sum()
+        n_events, n_unknown = (
+            self.event[kept].sum(),
+            (excluded & (np.isnan(self.event) | self.doubtful)).sum(),
+        )
         # Persons of unknown outcome could all be free of the event, or could add many events to a few.
         if n_unknown >= FEWEST_EXCLUDED and n_unknown > min(MATERIAL_CHANGE * kept.sum(), n_events / 2):
             return True

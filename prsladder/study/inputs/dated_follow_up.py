@@ -67,7 +67,14 @@ def follow_up_from_dates(dates: Dates, joined: Joined, if_missing: Meanings = NO
     if dates.recruitment:
         missing[dates.recruitment] = np.isnan(days["age_at_recruitment"])
     missing = {name: rows & would_enter for name, rows in missing.items()}
-    return FollowUp(state, ages, event=outcome, missing=missing, birth_year=1970 + birth / DAYS_A_YEAR)
+    return FollowUp(
+        state,
+        ages,
+        event=outcome,
+        missing=missing,
+        birth_year=1970 + birth / DAYS_A_YEAR,
+        event_is_undated=event == UNKNOWN_DATE,
+    )
 
 
 def _event_days(dates: Dates, joined: Joined, if_missing: Meanings, diagnosis: Days) -> dict[str, Days]:

@@ -21,7 +21,7 @@ def check_exclusions(keys: CohortKeys, persons: Persons, cohort: Cohort) -> None
     left_out[cohort.source_rows] = False
     state = np.nan_to_num(follow_up.state, nan=-1).astype(int)
     intervals = at_risk_intervals(cohort.rules, state, follow_up.ages, left_out)
-    check = ExclusionCheck(intervals, follow_up.event, cohort.prevalent == "drop")
+    check = ExclusionCheck(intervals, follow_up.event, cohort.prevalent == "drop", follow_up.event_is_undated)
     accepted = [
         keys.scores.get(name, name) for name, meaning in keys.if_missing.items() if meaning == "exclude"
     ]

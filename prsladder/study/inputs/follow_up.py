@@ -29,6 +29,7 @@ class FollowUp:
     event: Floats  # 1, 0 or NaN; it may be known where the state is not, as for an event on an unknown date
     missing: dict[str, Mask]  # by column, the persons whom a missing or impossible value in it excludes
     birth_year: Floats | None = None
+    event_is_undated: Mask | bool = False
 
 
 def follow_up_from_ages(keys: CohortKeys, joined: Joined, time_unit: str) -> FollowUp:

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from prsladder.errors import DataError
-from prsladder.models.options import families
-from prsladder.models.subgroups import bands_of
 from prsladder.study.inputs.files.categories import as_categories
 from prsladder.study.inputs.files.ids import whole_numbers
 from prsladder.study.inputs.files.numbers import as_numbers
@@ -40,6 +38,8 @@ def read_ladder_columns(variables: Variables, joined: Joined) -> dict[str, np.nd
         isinstance(pairs := variables.parameters.ladder.cluster, RelatedPairs)
         and not variables.parameters.model
     ):
+        from prsladder.models.options import families
+
         found["cluster"] = families(pd.Series(joined.all_ids.to_pandas()), related_pairs(pairs))[joined.rows]
     if column := named.get("weights"):
         found["weights"] = joined.numbers(column)
@@ -52,6 +52,10 @@ def read_ladder_columns(variables: Variables, joined: Joined) -> dict[str, np.nd
 
 
 def read_bands(variables: Variables, joined: Joined, follow_up: FollowUp) -> dict[str, pd.Categorical]:
+    if not variables.parameters.bands:
+        return {}
+    from prsladder.models.subgroups import bands_of
+
     def numbers(name: str) -> Any:
         if name in BANDED_AGES:
             return follow_up.ages[BANDED_AGES[name]]

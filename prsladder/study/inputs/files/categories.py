@@ -1,6 +1,8 @@
 """Cells as categories, and the choice between numbers and categories for a covariate."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,18 +18,22 @@ from prsladder.study.inputs.files.column import (
 )
 from prsladder.study.inputs.files.numbers import numeric_cells, plain_numbers
 
+LEADING_ZERO = r"0\d+"
 FAILED_FORMULA = r"#[A-Z][A-Z/0_]+[!?]"  # a spreadsheet's #VALUE!, #DIV/0! or #NAME?
 
 
 def holds_numbers(column: Column) -> bool:
     """Whether a column is a quantity. Labelled codes, and codes such as 018, are categories."""
-    column = column.without(set(BLANK_QUANTITIES) - {"none"})  # among counts, "none" may mean 0
+    if plain_numbers(column) is None:
+        column = column.without(set(BLANK_QUANTITIES) - {"none"})  # among counts, "none" may mean 0
     if column.value_labels and set(column.factorized()[1]) <= column.value_labels.keys():
         return False
-    if matches(column.cells, r"0\d+").any():
+    if (numbers := plain_numbers(column)) is not None:
+        return not matches(column.cells.filter(numbers == np.rint(numbers)), LEADING_ZERO).any()
+    if matches(distinct := column.cells.unique(), LEADING_ZERO).any():
         return False
-    if plain_numbers(column) is not None:
-        return True
+    if not numeric_cells(replace(column, cells=distinct)).any():
+        return not len(distinct.drop_null())
     numeric, filled = numeric_cells(column), ~column.blank
     if 2 * numeric.sum() < filled.sum():
         return False
@@ -42,10 +48,10 @@ def holds_numbers(column: Column) -> bool:
 
 def as_categories(column: Column, levels: Mapping[str, str | None], limit: int) -> pd.Categorical:
     """`levels` renames codes, and its levels come first. Other numbers and words follow, sorted."""
-    if (failed := matches(column.cells, FAILED_FORMULA)).any():
-        remedy = f"Mend them, or list them in `missing: {{{column.name}: [...]}}`."
-        raise column.refuse("holds failed formulas", failed, remedy)
     rows, cells = column.factorized()
+    if any(re.fullmatch(FAILED_FORMULA, cell) for cell in cells):
+        remedy = f"Mend them, or list them in `missing: {{{column.name}: [...]}}`."
+        raise column.refuse("holds failed formulas", matches(column.cells, FAILED_FORMULA), remedy)
     codes = spellings(levels)
     stated = [column.code_of(cell, codes) for cell in cells]
     names = [

@@ -24,7 +24,14 @@ def numeric_cells(column: Column) -> Mask:
 
 def plain_numbers(column: Column) -> NDArray[np.float64] | None:
     """The quick way, for a column of plain finite numbers whose points cannot stand for thousands."""
+    if _cast not in column.parsed:
+        column.parsed[_cast] = _cast(column)
+    return column.parsed[_cast]
+
+
+def _cast(column: Column) -> NDArray[np.float64] | None:
     try:
+        column.cells[:100].cast(pa.float64())  # a failing cast of the whole column is slow
         values = column.cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
@@ -36,6 +43,8 @@ def plain_numbers(column: Column) -> NDArray[np.float64] | None:
 
 
 def as_numbers(column: Column) -> NDArray[np.float64]:
+    if (plain := plain_numbers(column)) is not None:
+        return plain
     column = column.without(BLANK_QUANTITIES)
     if (plain := plain_numbers(column)) is not None:
         return plain
