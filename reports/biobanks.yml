@@ -51,9 +51,11 @@ sites:
     cohort:
       id: FINNGENID
       status: I9_CHD
+      if_missing: {I9_CHD: no_event}  # NA marks a control whom the endpoint excludes
       competing: DEATH
       age_at_diagnosis: T2D_AGE
       age_at_exit: I9_CHD_AGE
+      age_at_end: FU_END_AGE
       age_at_recruitment: BL_AGE
       scores: {onset: PGS999001, progression: PGS999002}
       covariates: {sex: SEX}

@@ -99,6 +99,9 @@ def _of_one_analysis(inputs: StudyInputs, shown: dict[str, pd.DataFrame]) -> Ite
         for name, levels in inputs.cohort.rules.levels.items()
     )
     yield f"Covariates: {', '.join(kinds) or 'none'}"
+    if adjusted := inputs.cohort.rules.adjusted_scores:
+        shares = (f"{name} (the components explain {fit.share:.0%})" for name, fit in adjusted.items())
+        yield f"Adjusted for ancestry: {', '.join(shares)}"
 
 
 def _with_match_rates(

@@ -47,6 +47,8 @@ class Wording:
         """A time as in "risk at 10 years", or "risk at time 10" when the unit is unknown."""
         if not self.time_unit:
             return f"time {time:g}"
+        if self.time_unit == "years" and 1 < (days := time * 365.25) < 366 and abs(days - round(days)) < 1e-9:
+            return f"{days:.0f} days"  # a lag that the plan gave in days
         return f"{time:g} {plain(self.time_unit).removesuffix('s' if time == 1 else '')}"
 
     def since_t1(self) -> str:

@@ -9,7 +9,15 @@ from tests.study.studies import AGES, REPORTS
 
 PAGES = [
     (REPORTS.parent / "docs" / name).read_text("utf-8")
-    for name in ("parameters.md", "input-files.md", "biobanks.md", "endpoints.md", "conditions.md")
+    for name in (
+        "parameters.md",
+        "input-files.md",
+        "biobanks.md",
+        "endpoints.md",
+        "conditions.md",
+        "data-checks.md",
+        "ancestry.md",
+    )
 ]
 EXAMPLES = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)]
 

@@ -86,6 +86,7 @@ def test_a_blank_end_excludes_persons_with_an_event_too(tmp_path, frame):
     assert counts(tmp_path, data, dated(end="last") | {"if_missing": {"last": "exclude"}}) == [210, 60, 30]
 
 
+@pytest.mark.filterwarnings("ignore:Some persons have a date before their birth")
 @pytest.mark.parametrize("column", ["mi", "died"])
 @pytest.mark.parametrize(
     ("day", "cell"),
@@ -104,6 +105,13 @@ def test_a_placeholder_for_no_event(tmp_path, frame, column, day, cell):
         inputs(tmp_path, {"a.csv": data}, cohort=dated(), data=entry)
     found = inputs(tmp_path, {"a.csv": data}, cohort=dated(), data=entry, missing={column: day})
     assert np.bincount(found.cohort.state).tolist() == RIGHT
+
+
+def test_the_day_of_birth_as_a_placeholder(tmp_path, frame):
+    data = frame.assign(mi=frame["mi"].fillna(frame["birth"]))
+    with pytest.raises(DataError, match="'mi' could move the risks"):
+        counts(tmp_path, data, dated())
+    assert counts(tmp_path, data, dated() | {"if_missing": {"mi": "no_event"}}) == RIGHT
 
 
 def test_a_label_for_an_unknown_date(tmp_path, frame):
@@ -201,8 +209,9 @@ def test_a_recurrence_counts_only_after_its_days(tmp_path, frame):
     first = frame.set_index("id")["dx"]
     rows = [(k, first[k] + pd.Timedelta(days=day)) for k, own in days.items() for day in own]
     events = pd.DataFrame([*rows, (4, frame["died"][4] - pd.Timedelta(days=28))], columns=["id", "mi"])
-    with pytest.warns(PrsladderWarning):
+    with pytest.warns(PrsladderWarning, match="only cause") as raised:
         cohort = records(tmp_path, frame, events, dated(diagnosis="mi", event_after_days=28))
+    assert len(raised) == 1
     found = cohort.data.set_index("id")
     assert found["status"].to_dict() == {"0": 0, "2": 1, "3": 1} and (found["start"] == 28 / 365.25).all()
     assert (found["stop"][1:] * 365.25).tolist() == pytest.approx([29, 400])

@@ -16,6 +16,7 @@ from prsladder.report.sections import (
     transport,
 )
 from prsladder.report.sections.performance_methods import performance_methods
+from prsladder.report.sections.preparation import preparation
 from prsladder.report.sources import cite
 
 _DESIGNS = {
@@ -42,7 +43,7 @@ def methods(f: Findings) -> Iterator[Content]:
 
 
 def entry(f: Findings) -> str:
-    lag = f.plan["entry_lag"]
+    lag, days = f.plan["entry_lag"], f.plan.get("event_after_days")
     if f.plan["index"] == "diagnosis":
         start = "Persons entered at their first diagnosis."
     elif f.plan["prevalent"] == "drop":
@@ -59,6 +60,7 @@ def entry(f: Findings) -> str:
     before = "diagnosis" if f.plan["index"] == "diagnosis" else "diagnosis or recruitment"
     return sentences(
         start,
+        days is not None and f"Records of the event up to {days} days after diagnosis were ignored.",
         lag > 0 and f"Nobody entered earlier than {f.duration(lag)} after diagnosis.",
         f"Follow-up ended at {series(ends, 'or')}, whichever came first.",
         f"Persons with {f.event()} at or before {before}, with no follow-up after entry, or with a "
@@ -112,6 +114,7 @@ def models(f: Findings) -> Iterator[Content]:
         and f"A second model with the same terms was fitted for {f.event('competing')}; each cause-specific "
         f"model treats the other event as censoring {cite('putter')}.",
     )
+    yield preparation(f)
     yield estimation.methods(f)
     yield score_effects.methods(f)
     yield from (section.methods(f) for section in (incomplete, population, screen))

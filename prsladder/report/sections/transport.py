@@ -11,10 +11,16 @@ from prsladder.report.sections.common import ResultColumns, adjustment, table
 from prsladder.report.sections.estimation import which_models
 
 
+def _standardized_here(f: Findings) -> list[str]:
+    """A score that is adjusted for ancestry is standardized on the site's own persons too."""
+    asked = (f.manifest.get("adaptations") or {}).get("standardized_locally") or []
+    return [name for name in f.scores if name in [*asked, *f.facts.ancestry, *f.facts.standardized_at_site]]
+
+
 def adaptations(f: Findings) -> list[str]:
     """A sentence for each way in which the validated models are not quite the developed ones."""
     made = f.manifest.get("adaptations") or {}
-    local = series(map(f.score, made.get("standardized_locally") or []))
+    local = series(map(f.score, _standardized_here(f)))
     held = series(map(f.in_words, made.get("held_at_development_means") or []))
     found = [
         local
@@ -35,8 +41,7 @@ def transport(f: Findings) -> Iterator[Content]:
         f"{f'at site {source}' if source else 'in another cohort'}, one for {which_models(f)}. Each "
         f"also holds {adjustment(f)}, and the base model holds only those. Their coefficients and baseline "
         "hazards were applied as they came.",
-        not made.get("standardized_locally")
-        and "Scores were standardized by the development cohort’s mean and SD.",
+        not _standardized_here(f) and "Scores were standardized by the development cohort’s mean and SD.",
         *adaptations(f),
     )
     yield from _case_mix(f)

@@ -1,6 +1,7 @@
 """The description of the participants, which needs no model."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +13,7 @@ from prsladder.disclosure.coarsen import spaced
 from prsladder.disclosure.cohort_tables import cohort_tables, count_table
 from prsladder.study.analysis.parts import Analysis, PartResult, rows
 from prsladder.study.analysis.tied_exits import counted_once
+from prsladder.study.release.facts import AncestryFacts, Facts
 
 RECRUITMENT_STEPS = ("no_recruitment_age", "historical", "prevalent_dropped")
 HISTOGRAM_REACH = 4  # standard deviations
@@ -27,7 +29,7 @@ def participants(analysis: Analysis, support: pd.DataFrame) -> PartResult:
     """The flow of persons, missing values and follow-up."""
     inputs, cohort = analysis.inputs, analysis.cohort
     start, stop = cohort.intervals
-    return rows(
+    found = rows(
         {
             tables.PARTICIPANTS_FLOW: _flow(analysis),
             tables.PARTICIPANTS_FILES: inputs.files if len(inputs.files) > 1 else pd.DataFrame(),
@@ -36,6 +38,16 @@ def participants(analysis: Analysis, support: pd.DataFrame) -> PartResult:
             tables.HORIZON_SUPPORT: counted_once(support, "horizon", stop - start, cohort.state),
         }
     )
+    adjusted = cohort.rules.adjusted_scores
+    facts = Facts(
+        ancestry={
+            name: AncestryFacts(fit.method, len(fit.mean) - 1, round(fit.share, 2))
+            for name, fit in adjusted.items()
+        },
+        standardized_at_site=[name for name in cohort.rules.ancestry if name not in adjusted],
+        merged_covariates=inputs.merged_covariates,
+    )
+    return replace(found, facts=facts)
 
 
 def totals(analysis: Analysis) -> PartResult:

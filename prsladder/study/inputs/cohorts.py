@@ -1,6 +1,8 @@
 """Handing a site's persons to `prs_cohort`, under its own rules or under those of a model."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 
 from prsladder.cohort.build import Cohort, prs_cohort
 from prsladder.cohort.rules import Rules
-from prsladder.errors import InputError
+from prsladder.errors import InputError, PrsladderWarning
 from prsladder.study.inputs.files.column import tidy_value
 from prsladder.study.inputs.follow_up import CENSORED, COMPETING
 from prsladder.study.inputs.persons import Persons
@@ -30,21 +32,31 @@ def own_cohort(keys: CohortKeys, persons: Persons, competing: bool = True) -> Co
     if not (competing and keys.has_competing):
         codes.pop("competing", None)
     labels = keys.event_labels.model_dump(exclude_none=True)
-    return prs_cohort(
-        _frame(persons, columns, keys.scores, codes),
-        scores=keys.scores,
-        covariates=list(persons.covariates),
-        status_codes=codes,
-        event_labels={role: label for role, label in labels.items() if role in codes},
-        signs=keys.signs,
-        index=keys.index,
-        entry_lag=keys.earliest_entry,
-        prevalent=keys.prevalent,
-        ancestry_adjustment=keys.ancestry_adjustment,
-        pcs=list(persons.pcs),
-        **CHECKED,
-        **columns,
-    )
+    with _ties_expected(persons):
+        return prs_cohort(
+            _frame(persons, columns, keys.scores, codes),
+            scores=keys.scores,
+            covariates=list(persons.covariates),
+            status_codes=codes,
+            event_labels={role: label for role, label in labels.items() if role in codes},
+            signs=keys.signs,
+            index=keys.index,
+            entry_lag=keys.earliest_entry,
+            prevalent=keys.prevalent,
+            ancestry_adjustment=keys.ancestry_adjustment,
+            pcs=list(persons.pcs),
+            **CHECKED,
+            **columns,
+        )
+
+
+@contextmanager
+def _ties_expected(persons: Persons) -> Iterator[None]:
+    """Two records on one day are ordinary. The flow counts them, and finer ages would not settle their order."""
+    with warnings.catch_warnings():
+        if persons.follow_up.birth_year is not None:  # which only dates give
+            warnings.filterwarnings("ignore", ".* tied ages", PrsladderWarning)
+        yield
 
 
 def frame_for(rules: Rules, persons: Persons) -> pd.DataFrame:
@@ -53,13 +65,14 @@ def frame_for(rules: Rules, persons: Persons) -> pd.DataFrame:
 
 
 def cohort_like(reference: Any, persons: Persons, ancestry_adjustment: str) -> Cohort:
-    return prs_cohort(
-        frame_for(reference.rules, persons),
-        reference=reference,
-        ancestry_adjustment=ancestry_adjustment,
-        pcs=list(persons.pcs),
-        **CHECKED,
-    )
+    with _ties_expected(persons):
+        return prs_cohort(
+            frame_for(reference.rules, persons),
+            reference=reference,
+            ancestry_adjustment=ancestry_adjustment,
+            pcs=list(persons.pcs),
+            **CHECKED,
+        )
 
 
 def _status_codes(keys: CohortKeys) -> dict[str, list[Any]]:

@@ -37,6 +37,10 @@ def follow_up_from_dates(dates: Dates, joined: Joined, if_missing: Meanings = NO
     diagnoses, ends = _days(dates.diagnosis, joined, if_missing), _ends(dates, joined, if_missing)
     diagnosis, end = (_earliest(each.values(), joined) for each in (diagnoses, ends))
     events = _event_days(dates, joined, if_missing, diagnosis)
+    born = _birth(dates.birth, joined)
+    for name in dates.event:  # an event on the day of birth, or before it, is a placeholder
+        false = (events[name] <= born) & (events[name] < diagnosis) & np.isfinite(events[name])
+        events[name][false] = np.nan if if_missing.get(name) == "no_event" else UNKNOWN_DATE
     deaths = _days(dates.death, joined, if_missing, every_person=True)
     event, death = (_earliest(each.values(), joined) for each in (events, deaths))
     leaving = np.fmin(np.fmin(event, death), end)
@@ -50,7 +54,7 @@ def follow_up_from_dates(dates: Dates, joined: Joined, if_missing: Meanings = NO
     days = {"age_at_diagnosis": _known(diagnosis), "age_at_exit": _known(leaving)}
     if dates.recruitment:
         days["age_at_recruitment"] = _known(joined.days(dates.recruitment))
-    birth = _not_after(_birth(dates.birth, joined), _earliest(days.values(), joined))
+    birth = _not_after(born, _earliest(days.values(), joined))
     ages: dict[str, Floats] = {key: (when - birth) / DAYS_A_YEAR for key, when in days.items()}
 
     missing = {name: when == UNKNOWN_DATE for name, when in (diagnoses | ends | events | deaths).items()}

@@ -52,5 +52,5 @@ def _remedy(keys: CohortKeys, name: str) -> str:
     if name in (keys.age_at_exit, keys.time_to_exit):
         return "For persons with no event, name their age at the end of follow-up in `cohort.age_at_end`."
     if name == keys.age_at_diagnosis:
-        return "Persons who never had the diagnosis can be left out with `filters`."
+        return "If they never had the diagnosis, name a 0/1 column of who had it in `cohort.diagnosed`."
     return "Check that the file has all the persons, and that its ids match."

@@ -62,12 +62,14 @@ def pass_filters(variables: Variables, joined: Joined) -> Mask:
 
 def _of_age(variables: Variables, dates: Dates, joined: Joined) -> Mask:
     """Filters on the ages that dates give. A person with no such age is left for a later step to count."""
-    ages = follow_up_from_dates(dates, joined, variables.parameters.cohort.if_missing).ages
-    rows = np.ones(len(joined), bool)
+    rows, aged = np.ones(len(joined), bool), np.ones(len(joined), bool)
+    if "age_at_recruitment" not in variables.age_filters:  # most persons then need no ages
+        aged = np.any([~np.isnan(joined.days(name)) for name in dates.diagnosis], axis=0)
+    ages = follow_up_from_dates(dates, joined.select(aged), variables.parameters.cohort.if_missing).ages
     for name, rule in variables.age_filters.items():
         if rule.include is not None or rule.exclude:
             raise InputError(f"`filters.{name}` is an age that dates give. Use only `min` and `max` for it.")
-        rows &= rule.in_range(ages[name]) | np.isnan(ages[name])
+        rows[aged] &= rule.in_range(ages[name]) | np.isnan(ages[name])
     return rows
 
 

@@ -44,10 +44,9 @@ class StudyInputs:
     missing: pd.DataFrame = field(default_factory=lambda: _empty("variable", "n_missing"))
     adaptations: dict[str, Any] = field(default_factory=dict)
     ladder_columns: dict[str, Any] = field(default_factory=dict)  # before the cohort's exclusions
-    with_incomplete: Cohort | None = (
-        None  # also the persons who lack a covariate, where they are to be imputed
-    )
+    with_incomplete: Cohort | None = None  # also the persons whose missing covariates are to be imputed
     onset: OnsetInputs | DataError | None = None
+    merged_covariates: list[str] = field(default_factory=list)
 
     @property
     def imputes(self) -> bool:
@@ -81,7 +80,15 @@ def read_inputs(
     tolerated = (
         0 if keys.missing_covariates == "impute" else 1 if only_in_overview else LOST_WITHOUT_IMPUTATION
     )
-    inputs = _inputs(parameters, merged, cohort, with_incomplete=_with_incomplete(merged, cohort, tolerated))
+    inputs = _inputs(
+        parameters,
+        merged,
+        cohort,
+        with_incomplete=_with_incomplete(merged, cohort, tolerated),
+        merged_covariates=[
+            name for name, x in persons.covariates.items() if merged.covariates[name] is not x
+        ],
+    )
     if only_in_overview or parameters.model:
         return inputs
     if parameters.screen:  # a fault in its header should not wait for the bootstrap

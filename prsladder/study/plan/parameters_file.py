@@ -83,6 +83,7 @@ def read_plan(path: str | PathLike[str], site: str | None = None) -> SitePlan:
     for (endpoint, name), (of_endpoint, own) in chains.items():
         parameters = _validated(document, [*of_site, *of_endpoint, *own], context, is_main=name == MAIN)
         parameters, course = _named_by_conditions(parameters)
+        parameters = _with_death_named(parameters)
         default = next(
             (each.endpoint_label for each in analyses if each.endpoint == endpoint), course or endpoint
         )
@@ -198,6 +199,16 @@ def _named_by_conditions(parameters: Parameters) -> tuple[Parameters, str | None
         )
     course = f"{diagnosis} to {mid_sentence(event)}" if diagnosis and event else None
     return parameters.model_copy(update={"cohort": cohort}), course
+
+
+def _with_death_named(parameters: Parameters) -> Parameters:
+    """With dates the competing event is a death. A site that validates a model takes the model's label."""
+    cohort, labels = parameters.cohort, parameters.cohort.event_labels
+    if not (cohort.dates and cohort.has_competing) or labels.competing or parameters.model:
+        return parameters
+    label = "Other death" if "death" in (labels.event or "").lower() else "Death"
+    cohort = cohort.model_copy(update={"event_labels": labels.model_copy(update={"competing": label})})
+    return parameters.model_copy(update={"cohort": cohort})
 
 
 def _label(parameters: Parameters, name: str, own: list[Overrides], default: str) -> str:

@@ -56,6 +56,15 @@ class PredictivenessFacts(Record):
 
 
 @result
+class AncestryFacts(Record):
+    """How a score was adjusted, and the share of its variance that the principal components explain."""
+
+    method: str
+    n_components: int
+    share: float
+
+
+@result
 class IndependentCheck(Record):
     """The largest difference between the full model's coefficients and those of another program."""
 
@@ -109,6 +118,11 @@ class Facts(Record):
     delayed_entry: bool = False
     signs: dict[str, int] = field(default_factory=dict)
     event_labels: dict[str, str] = field(default_factory=dict)
+    ancestry: dict[str, AncestryFacts] = field(default_factory=dict)  # for each score that was adjusted
+    standardized_at_site: list[str] = field(
+        default_factory=list
+    )  # adjusted in the model, but not at its site
+    merged_covariates: list[str] = field(default_factory=list)  # those whose small levels were merged
     spline_df: dict[str, int] = field(default_factory=dict)
     horizons: list[float] = field(default_factory=list)
     thresholds: list[float] | None = None

@@ -61,6 +61,7 @@ def finngen() -> dict[str, pd.DataFrame]:
     persons = biobank(3000, 2, 0.35)
     ids = [f"FG{k:08}" for k in persons.index]
     leaving = persons["age_at_exit"]
+    excluded_control = persons["cad"].isna() & (persons.index % 4 == 0)
     endpoints = pd.DataFrame(
         {
             "FINNGENID": ids,
@@ -70,7 +71,7 @@ def finngen() -> dict[str, pd.DataFrame]:
             "DEATH": persons["death"].notna().astype(int),
             "T2D": persons["diabetes"].astype(int),
             "T2D_AGE": persons["age_at_diagnosis"].where(persons["diabetes"], leaving),
-            "I9_CHD": persons["cad"].notna().astype(int),
+            "I9_CHD": persons["cad"].notna().astype(int).astype(str).mask(excluded_control, "NA"),
             "I9_CHD_AGE": leaving,
         }
     ).round(2)
