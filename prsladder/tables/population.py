@@ -54,7 +54,7 @@ INCOMPLETE_COMPARISON = ResultTable(
         *_BEHIND,
         ResultColumn("mean_complete", "Complete", digits=3),
         ResultColumn("mean_incomplete", "Incomplete", digits=3),
-        ResultColumn("standardized_difference", "Standardized difference", digits=2, signed=True),
+        ResultColumn("standardized_difference", "Standardized difference", digits=2),
     ],
     rules="own_counts",
 )

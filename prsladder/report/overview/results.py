@@ -55,13 +55,12 @@ def summary(o: OverviewFindings) -> Iterator[Content]:
         yield BELOW_ONE
     yield _prediction(o)
     yield robustness(o, clear)
-    yield (bias := population.bias_verdict(o, clear))
+    yield population.bias_verdict(o, clear)
     left_out = sum(bool(each.left_out) for each in o.analyses)
     yield sentences(
         strong("Read with care."),
         *_other_findings(o),
-        not bias
-        and f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
+        f"Selecting persons by a first diagnosis can bias a score’s hazard ratio ({see('sec-limitations')}).",
         left_out
         and f"The data could not support {link(f'{left_out} of the {len(o.analyses)} analyses', 'sec-warnings')}.",
     )

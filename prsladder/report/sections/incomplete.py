@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prsladder import tables
+from prsladder.display import cells
 from prsladder.display.table import Column
 from prsladder.report.exhibits import Content
 from prsladder.report.findings import Findings, each_row
@@ -34,7 +35,8 @@ def _overall_risk(f: Findings) -> str:
         if everyone.has("risk"):
             complete = f.row(tables.INCOMPLETE_RISKS, group="complete", time=everyone["time"])
             return (
-                f"With those who lack a covariate, the risk of {f.event()} at {f.after_diagnosis(everyone['time'])} is "
+                f"Counting those who lack a covariate too, the risk of {f.event()} at "
+                f"{f.after_diagnosis(everyone['time'])} is "
                 f"{everyone.estimate('risk', 1, percent=True)}"
                 + (f", against {complete.percent('risk')} without them." if complete.has("risk") else ".")
             )
@@ -62,6 +64,10 @@ def _label(f: Findings, variable: str) -> str:
     )
 
 
+def _three_digits(mean: float) -> str:
+    return cells.format_number(mean, 0 if abs(mean) >= 100 else 1 if abs(mean) >= 10 else 2)
+
+
 def comparison(f: Findings) -> Iterator[Content]:
     """Within the section on participants."""
     rows, risks = f.rows(tables.INCOMPLETE_COMPARISON), f.rows(tables.INCOMPLETE_RISKS, group="everyone")
@@ -82,8 +88,8 @@ def comparison(f: Findings) -> Iterator[Content]:
     column = ResultColumns(tables.INCOMPLETE_COMPARISON, rows)
     columns = [
         Column("Variable", [_label(f, variable) for variable in rows["variable"]]),
-        column("mean_complete", spanner="Mean"),
-        column("mean_incomplete", spanner="Mean"),
+        Column("Complete", cells.formatted(rows, "mean_complete", _three_digits), "Mean"),
+        Column("Incomplete", cells.formatted(rows, "mean_incomplete", _three_digits), "Mean"),
         column("standardized_difference"),
     ]
     note = "Among the persons who have each variable. A category shows only the size of its levels’ largest difference."

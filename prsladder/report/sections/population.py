@@ -166,19 +166,20 @@ def _bias(f: Findings, checks: list[BiasCheck]) -> Iterator[Content]:
         )
     if tables.INDEX_EVENT_TIPPING_POINTS in f.results:
         points = ResultColumns(name, keys).beside(f, tables.INDEX_EVENT_TIPPING_POINTS, list(keys)).frame
-        for column, label in (("shared_hr_interval", "Interval"), ("shared_hr_estimate", "Estimate")):
+        for column, label in (("shared_hr_interval", "Significance"), ("shared_hr_estimate", "Association")):
             shown = [
-                Cell("Beyond") if cell.text == cells.MISSING else cell
+                Cell("Implausible") if cell.text == cells.MISSING else cell
                 for cell in cells.number(points, column)
             ]
-            columns.append(Column(label, shown, "Cause’s HR that moves to 1 the"))
+            columns.append(Column(label, shown, "Cause’s HR that would remove"))
     plain = {check.score: check.plain.estimate("hr") for check in checks}
     note = sentences(
         f"HR: hazard ratio of {f.event()} per SD. Each row assumes a share of the variance of the liability to the "
         "diagnosis that the unmeasured cause explains.",
         tables.INDEX_EVENT_TIPPING_POINTS in f.results
         and "The last two columns say how strong the cause must be to explain the result away: 1.00 if the interval "
-        "already holds 1, below 1 if the cause would have to protect, and ‘Beyond’ if no HR from 0.01 to 100 would do.",
+        "already holds 1, below 1 if the cause would have to protect, and ‘implausible’ "
+        "if no HR from 0.01 to 100 would do.",
     )
     groups = [f"{f.label(term)}: uncorrected HR {plain[term]}" for term in keys["term"]]
     yield table(
@@ -196,7 +197,8 @@ def methods(f: Findings) -> str:
     start = "recruitment, without those diagnosed earlier" if f.plan["index"] == "recruitment" else "birth"
     return sentences(
         of_kind(f, tables.ONSET_COEFFICIENTS) in f.results
-        and f"Hazard ratios for the first diagnosis come from one Cox model of all the scores{adjusted and ' and '}"
+        and "Hazard ratios for the first diagnosis come from one Cox model of all the "
+        f"scores{adjusted and ', adjusted for '}"
         f"{adjusted}, with age as its time. Persons were followed from {start}, and were censored at death.",
         of_kind(f, tables.INDEX_EVENT_BIAS) in f.results
         and f"Index event bias {cite('dudbridge')} was assessed under a normal liability "

@@ -205,8 +205,8 @@ def study(f: Findings) -> Iterator[Content]:
     if figure:
         yield figure
     yield _key_numbers(f, evidence)
-    yield prediction(f)
     yield population.bias_verdict(f)
+    yield prediction(f)
     yield caveats(
         f,
         _global_test(f, evidence),
