@@ -258,5 +258,11 @@ def test_a_time_that_was_given_in_days_is_told_in_days(tiny):
     assert told == [["28", "days"], ["0.5", "years"], ["4", "years"], ["0.333333", "years"]]
 
 
+def test_nothing_is_said_to_compete_with_death(tiny):
+    plan = tiny.manifest["plan"] | {"conditions": {"diagnosis": ["t2d"], "event": ["death"]}}
+    assert "No competing event was declared" in prose(tiny)["limitations"]
+    assert "No competing" not in prose(replace(tiny, manifest=tiny.manifest | {"plan": plan}))["limitations"]
+
+
 def test_percentiles_have_their_endings():
     assert list(map(percentile, [0.01, 0.11, 0.22, 0.975, 0.9])) == ["1st", "11th", "22nd", "97.5th", "90th"]

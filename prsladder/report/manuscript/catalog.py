@@ -145,6 +145,11 @@ class _Submission:
         comments = ["Cause-specific Cox model" if self.facts.competing else "Cox model"]
         if len(ratio):
             comments.append("hazard ratio per SD of the score as deposited")
+            comments += (
+                ["score adjusted for ancestry by principal components"]
+                if score in self.facts.ancestry
+                else []
+            )
             comments += [
                 words.format(self.ladder[key]) for key, words in _OPTIONS.items() if key in self.ladder
             ]

@@ -7,6 +7,7 @@ from prsladder.report.findings import Findings
 from prsladder.report.prose import bullet, heading, sentences, strong
 from prsladder.report.sections import authors, ladder, population, transport
 from prsladder.report.sources import cite
+from prsladder.study.plan.conditions import DEATH
 
 _GENERALIZABILITY = {
     "study": "The models were not tested in another cohort here. Internal validation, where it was used, "
@@ -50,6 +51,7 @@ def biases(f: Findings) -> Iterator[Content]:
             f.facts.delayed_entry
             and "Delayed entry assumes that those who entered late are like the others.",
             not f.competing
+            and DEATH not in f.plan.get("conditions", {}).get("event", [])
             and "No competing event was declared. If one, such as death, was counted as censoring, the "
             "risks are those of a world without it, and overstate what happens to real persons.",
         )
