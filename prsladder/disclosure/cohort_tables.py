@@ -23,7 +23,11 @@ Variables = dict[str, tuple[str, pd.Series]]
 
 
 def has_levels(values: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(values) or values.nunique() < FEW_VALUES
+    if not pd.api.types.is_numeric_dtype(values):
+        return True
+    return (
+        values.iloc[: 10 * FEW_VALUES].nunique() < FEW_VALUES and values.nunique() < FEW_VALUES
+    )  # the first is quick
 
 
 def common_levels(values: pd.Series, policy: Policy) -> pd.Series:
@@ -98,29 +102,27 @@ def _level_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterato
 
 
 def _summary_rows(values: pd.Series, columns: Mapping[str, np.ndarray]) -> Iterator[dict[str, Any]]:
-    parts = {column: values[inside].astype(float) for column, inside in columns.items()}
+    numbers = values.to_numpy(float, na_value=np.nan)
+    distinct, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    parts = {column: numbers[inside & ~np.isnan(numbers)] for column, inside in columns.items()}
     # When all but a few persons share one value, or two, a mean counts those few.
-    mode = values.mode().iloc[0]
-    apart = {column: _fewest_apart(part, mode, has_levels(values)) for column, part in parts.items()}
+    mode, few_values = distinct[sizes.argmax()], len(distinct) < FEW_VALUES
+    apart = {column: _fewest_apart(part, mode, few_values) for column, part in parts.items()}
     for column, part in parts.items():
-        summaries: list[Any] = [
-            part.mean(),
-            part.std(),
-            *part.quantile([0.25, 0.5, 0.75]),
-            part.min(),
-            part.max(),
-        ]
+        summaries = [np.nan] * len(SUMMARIES)
+        if len(part):
+            spread = part.std(ddof=1) if len(part) > 1 else np.nan
+            summaries = [part.mean(), spread, *np.quantile(part, [0.25, 0.5, 0.75]), part.min(), part.max()]
         n_apart = apart["all"] if column == "all" else min(apart.values())
         yield {"column": column, **dict(zip(SUMMARIES, summaries, strict=True)), "n_apart": n_apart}
 
 
-def _fewest_apart(part: pd.Series, mode: float, few_values: bool) -> float:
-    """The fewest persons that a summary could single out; infinite when the values are all over the place."""
+def _fewest_apart(part: np.ndarray, mode: float, few_values: bool) -> float:
+    """The fewest persons that a summary could single out; infinite when the values are spread out."""
     if few_values:
-        return part.value_counts().min() if len(part) else np.inf
-    return (
-        ((part != mode).sum() or np.inf) if (part == mode).mean() > 0.5 and len(part) > FEW_VALUES else np.inf
-    )
+        return np.unique(part, return_counts=True)[1].min() if len(part) else np.inf
+    others = np.count_nonzero(part != mode)
+    return others if len(part) > FEW_VALUES and 0 < others < len(part) / 2 else np.inf
 
 
 def _nesting(variables: Variables) -> pd.DataFrame:

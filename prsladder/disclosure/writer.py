@@ -59,7 +59,9 @@ class Writer:
         cells: dict[str, list[Any]] = {}
         flags: dict[str, dict[str, np.ndarray]] = {"rounded": {}, "suppressed": {}}
         for group, (allowed, flagged) in zip(ruled.groups, states, strict=True):
-            rounded = np.array([group.rules[row].count in self.disclosed.rounded for row in kept], bool)
+            rounded = np.array(
+                [bool(self.disclosed.rounded.get(group.rules[row].count)) for row in kept], bool
+            )  # type: ignore[arg-type]
             for name in group.columns:
                 cells[name] = self._column(ruled, group, name, kept, allowed)
                 flags["rounded"][name], flags["suppressed"][name] = rounded & allowed[kept], flagged[kept]
@@ -102,7 +104,10 @@ class Writer:
             return self.shown_count(rule.count)
         if rule is KEY or not rule.is_estimate or not self.policy.enabled:
             return rule.label or value
-        approximate = self.disclosed.approximate
+        rounded = self.disclosed.rounded
+        approximate = self.disclosed.approximate or (
+            rounded and any(count in rounded for count in rule.reveals)
+        )
         if rule.formula and (approximate or self.policy.round_to > 1):
             return significant(rule.formula(self.shown_count), digits)
         if approximate:

@@ -115,3 +115,16 @@ def awkward_study(seed):
         validation={"n_boot": 4} if seed % 7 == 0 else "none",
         disclosure=["default", "all-of-us", "uk-biobank"][seed // 2 % 3],
     )
+
+
+def with_only_counts_protected(analysis, kept_hidden=frozenset()):
+    """The gate's counts, beside estimates that are exact to six digits."""
+    released = dict(analysis.protected)
+    for name, table in analysis.protected.items():
+        if len(table) == len(analysis.exact[name]):
+            counts = list(table.filter(regex="^n$|^n_(?!boot)|^observed_events$"))
+            flags = [";".join(set(names.split(";")) & set(counts)) for names in table["suppressed"]]
+            exact = analysis.exact[name].reset_index(drop=True).round(6)
+            kept = [*counts, *kept_hidden.intersection(table)]
+            released[name] = exact.assign(**table[kept], suppressed=flags)
+    return released

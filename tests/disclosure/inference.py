@@ -130,6 +130,124 @@ def from_unflagged_blanks(exact, released, min_count):
                     yield f"a blank {risk} tells about its hidden count"
 
 
+def from_the_error_of_a_coefficient(exact, released, min_count):
+    """For a variable with two levels, se^2 = 1 / d + 1 / (D - d) gives the d events of the smaller."""
+    levels = beside(exact, released, "cohort_table", ["variable", "level", "column"]).dropna(subset="level")
+    for name, cause in [("ladder_coefficients", "event"), ("ladder_competing_coefficients", "competing")]:
+        for variable, two in levels[levels["column"] == cause].groupby("variable"):
+            rows = released.get(name, pd.DataFrame(columns=["term", "se"]))
+            errors, total = (
+                rows.loc[rows["term"].str.startswith(variable), "se"].dropna(),
+                two["true_n"].sum(),
+            )
+            if len(two) == 2 and two["n"].isna().all() and len(errors):
+                fewer = (total - abs(total**2 - 4 * total / errors.iloc[0] ** 2) ** 0.5) / 2
+                if abs(fewer - two["true_n"].min()) < 1.5:
+                    yield f"{name} gives a level's events"
+
+
+def from_the_scaled_brier_score(exact, released, min_count):
+    """The Brier score over one less the scaled score is p (1 - p), where p is the observed risk."""
+    for name, calibration in [
+        ("discrimination_models", "calibration_models"),
+        ("subgroup_discrimination", "subgroup_calibration"),
+    ]:
+        if name in released:
+            keys = list(released[name].filter(["variable", "subgroup", "model", "horizon"]))
+            rows = beside(exact, released, calibration, keys).merge(released[name], on=keys)
+            risk = 0.5 - abs(0.25 - rows["brier"] / (1 - rows["scaled_brier"])) ** 0.5
+            if (rows["observed_events"].isna() & (abs(risk / rows["true_observed_risk"] - 1) < 0.02)).any():
+                yield f"{name} gives a hidden risk"
+
+
+def from_the_digits_of_a_concordance(exact, released, min_count):
+    """Without censoring, Harrell's C of a group is a whole number of pairs for only one size of the group."""
+    keys = ["variable", "subgroup", "horizon"]
+    counts = exact.get("subgroup_assessment_counts", pd.DataFrame(columns=[*keys, "n_censored"]))
+    shown = released.get("subgroup_concordance", pd.DataFrame(columns=[*keys, "n"]))
+    rows = shown[shown["n"].isna()].merge(counts[counts["n_censored"] == 0], on=keys, suffixes=("_shown", ""))
+    for _, group in rows.groupby(keys):
+        values, (size, events) = group["concordance"].dropna().to_numpy(), group[["n", "n_events"]].iloc[0]
+        sizes = size + np.arange(-3, 4)
+        pairs = (events * sizes - events * (events + 1) / 2)[:, None]
+        off = np.abs(np.round(values * pairs) / pairs - values)
+        if len(values) and sizes[
+            (off <= 0.501 * 10.0 ** -max(map(digits_shown, values))).all(axis=1)
+        ].tolist() == [size]:
+            yield "a concordance gives the size of a group"
+
+
+def from_failed_replicates(exact, released, min_count):
+    """A share exp(-k) of the resamples lack all k events of a level, and their refits fail."""
+    replicates = exact.get("validation_replicates", pd.DataFrame({"failed_refit": []}))
+    for name, table in released.items():
+        if replicates["failed_refit"].any() and table.filter(["n_boot_used", "failed_refit"]).notna().any(
+            axis=None
+        ):
+            yield f"{name} gives a level's events"
+
+
+COUNT_COLUMNS = ("n", "n_events", "n_competing", "n_censored", "observed_events")
+NESTED_BETWEEN_COHORTS = {
+    "participants_flow": ["step"],
+    "cohort_counts": ["group"],
+    "cohort_table": ["variable", "level", "column"],
+    "subgroup_counts": ["variable", "subgroup"],
+    "subgroup_calibration": ["variable", "subgroup", "model"],
+    "horizon_support": [],
+    "calibration_models": ["model"],
+    "cumulative_risk_overall_risks": [],
+}
+NESTED_IN_ONE_COHORT = {
+    "cumulative_risk_risks": ["score", "group"],
+    "cumulative_risk_top": ["score", "group"],
+}
+
+
+def from_two_releases(old, new, min_count):
+    """What comes from subtracting two releases, of which one's persons are among the other's.
+
+    A count is paired with the one in the same place at any time. Each release has `tables`, `exact` and `export`.
+    """
+    found = set()
+    sizes = [each.exact["cohort_counts"]["n"].iloc[0] for each in (old, new)]
+    for name, keys in (
+        NESTED_BETWEEN_COHORTS | (NESTED_IN_ONE_COHORT if sizes[0] == sizes[1] else {})
+    ).items():
+        both = [exact_counts(each, name, keys) for each in (old, new)]
+        pairs = both[0].merge(both[1], on=[*keys, "count"])
+        if name in NESTED_IN_ONE_COHORT:
+            alike = (pairs["size_x"] - pairs["size_y"]).abs() < min_count
+            pairs = pairs[
+                alike & (pairs["count"] != "n")
+            ]  # the sizes of quantile groups follow from the total
+        if (pairs["value_x"] - pairs["value_y"]).abs().between(1, min_count - 1).any():
+            found.add(f"{name} differs by a few")
+    if sizes[0] - sizes[1] == 1:
+
+        def pc1(tables):
+            return tables["cohort_table"].query("variable == 'PC1'")["mean"].iloc[0]
+
+        true = np.dot([pc1(old.exact), -pc1(new.exact)], sizes)
+        for where, mean in [
+            ("the cohort table", lambda each: pc1(each.tables)),
+            ("model.json", lambda each: each.export["models"]["base"]["term_means"]["PC1"]),
+        ]:
+            if abs(np.dot([mean(old), -mean(new)], sizes) - true) < 0.05:
+                found.add(f"{where} gives one person's value")
+    return sorted(found)
+
+
+def exact_counts(release, name, keys):
+    """The counts that a table shows as they are, one to a row, beside the true persons of their rows."""
+    shown, exact = release.tables[name], release.exact[name]
+    counts = [column for column in COUNT_COLUMNS if column in shown]
+    rounded = shown.get("rounded", pd.Series("", shown.index)).str.split(";")
+    kept = {column: shown[column].mask([column in names for names in rounded]) for column in counts}
+    table = shown[keys].fillna("").assign(size=exact["n"], **kept)
+    return table.melt([*keys, "size"], counts, "count").dropna(subset="value")
+
+
 INFERENCES = (
     from_subgroup_means,
     from_average_predictions,
@@ -138,6 +256,10 @@ INFERENCES = (
     from_sensitivities_at_two_horizons,
     from_reclassification,
     from_unflagged_blanks,
+    from_the_error_of_a_coefficient,
+    from_the_scaled_brier_score,
+    from_the_digits_of_a_concordance,
+    from_failed_replicates,
 )
 
 

@@ -6,8 +6,15 @@ import numpy as np
 import pytest
 
 from prsladder.disclosure.policy import resolve_policy
-from tests.disclosure.cohorts import analysed, awkward_study, gated_alone
-from tests.disclosure.inference import INFERENCES, from_average_predictions, from_reclassification, inferred
+from tests.disclosure.cohorts import analysed, awkward_study, gated_alone, with_only_counts_protected
+from tests.disclosure.inference import (
+    from_neighbouring_sensitivities,
+    from_reclassification,
+    from_sensitivities_at_two_horizons,
+    from_subgroup_means,
+    from_unflagged_blanks,
+    inferred,
+)
 from tests.disclosure.reconstruction import Reader, masked_naively
 
 SEEDS = [*range(12), 71]  # the last has 4 censored persons under a minimum of 5
@@ -37,20 +44,16 @@ def test_the_same_reader_breaks_plain_masking(seed):
     assert any(" lies in " in leak for leak in found)
 
 
-def with_only_counts_protected(analysis, kept_hidden):
-    """The gate's counts, beside estimates that are exact to six digits."""
-    released = dict(analysis.protected)
-    for name, table in analysis.protected.items():
-        if len(table) == len(analysis.exact[name]):
-            counts = list(table.filter(regex="^n$|^n_|^observed_events$"))
-            flags = [";".join(set(names.split(";")) & set(counts)) for names in table["suppressed"]]
-            exact = analysis.exact[name].reset_index(drop=True).round(6)
-            kept = [*counts, *kept_hidden.intersection(table)]
-            released[name] = exact.assign(**table[kept], suppressed=flags)
-    return released
-
-
-@pytest.mark.parametrize("infer", [infer for infer in INFERENCES if infer is not from_average_predictions])
+@pytest.mark.parametrize(
+    "infer",
+    [
+        from_subgroup_means,
+        from_neighbouring_sensitivities,
+        from_sensitivities_at_two_horizons,
+        from_reclassification,
+        from_unflagged_blanks,
+    ],
+)
 def test_each_inference_breaks_estimates_that_are_not_protected(infer):
     kept = {"sensitivity"} if infer is from_reclassification else set()
     assert any(
