@@ -24,6 +24,7 @@ from prsladder.cohort.build import Cohort
 from prsladder.errors import warn
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.ranges import Censoring
 from prsladder.results import result
@@ -296,7 +297,7 @@ class CalibrationMeasure(Measure):
 
 
 def assess_calibration(
-    ladder: Ladder | Export,
+    ladder: Ladder | Export | Recalibration,
     horizons: Sequence[float] | float,
     groups: int = 10,
     newdata: Cohort | None = None,

@@ -1,6 +1,6 @@
 """A published model's risks, evaluated as they stand and against each model of a ladder."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -14,7 +14,7 @@ from prsladder.assess.concordance import ConcordanceMeasure
 from prsladder.assess.discrimination import DiscriminationMeasure
 from prsladder.assess.engine import estimate, evaluate
 from prsladder.assess.everything import Assessment
-from prsladder.assess.measure import EXTERNAL, Context, Values
+from prsladder.assess.measure import CORRECTED, EXTERNAL, Context, Values
 from prsladder.assess.net_benefit import NetBenefitMeasure
 from prsladder.assess.plan import BootstrapPlan
 from prsladder.assess.predictions import Predictions, log_cumulative_hazard, logit
@@ -26,6 +26,7 @@ from prsladder.errors import DataError, InputError
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
 from prsladder.models.options import column_of
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.ranges import Censoring
 from prsladder.survival.compiled import Floats
@@ -109,9 +110,15 @@ def _makers(thresholds: Any) -> dict[str, Callable[[Context], Any]]:
 
 
 def compare_with_published(
-    request: Request, name: str, risk: Floats, *, thresholds: Any, groups: Any, corrected: Assessment | None
+    request: Request,
+    name: str,
+    risk: Floats,
+    *,
+    thresholds: Any,
+    groups: Any,
+    optimism: Mapping[str, pd.DataFrame],
 ) -> Assessment:
-    """`corrected` holds the optimism of the models at the horizon, if there is any to take off."""
+    """`optimism` has that of the models, by topic, if there is any to take off."""
     known = ~np.isnan(risk)
     risk = np.where(known, risk, np.median(risk[known]))  # the persons without one are not evaluated
     request = replace(request, validation=None, persons=known, further_terms=logit(risk)[None])
@@ -130,8 +137,8 @@ def compare_with_published(
     for topic, each in measures.items():
         found = each.report(evaluation)
         pairs = found.pairs.assign(evaluation=prepared.context.label)
-        if (own := getattr(corrected, topic, None)) is not None and len(own.optimism):
-            pairs = _corrected(pairs, own.optimism).assign(evaluation=own.settings["evaluation"])
+        if len(optimism.get(topic, ())):
+            pairs = _corrected(pairs, optimism[topic]).assign(evaluation=CORRECTED)
         by_model = {
             part: getattr(found, part) for part in ("models", "threshold_counts") if hasattr(found, part)
         }
@@ -143,7 +150,7 @@ def compare_with_published(
 
 
 def assess_comparator(
-    ladder: Ladder | Export,
+    ladder: Ladder | Export | Recalibration,
     risk: Any,
     horizon: float,
     thresholds: Sequence[float] | float | None = None,
@@ -195,13 +202,13 @@ def assess_comparator(
     cohort = mode_and_cohort(request)[1]
     if arguments.instance("name", name, str, "a text") in ladder.models:
         raise InputError(f"The ladder has a model '{name}'. Give the comparator another `name`.")
-    risks, corrected = checked_risks(name, column_of("risk", risk, cohort)), None
+    risks, optimism = checked_risks(name, column_of("risk", risk, cohort)), {}
     if validation is not None:
         makers = _makers(thresholds)
         evaluation, measures = evaluate(request, list(makers.values()))
-        corrected = Assessment(
-            **{topic: each.report(evaluation) for topic, each in zip(makers, measures, strict=True)}
-        )
+        optimism = {
+            topic: each.report(evaluation).optimism for topic, each in zip(makers, measures, strict=True)
+        }
     return compare_with_published(
-        request, name, risks, thresholds=thresholds, groups=groups, corrected=corrected
+        request, name, risks, thresholds=thresholds, groups=groups, optimism=optimism
     )

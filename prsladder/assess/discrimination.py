@@ -19,6 +19,7 @@ from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.ranges import Censoring
 from prsladder.results import result
@@ -113,7 +114,7 @@ class DiscriminationMeasure(Measure):
 
 
 def assess_discrimination(
-    ladder: Ladder | Export,
+    ladder: Ladder | Export | Recalibration,
     horizons: Sequence[float] | float,
     pairs: Pairs = None,
     newdata: Cohort | None = None,

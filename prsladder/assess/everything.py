@@ -28,6 +28,7 @@ from prsladder.errors import InputError
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions, Tally
 from prsladder.models.standardized import Standardization
 from prsladder.ranges import Censoring
@@ -60,7 +61,7 @@ class Assessment(Result):
 
 
 def assess_all(
-    ladder: Ladder | Export,
+    ladder: Ladder | Export | Recalibration,
     horizons: Sequence[float] | float,
     thresholds: Sequence[float] | float | None = None,
     pairs: Pairs = None,

@@ -20,6 +20,7 @@ from prsladder.cohort.build import Cohort
 from prsladder.models.compare import Pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.ranges import Censoring
 from prsladder.results import result
@@ -146,7 +147,7 @@ class ThresholdMeasure(Measure):
 
 
 def assess_thresholds(
-    ladder: Ladder | Export,
+    ladder: Ladder | Export | Recalibration,
     horizons: Sequence[float] | float,
     thresholds: Sequence[float] | float,
     pairs: Pairs = None,

@@ -145,6 +145,14 @@ def _pool(
         scale = str(measure.scale)
         prior = GAIN_PRIOR if measure.signed else MEASURE_PRIORS[scale]
         expected = [s for s in sites if (s.design, s.source) == (labels["design"], labels["source"])]
+        if comparing := [
+            site for site in sites if {labels.get("model"), labels.get("reduced")} & set(site.comparators)
+        ]:
+            expected = (
+                comparing
+                if "model" in labels
+                else [site for site in comparing if site.name in [each.name for each in expected]]
+            )
     by_site = {site.name: estimates.get(site.name, SiteEstimate()) for site in expected}
     used = {name: found for name, found in by_site.items() if not found.left_out}
     values, errors = np.array([(found.estimate, found.se) for found in used.values()]).reshape(-1, 2).T

@@ -27,6 +27,7 @@ from prsladder.errors import InputError, warn
 from prsladder.models.compare import Pairs, checked_pairs
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.ranges import Censoring
 from prsladder.results import result
@@ -231,7 +232,7 @@ class PredictivenessMeasure(Measure):
 
 
 def assess_predictiveness(
-    ladder: Ladder | Export,
+    ladder: Ladder | Export | Recalibration,
     horizons: Sequence[float] | float,
     low: Cut = "auto",
     high: Cut = "auto",

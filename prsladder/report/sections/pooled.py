@@ -32,6 +32,8 @@ from prsladder.report.sections.common import (
     table,
     text_column,
 )
+from prsladder.report.sections.comparators import pooled_comparators
+from prsladder.report.sections.recalibration import pooled_recalibration
 from prsladder.report.sources import cite
 from prsladder.tables import ResultColumn
 
@@ -252,6 +254,8 @@ def performance(f: Findings) -> Iterator[Content]:
                 )
         if topic == "discrimination":
             yield from _gains(f)
+    yield from pooled_comparators(f)
+    yield from pooled_recalibration(f)
 
 
 def pooled_methods(f: Findings) -> Iterator[Content]:

@@ -158,6 +158,14 @@ def prediction(f: Findings) -> str:
         f.evaluation == "optimism-corrected"
         and fit.has("slope")
         and f"The calibration slope, ideally 1, is {fit.estimate('slope')}.",
+        *(
+            f"Against {f.label(name)} at {f.duration(time)}, the full model’s AUC differs by "
+            f"{against.estimate('delta_auc', 3, signed=True)}."
+            for name, time in f.facts.comparators.items()
+            if (against := f.row(tables.DISCRIMINATION_PAIRS, full=f.full_model, reduced=name)).has(
+                "delta_auc"
+            )
+        ),
         entry_note(f),
     )
 

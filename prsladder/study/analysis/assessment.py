@@ -68,9 +68,9 @@ def performance(
     yield from _left_out(analysis, settings, support)
     if result.calibration is not None and result.calibration.notes:
         yield omitted("calibration_curve", " ".join(result.calibration.notes))
-    found = _tables(result, parameters.thresholds or [])
+    found = performance_tables(result, parameters.thresholds or [])
     yield from _coarser_groups(analysis, found[tables.CALIBRATION_GROUPS])
-    yield PartResult(found | {tables.CALIBRATION_CURVE: _at_round_risks(found[tables.CALIBRATION_CURVE])})
+    yield PartResult(found | {tables.CALIBRATION_CURVE: at_round_risks(found[tables.CALIBRATION_CURVE])})
     yield from smooth_decision_curves(analysis, models, found, grid)
     yield rows({tables.VALIDATION_REPLICATES: settings["replicates"]})
     if result.predictiveness is not None:
@@ -123,7 +123,7 @@ def _left_out(analysis: Analysis, settings: Settings, support: pd.DataFrame) -> 
         )
 
 
-def _tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFrame]:
+def performance_tables(result: Assessment, thresholds: list[float]) -> dict[str, pd.DataFrame]:
     found: dict[str, pd.DataFrame] = {}
     for measure in result.measures:
         found |= assessment_tables(measure.topic, measure)
@@ -140,7 +140,7 @@ def evaluation_arguments(analysis: Analysis, models: Ladder | Export) -> dict[st
     }
 
 
-def _at_round_risks(curves: pd.DataFrame) -> pd.DataFrame:
+def at_round_risks(curves: pd.DataFrame) -> pd.DataFrame:
     """The spacing of a curve's own points would give its ends, which are near the extremes in a small study."""
     points = []
     for key, curve in curves.groupby(["model", "horizon", "evaluation"], sort=False):

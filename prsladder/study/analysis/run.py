@@ -11,10 +11,12 @@ from prsladder.errors import DataError, PrsladderError
 from prsladder.models.case_mix import describe_case_mix
 from prsladder.models.export import Export
 from prsladder.models.ladder import Ladder
+from prsladder.models.recalibrated import Recalibration
 from prsladder.models.replicates import Execution, ExecutionOptions
 from prsladder.models.standardized import Standardization
 from prsladder.study.analysis.absolute_risk import observed_risks
 from prsladder.study.analysis.assessment import performance
+from prsladder.study.analysis.comparators import comparators
 from prsladder.study.analysis.incomplete import incomplete_persons, with_imputed_ratios
 from prsladder.study.analysis.independent import independent_check
 from prsladder.study.analysis.ladder import (
@@ -36,6 +38,7 @@ from prsladder.study.analysis.parts import (
     stated,
 )
 from prsladder.study.analysis.population import whole_biobank
+from prsladder.study.analysis.recalibration import recalibration
 from prsladder.study.analysis.standardized import planned_standardization, standardized_risks
 from prsladder.study.analysis.subgroups import subgroups
 from prsladder.study.inputs.site import StudyInputs
@@ -47,12 +50,12 @@ EVENT_LABELS = {"event": "Second event", "competing": "Competing event"}
 
 @dataclass(frozen=True)
 class AnalysisResult:
-    """Exact results, which must stay in the biobank. `ladder` is the one that gave the absolute risks, if any."""
+    """Exact results, which must stay in the biobank. `ladder` has the models for model.json, if any."""
 
     inputs: StudyInputs
     tables: Mapping[str, pd.DataFrame]
     facts: Facts
-    ladder: Ladder | None = None
+    ladder: Ladder | Recalibration | None = None
 
 
 def analyse(
@@ -71,10 +74,13 @@ def analyse(
         attempt("cumulative_risk", observed_risks(analysis)) if analysis.asks_for("risks") else []
     )
     described = [participants(analysis, support), risks, *cohort_description(analysis, risks.tables)]
+    ladder: Ladder | Recalibration | None
     if inputs.export is None:
         ladder, modelled = _develop(analysis, support, risks.facts)
     else:
-        ladder, modelled = None, combined(_validate(analysis, inputs.export, support))
+        modelled = combined(_validate(analysis, inputs.export, support))
+        ladder, recalibrated = recalibration(analysis, inputs.export, modelled.facts.horizons)
+        modelled = combined([modelled, recalibrated])
     found = combined([stated(_planned(analysis)), *described, modelled])
     asked = inputs.parameters.horizons if analysis.asks_for("performance") else []
     unsupported = [horizon for horizon in asked if horizon not in found.facts.horizons]
@@ -153,6 +159,8 @@ def _evaluate(
                 attempt("assessment", performance(analysis, models, support, standardization))
             )
     yield assessed
+    if models is not None and assessed.facts.horizons:
+        yield from comparators(analysis, models, assessed)
     if analysis.asks_for("subgroups"):
         yield from subgroups(analysis, ladder, models, assessed.facts.horizons)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from prsladder.errors import DataError
 from prsladder.study.inputs.biobank import Biobank
+from prsladder.study.inputs.comparators import read_published_risks
 from prsladder.study.inputs.dated_follow_up import follow_up_from_dates
 from prsladder.study.inputs.files.categories import as_categories, holds_numbers
 from prsladder.study.inputs.files.column import Column, Mask
@@ -38,6 +39,7 @@ class Persons:
     steps: pd.DataFrame
     files: pd.DataFrame
     ladder_columns: dict[str, np.ndarray]
+    published_risks: dict[str, np.ndarray]
 
     def missing(self) -> pd.DataFrame:
         values = [("status", self.follow_up.state), *self.follow_up.ages.items()]
@@ -87,6 +89,7 @@ def read_persons(variables: Variables, biobank: Biobank | None = None) -> Person
         }
         | read_bands(variables, joined, follow_up),
         ladder_columns=read_ladder_columns(variables, joined),
+        published_risks=read_published_risks(variables, joined),
         steps=steps,
         files=pd.DataFrame(files),
     )

@@ -44,6 +44,7 @@ class StudyInputs:
     missing: pd.DataFrame = field(default_factory=lambda: _empty("variable", "n_missing"))
     adaptations: dict[str, Any] = field(default_factory=dict)
     ladder_columns: dict[str, Any] = field(default_factory=dict)  # before the cohort's exclusions
+    published_risks: dict[str, Any] = field(default_factory=dict)  # of those too
     with_incomplete: Cohort | None = None  # also the persons whose missing covariates are to be imputed
     onset: OnsetInputs | DataError | None = None
     merged_covariates: list[str] = field(default_factory=list)
@@ -142,5 +143,6 @@ def _inputs(parameters: Parameters, persons: Persons, cohort: Cohort, **more: An
         files=persons.files,
         missing=persons.missing(),
         ladder_columns=persons.ladder_columns,
+        published_risks=persons.published_risks,
         **more,
     )

@@ -50,6 +50,9 @@ class Variables:
         self.bands = {
             name: self.column_of.get(name, name) for name in parameters.bands if name not in BANDED_AGES
         }
+        self.comparators = {
+            name: self.column_of.get(each.risk, each.risk) for name, each in parameters.comparators.items()
+        }
         self.missing = self.by_column(parameters.missing)
         self.filters = self.by_column(parameters.filters)
         self.age_filters = {
@@ -80,6 +83,7 @@ class Variables:
         used = (
             {column: f"ladder.{key}" for key, column in self.ladder.items()}
             | dict.fromkeys(self.bands.values(), "bands")
+            | dict.fromkeys(self.comparators.values(), "comparators")
             | dict.fromkeys(self.pcs.values(), "cohort.pcs")
             | dict.fromkeys(self.covariates.values(), "cohort.covariates")
             | dict.fromkeys(self.filters, "filters")

@@ -20,6 +20,7 @@ from prsladder.arguments import nearest, quoted
 from prsladder.errors import InputError
 from prsladder.specification import BASE, checked_blocks, split_name
 from prsladder.study.plan import limits
+from prsladder.study.plan.comparator_keys import ComparatorKeys, check_comparators
 from prsladder.study.plan.conditions import Condition, Conditions, RecordTables, check_conditions, used_by
 from prsladder.study.plan.fields import (
     SWITCHED_OFF,
@@ -164,6 +165,8 @@ class Parameters(Section):
     """The grid of the decision curve."""
     pairs: list[tuple[Name, Name]] | None = None
     """Pre-specified comparisons, each as [full model, reduced model]."""
+    comparators: Annotated[dict[Name, ComparatorKeys], Field(max_length=limits.COMPARATORS)] = {}
+    """Published risks to compare the models with, by name."""
     validation: Annotated[
         ValidationKeys | None,
         BeforeValidator(lambda value: None if is_off(value) else value),
@@ -204,6 +207,12 @@ class Parameters(Section):
     """A site, or a model.json, to validate on these persons."""
     standardize_locally: bool = False
     """With `model`: standardize the scores with this site's mean and SD."""
+    recalibrate: Annotated[
+        Literal["baseline", "slope"] | None,
+        BeforeValidator(lambda value: None if is_off(value) else value),
+        also({"const": "none"}),
+    ] = None
+    """With `model`: what to estimate again here. The site then releases the recalibrated model."""
     local_covariates: Many[Name] = []
     """Covariates that mean something else at each site, such as principal components."""
 
@@ -278,6 +287,9 @@ class Parameters(Section):
     def _settings_agree(self) -> Self:
         if self.model and self.model == self.site:
             raise ValueError("validates its own model; give `model` to the other sites only")
+        check_comparators(self.comparators, self.horizons, [*self.cohort.scores, *self.ladder.blocks])
+        if self.recalibrate and not self.model:
+            raise ValueError("has `recalibrate` without a `model` to validate")
         if self.standardize_locally and not self.model:
             raise ValueError("has `standardize_locally` without a `model` to validate")
         if (self.cohort.dates or self.cohort.time_to_exit_unit) and self.time_unit != "years":

@@ -57,6 +57,7 @@ def mapping_of(parameters: "Parameters") -> dict[str, Any]:
     if parameters.records:
         local |= {"records", "conditions"}
     paths: Any = {"data": {"__all__": {"file"}}, "records": {"__all__": {"file": True, "join": {"file"}}}}
+    local |= {"comparators"} if parameters.comparators else set()
     return parameters.model_dump(mode="json", include=local, exclude=paths, by_alias=True)
 
 
