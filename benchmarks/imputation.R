@@ -1,7 +1,7 @@
-# Called by imputation.py with a file of patients. Prints the seconds for 20 imputations, their fits and Rubin's rules.
+# Called by imputation.py with a file of patients and a number of imputations. Prints the CPU seconds of the imputations, their fits and Rubin's rules.
 suppressMessages({ library(survival); library(mice) })
 d <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE, na.strings = "")
-began <- proc.time()[["elapsed"]]
+began <- sum(proc.time()[1:2])
 d <- transform(d, event = as.integer(state == 1), death = as.integer(state == 2))
 hazard <- function(status) {
   curve <- survfit(Surv(d$stop, status) ~ 1)
@@ -12,4 +12,4 @@ copies <- mice(x, m = as.integer(commandArgs(TRUE)[2]), maxit = if (sum(colSums(
 terms <- setdiff(names(d), c("stop", "state", "event", "death"))
 fits <- lapply(complete(copies, "all"), function(one) coxph(reformulate(terms, "Surv(d$stop, event)"), one))
 pooled <- pool.scalar(sapply(fits, function(fit) coef(fit)[1]), sapply(fits, function(fit) vcov(fit)[1, 1]))
-cat(proc.time()[["elapsed"]] - began, pooled$qbar, sqrt(pooled$t))
+cat(sum(proc.time()[1:2]) - began, pooled$qbar, sqrt(pooled$t))

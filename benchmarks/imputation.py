@@ -1,4 +1,4 @@
-"""Multiple imputation, its Cox fits and Rubin's rules, beside R's mice and survival.
+"""Multiple imputation, its Cox fits and Rubin's rules, beside R's mice and survival, in CPU time on one core.
 
 python benchmarks/imputation.py [PERSONS [IMPUTATIONS]]      (needs Rscript)
 """
@@ -26,11 +26,11 @@ def patients(n):
 
 
 def ours(data, rules, m):
-    began = time.perf_counter()
-    copies = prsladder.impute_covariates(prsladder.prs_cohort(data, **rules), data, m)
+    began = time.process_time()
+    copies = prsladder.impute_covariates(prsladder.prs_cohort(data, **rules), data, m, jobs=1)
     pooled = prsladder.pool_imputations(prsladder.fit_ladder(copy, spline_df=None) for copy in copies)
     row = pooled.coefficients.query("term == 'onset'").iloc[0]
-    return time.perf_counter() - began, row["estimate"], row["se"]
+    return time.process_time() - began, row["estimate"], row["se"]
 
 
 def in_r(data, rules, m):

@@ -14,7 +14,7 @@ from prsladder.pool.headline import GAIN_PRIOR, HAZARD_RATIO_PRIOR, MEASURE_PRIO
 from prsladder.pool.meta_analysis import meta_analyse, percent_weights
 from prsladder.pool.sites import COUNTS, HIDDEN, SCALES, Cells, Site, SiteEstimate, site_estimates
 from prsladder.results import Result, result
-from prsladder.survival.intervals import false_discovery_rates, wald
+from prsladder.survival.intervals import chi_square_p, false_discovery_rates, wald
 from prsladder.tables import Pooling, ResultTable
 
 Quantities = dict[tuple, dict[str, SiteEstimate]]  # by the values of a pooled table's keys, then by site
@@ -91,7 +91,10 @@ def pooled_tables(
             site_rows = [row for _, rows in pooled for row in rows]
             results[pooling.by_site] = _table(site_rows, pooling.by_site, pooling.value)
     if (screen := results.get(tables.SCREEN_POOLING.table)) is not None:
-        screen["fdr"] = false_discovery_rates(screen["p_value"].to_numpy(float))
+        # A screen asks whether a score matters at these sites. Over a few, random effects would discover nothing.
+        z = (screen["fixed_estimate"] / screen["fixed_se"]).to_numpy(float)
+        screen["fixed_p_value"] = p_values = chi_square_p(z**2, 1)
+        screen["fdr"] = false_discovery_rates(p_values)
     described = [vars(site) | {"site": site.name} for site in sites]
     return results | {tables.POOLED_SITES: _table(described, tables.POOLED_SITES)}
 

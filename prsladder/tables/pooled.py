@@ -125,7 +125,12 @@ PERFORMANCE_POOLING = _of_measures("performance", MODEL_KEYS)
 GAIN_POOLING = _of_measures("gains", PAIR_KEYS)
 SUBGROUP_POOLING = _of_hazard_ratios(SUBGROUP_COEFFICIENTS, SUBGROUP_COEFFICIENTS)
 OVERVIEW_POOLING = _of_hazard_ratios(OVERVIEW, OVERVIEW, *_OVERVIEW_GAIN)
-SCREEN_POOLING = _of_hazard_ratios(SCREEN_SCORES, SCREEN_SCORES, ResultColumn("fdr", "FDR", Kind.POOLED))
+SCREEN_POOLING = _of_hazard_ratios(
+    SCREEN_SCORES,
+    SCREEN_SCORES,
+    ResultColumn("fixed_p_value", "Fixed-effect p", Kind.POOLED),
+    ResultColumn("fdr", "FDR", Kind.POOLED),
+)
 POOLED_RECALIBRATED = _of_measures("recalibrated_performance", RECALIBRATED_KEYS).table
 _of_measures("subgroup_performance", SUBGROUP_DISCRIMINATION.keys)
 POOLED_COEFFICIENTS, POOLED_SITE_COEFFICIENTS = COEFFICIENT_POOLING.table, COEFFICIENT_POOLING.by_site

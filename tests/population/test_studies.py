@@ -244,6 +244,6 @@ def test_two_sites_pool_their_endpoints_screens_and_onsets(tmp_path):
         assert_allclose(pooled[f"pooled_{name}"]["fixed_estimate"], np.average(estimates, 0, weights**-2))
     screen = pooled["pooled_screen_scores"]
     assert (
-        screen["fdr"].max() == screen["p_value"].max()
+        screen["fdr"].max() == screen["fixed_p_value"].max()
         and (screen["fdr"] < 0.05).tolist() == [True] * 2 + [False] * 10
     )

@@ -17,6 +17,8 @@ from prsladder.report.sections.score_effects import of_kind
 from prsladder.report.sources import cite
 
 MOST_LISTED = 15
+_FIXED_EFFECT = {name: f"fixed_{name}" for name in ("estimate", "se", "p_value")}
+_FIXED_EFFECT |= {f"hr{end}": f"hr_fixed{end}" for end in ("", "_lower", "_upper")}
 NEEDS_VALIDATION = (
     "No score was picked automatically. The best of many looks better than it is, so a score that is chosen from the "
     "screen needs other persons for its validation."
@@ -25,9 +27,12 @@ NEEDS_VALIDATION = (
 
 def tested(f: Findings) -> pd.DataFrame:
     """The scores that have an estimate, from the smallest p-value."""
-    if not f.shows(name := of_kind(f, tables.SCREEN_SCORES), "p_value"):
+    if not f.shows(name := of_kind(f, tables.SCREEN_SCORES), "fdr"):
         return pd.DataFrame()
-    rows = f.rows(name).dropna(subset="p_value")
+    rows = f.rows(name)
+    if f.kind == "pooled":
+        rows = rows.assign(**{name: rows[fixed] for name, fixed in _FIXED_EFFECT.items()})
+    rows = rows.dropna(subset="p_value")
     rows = rows.assign(strength=-(rows["estimate"] / rows["se"]).abs())  # p-values can tie at 0
     return rows.sort_values(["p_value", "strength"], kind="stable").reset_index(drop=True)
 
@@ -58,12 +63,14 @@ def screen(f: Findings) -> Iterator[Content]:
         Column("Score", [f.label(score) for score in best["score"]]),
         column("n_sites") if f.kind == "pooled" else None,
         column("hr", "HR per SD"),
+        column("i_squared") if f.kind == "pooled" else None,
         Column("p", [_small_p(p) for p in best["p_value"]]),
         Column("FDR", [_small_p(p) for p in best["fdr"]]),
     ]
     notes = [
         f"HR: hazard ratio, adjusted for {adjustment(f)}, but for no other score.",
         ratio_note(f),
+        "The estimates assume one effect at every site." if f.kind == "pooled" else "",
         f"The file results/{name}.csv has all the scores." if len(best) < len(rows) else "",
     ]
     title = (
@@ -88,5 +95,5 @@ def methods(f: Findings) -> str:
         and "In the screen, each score was adjusted for ancestry by the same rule as the ladder’s scores, "
         "standardized on the persons who have it, and fitted in a Cox model with the base model’s terms. The false "
         f"discovery rate {cite('benjamini')} is over the Wald tests of one endpoint"
-        + (" after pooling." if f.kind == "pooled" else ".")
+        + (", after pooling with a fixed effect." if f.kind == "pooled" else ".")
     )
