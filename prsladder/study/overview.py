@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from prsladder import tables
-from prsladder.specification import BASE
+from prsladder.specification import BASE, join_names
 from prsladder.study.release.facts import Facts
 
 Tables = Mapping[str, pd.DataFrame]
@@ -27,10 +27,10 @@ def overview_table(analyses: Mapping[tuple[str, str], tuple[Tables, Facts]]) -> 
 
 
 def _rows(results: Tables, facts: Facts) -> Iterator[dict[str, Any]]:
-    """The gain in AUC is that of the full model over the base, so it is the same in each score's row."""
+    """The gain in AUC is what all scores add to the rest of the full model, so it is the same in each score's row."""
     totals = _cells(results, tables.COHORT_COUNTS, group="all")
-    last = max(facts.horizons, default=None)
-    gain = _cells(results, tables.DISCRIMINATION_PAIRS, full=facts.full_model, reduced=BASE, horizon=last)
+    last, without = max(facts.horizons, default=None), join_names(facts.blocks) or BASE
+    gain = _cells(results, tables.DISCRIMINATION_PAIRS, full=facts.full_model, reduced=without, horizon=last)
     gain = {name: value for name, value in gain.items() if name not in ("n", "n_events")}
     for score in facts.scores:
         ratio = _cells(results, tables.LADDER_COEFFICIENTS, model=facts.full_model, term=score)

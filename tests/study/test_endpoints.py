@@ -10,6 +10,7 @@ from prsladder import (
     PrsladderWarning,
     fit_ladder,
     load_study,
+    pool_results,
     prs_cohort,
     read_release,
 )
@@ -221,3 +222,20 @@ def test_a_cluster_takes_whole_analyses_and_gives_the_same_release(tmp_path):
     with distributed.Client(**local) as client:
         assert contents(load_study(path, out=tmp_path / "there", client=client).write().folder) == here
         assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] >= 6
+
+
+@pytest.mark.slow
+def test_the_gain_in_the_overview_is_that_of_the_scores_beyond_a_block(tmp_path):
+    keys = {"parts": ["performance"], "ladder": {"blocks": {"clinical": ["PC2"]}}, "sensitivity": {}}
+    keys |= {"endpoints": {"cad": {}}, "disclosure": "off"}
+    releases = [
+        load_study(whole_study(tmp_path / site, simulated(1500, seed), **keys)).write()
+        for seed, site in enumerate("ab")
+    ]
+    pair = "full == 'clinical+onset' and reduced == 'clinical' and horizon == 5"
+    own = releases[0].endpoints()["cad"].results["discrimination_pairs"].query(pair)
+    assert releases[0].results["overview"]["delta_auc"].item() == own["delta_auc"].item()
+    pool_results(releases, tmp_path / "all")
+    pooled = read_release(tmp_path / "all")
+    gains = pooled.endpoints()["cad"].results["pooled_gains"].query(f"{pair} and measure == 'delta_auc'")
+    assert pooled.results["pooled_overview"]["delta_auc"].item() == gains["value"].item()

@@ -118,7 +118,7 @@ def _prediction(o: OverviewFindings) -> str:
     )
     return sentences(
         strong("Prediction."),
-        f"From the base model to the full model, the AUC changes by {' to '.join(ends)}.",
+        f"With the scores added to the other predictors, the AUC changes by {' to '.join(ends)}.",
         len(shown) > 1
         and not np.isnan(cells.values(shown, "delta_auc_lower")).all()
         and f"The 95% interval lies above 0 for {above} of {len(shown)} endpoints, with no allowance for their number.",
@@ -239,4 +239,4 @@ def _horizons(o: OverviewFindings) -> str:
         else setting
         for setting, numbers in settings.items()
     ]
-    return f"Gain in AUC: of the full model over the base model, {'; '.join(parts)}." if parts else ""
+    return f"Gain in AUC: what the scores add to the other predictors, {'; '.join(parts)}." if parts else ""

@@ -168,7 +168,7 @@ def appendix(o: OverviewFindings) -> Iterator[Content]:
     ]
     note = sentences(
         "HR: hazard ratio in the full model. The p-values are not adjusted.",
-        validated and "The gain is over the base model, at the last horizon.",
+        validated and "The gain is over the model without the scores, at the last horizon.",
     )
     yield table(
         "sensitivity",
