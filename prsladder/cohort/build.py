@@ -115,7 +115,7 @@ def require_cohort(name: str, value: Any) -> Cohort:
 def _check_ids(ids: pd.Series) -> None:
     if ids.isna().any():
         raise DataError(f"The id column '{ids.name}' has a missing value. Give every person an id.")
-    if not ids.is_unique:
+    if len(set(ids.tolist())) < len(ids):
         remedy = "Keep one row per person."
         raise DataError(
             f"The id column '{ids.name}' has repeated values: {quoted(ids[ids.duplicated()].head(5))}. {remedy}",

@@ -33,6 +33,8 @@ def some(share):
         ("x", 40 + 0.7 * NORMAL, [0]),
         ("x", (27 + 4 * NORMAL).round(1), [99.9]),
         ("x", (27 + 4 * NORMAL).round(1), [-1]),
+        ("x", 60 + 8 * NORMAL, [99] * 3),
+        ("x", 6 * NORMAL, [-9] * 10),
         ("x", np.arange(N) % 2, [9]),
         ("x", np.arange(N) % 2, [-3, -1]),
         ("x", np.arange(N) % 7 + 4, [-1]),
@@ -44,7 +46,7 @@ def some(share):
 )
 def test_codes_are_found(name, values, codes):
     assert suspected_codes(name, values.astype(float)) == []
-    assert suspected_codes(name, np.r_[values, codes].astype(float)) == codes
+    assert suspected_codes(name, np.r_[values, codes].astype(float)) == sorted(set(codes))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -60,6 +62,8 @@ def test_ordinary_numbers_are_no_codes(seed):
         random.choice([-2, -1, 1, 2], N),
         random.normal(0, 3, N).round(),
         random.standard_t(3, N),
+        np.where(NORMAL > 0, random.normal(9, 3, N).round(), random.normal(9, 3, N)).clip(0),
+        random.normal(5, 2, N).round(),
         random.random(N) < 0.002,
         (random.random(N) < 0.03) * random.uniform(1.2, 1.5, N),
         np.r_[NORMAL, random.uniform(8, 40, 5)],

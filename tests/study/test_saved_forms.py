@@ -67,6 +67,9 @@ def csv(frame, **options):
 
 TEXTS = {
     "tabs": lambda f: csv(f, sep="\t", na_rep="NA"),
+    "tabs and a name of two words": lambda f: csv(
+        f.assign(**{"a note": 1, "region": f["region"].str.replace(" ", "\u00a0")}), sep="\t", na_rep="NA"
+    ),
     "pipes": lambda f: csv(f, sep="|", na_rep="NULL"),
     "blanks": lambda f: csv(f, sep=" ", na_rep="."),
     "semicolons": lambda f: csv(f, sep=";", decimal=",", date_format="%d.%m.%Y"),

@@ -59,7 +59,9 @@ def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, l
         for number, cells in rows.items():
             n_wanted, n_words = header_rank(cells, wanted)
             fits_the_rows = min(len(cells), width) > 1 and abs(len(cells) - width) <= 1  # see `_aligned`
-            candidates.append(((n_wanted, fits_the_rows, n_words, -number), number, delimiter, cells))
+            # Blanks split a file of tabs too, and would make two words of a name such as "birth year".
+            rank = (n_wanted, fits_the_rows, fits_the_rows and delimiter == "\t", n_words, -number)
+            candidates.append((rank, number, delimiter, cells))
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
