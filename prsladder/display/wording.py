@@ -24,6 +24,7 @@ class Wording:
     caption: bool = True
     full_width: bool = False
     time_unit: str | None = None
+    origin: str = "entry"  # what the horizons count from
     event_labels: Mapping[str, str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
 

@@ -149,6 +149,7 @@ class Findings:
             caption=False,
             full_width=True,
             time_unit=self.unit,
+            origin=self.origin,
             event_labels=self.event_labels,
             labels=self.labels,
             spec=self.spec,

@@ -26,9 +26,11 @@ def _title(row: pd.DataFrame, wording: Wording) -> str:
     """A model's name, with its O/E ratio and slope unless they are apparent, and so 1 by construction."""
     lines = [wording.model(row["model"].iloc[0])]
     if row["evaluation"].iloc[0] != "apparent":
+        # A published risk has no expected events, and so only the ratio of risks.
+        of_events = pd.notna(row["oe_ratio"].iloc[0]) or "oe_risk_ratio" not in row
+        oe, label = ("oe_ratio", "O/E") if of_events else ("oe_risk_ratio", "Observed/predicted")
         ratio, lower, upper, slope, se = (
-            cells.values(row, name)[0]
-            for name in ("oe_ratio", "oe_ratio_lower", "oe_ratio_upper", "slope", "slope_se")
+            cells.values(row, name)[0] for name in (oe, f"{oe}_lower", f"{oe}_upper", "slope", "slope_se")
         )
         ratio_text = cells.format_interval(
             ratio, *((lower, upper) if np.isfinite(lower + upper) else (None, None))
@@ -36,7 +38,7 @@ def _title(row: pd.DataFrame, wording: Wording) -> str:
         slope_text = cells.format_number(slope) + (
             f" (SE {cells.format_number(se)})" if np.isfinite(se) else ""
         )
-        lines.append(f"O/E {HIDDEN.text if cells.hidden(row, 'oe_ratio')[0] else ratio_text}")
+        lines.append(f"{label} {HIDDEN.text if cells.hidden(row, oe)[0] else ratio_text}")
         lines.append(f"Slope {HIDDEN.text if cells.hidden(row, 'slope')[0] else slope_text}")
     return "\n".join(lines)
 
@@ -86,7 +88,11 @@ def draw_calibration(
     layout = FigureLayout(width, wording, evaluation_title(models), widen=len(names) > 1)
     titles = [_title(models[models["model"] == name], wording) for name in names]
     panels = layout.grid(
-        titles, columns, 1, f"Predicted risk at {wording.time(horizon)} (%)", "Observed risk (%)"
+        titles,
+        columns,
+        1,
+        f"Predicted risk at {wording.time(horizon)} after {wording.origin} (%)",
+        "Observed risk (%)",
     )
     for axes, name in zip(panels, names, strict=True):
         axes.plot([0, top], [0, top], **REFERENCE)
@@ -109,7 +115,6 @@ def draw_calibration(
     hidden = _named(points, points["hidden"], wording)
     bare = ", ".join(wording.model(name) for name in names if name not in set(curve["model"]))
     notes = [
-        "Time runs from entry.",
         "The points are the apparent groups, not corrected for optimism." if corrected else "",
         no_estimate(models[models["model"].isin(names)], "oe_ratio") if corrected else "",
         f"Nobody is at risk at the horizon in {unfollowed}." if unfollowed else "",

@@ -51,7 +51,11 @@ def draw_discrimination(
         keys = selection.models(frame, model)
         labels = [wording.model(name) for name in keys]
     panels = [
-        Panel.of(f"At {wording.time(horizon)}", selection.aligned(rows, "model", keys), measure)
+        Panel.of(
+            f"At {wording.time(horizon)} after {wording.origin}",
+            selection.aligned(rows, "model", keys),
+            measure,
+        )
         for horizon, rows in frame.groupby("horizon", sort=False)
     ]
     with_limits = any(pd.notna(panel.lower + panel.upper).any() for panel in panels)

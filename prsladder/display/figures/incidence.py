@@ -12,6 +12,7 @@ from prsladder.display.wording import Wording
 from prsladder.errors import warn
 
 EVENT_COUNT = {"event": "n_events", "competing": "n_competing"}
+_HALF_A_DIGIT = 0.0005
 ByGroup = Mapping[tuple[str, int], pd.DataFrame]  # time, risk, lower and upper, by event and group
 
 
@@ -39,7 +40,7 @@ class RiskCurves:
 
         points = shown(risks)
         if smooth is not None and len(smooth) and any(map(len, (lines := shown(smooth)).values())):
-            return cls("smooth", lines, points)
+            return cls("smooth", {key: _evened(line) for key, line in lines.items()}, points)
         steps = {(event, group): _steps(risks, curves, group, event) for event, group in keys}
         if wording.stamp and smooth is None:
             return cls("steps", steps, {key: rows[:0] for key, rows in points.items()})
@@ -58,6 +59,14 @@ def _read(frame: pd.DataFrame, event: str) -> pd.DataFrame:
     ends = {"risk": "", "lower": "_lower", "upper": "_upper"}
     values = {name: cells.values(frame, score_groups.RISK_COLUMN[event] + end) for name, end in ends.items()}
     return pd.DataFrame({"time": frame["time"].to_numpy(float)} | values)
+
+
+def _evened(line: pd.DataFrame) -> pd.DataFrame:
+    """From 10% on, a risk's three digits leave kinks in a curve. Each point goes halfway to its neighbours' chord."""
+    time, risk = line["time"].to_numpy(), line["risk"].to_numpy(copy=True)
+    chord = risk[:-2] + (risk[2:] - risk[:-2]) * (time[1:-1] - time[:-2]) / (time[2:] - time[:-2])
+    risk[1:-1] += np.clip((chord - risk[1:-1]) / 2, -_HALF_A_DIGIT, _HALF_A_DIGIT) * (risk[1:-1] >= 0.1)
+    return line.assign(risk=risk)
 
 
 def _joined(steps: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:

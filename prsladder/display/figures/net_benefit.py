@@ -67,8 +67,12 @@ def draw_net_benefit(
     )
     column = "standardized_net_benefit" if standardized else "net_benefit"
 
-    layout = FigureLayout(COLUMN_AND_A_HALF if len(names) <= 8 else PAGE, wording, evaluation_title(models))
-    xlabel = f"Threshold of the risk by {wording.time(horizon)} since entry (%)"
+    layout = FigureLayout(
+        COLUMN_AND_A_HALF if len(names) <= 8 else PAGE,
+        wording,
+        evaluation_title(models) if smooth is None else "",
+    )
+    xlabel = f"Threshold of the risk by {wording.time(horizon)} after {wording.origin} (%)"
     (axes,) = layout.grid([""], 1, 0.58, xlabel, column.replace("_", " ").capitalize(), left=0.65)
     prevalence = scales.finite([cells.values(treat_all, "prevalence")])
     thresholds = scales.finite([models["threshold"], [] if smooth is None else smooth["threshold"]])

@@ -23,7 +23,7 @@ def draw_recalibration(
     horizons = list(after["horizon"].unique())
     width, columns = panel_layout(len(horizons))
     layout = FigureLayout(width, wording, widen=len(horizons) > 1)
-    titles = [f"At {wording.time(horizon)}" for horizon in horizons]
+    titles = [f"At {wording.time(horizon)} after {wording.origin}" for horizon in horizons]
     panels = layout.grid(titles, columns, 1, "Predicted risk (%)", "Observed risk (%)")
     values = [
         cells.values(frame, column) for frame in (before, after) for column in ("predicted", "observed")

@@ -24,7 +24,7 @@ def recalibration(f: Findings) -> Iterator[Content]:
     if not f.facts.recalibration:
         return
     yield heading("Recalibration", "recalibration")
-    after = f.rows(tables.RECALIBRATED_CALIBRATION, model=f.main_models)
+    after = f.rows(tables.RECALIBRATED_CALIBRATION, model=f.full_model)
     if after.empty:
         yield sentences("The models were not recalibrated.", f.omitted("recalibration"))
         return
@@ -54,7 +54,6 @@ def recalibration(f: Findings) -> Iterator[Content]:
     column = ResultColumns(tables.CALIBRATION_MODELS, rows)
     accuracy = ResultColumns(tables.DISCRIMINATION_MODELS, _alternating(*ranking))
     columns = [
-        Column("Model", [text for label in f.model_labels(after["model"]) for text in (label, "")]),
         text_column("Stage", ["Before", "After"] * len(after)),
         column("oe_risk_ratio", "Observed/ predicted risk"),
         column("slope", "Slope"),
@@ -62,7 +61,7 @@ def recalibration(f: Findings) -> Iterator[Content]:
         accuracy("auc"),
         accuracy("brier"),
     ]
-    title = f"Performance before recalibration (external) and after it ({evaluation})"
+    title = f"The full model before recalibration (external) and after it ({evaluation})"
     yield table("recalibration", title, columns, groups=by_horizon(f, rows))
     if drawn:
         curves = (
