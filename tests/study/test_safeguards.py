@@ -107,6 +107,15 @@ def test_a_placeholder_for_no_event(tmp_path, frame, column, day, cell):
     assert np.bincount(found.cohort.state).tolist() == RIGHT
 
 
+def test_a_placeholder_for_never_lost(tmp_path, frame):
+    files = {"a.csv": frame.assign(lost=np.where(frame.index < 300, "1970-01-01", "2020-01-01"))}
+    cohort = dated(end=["lost", "2020-01-01"])
+    with pytest.raises(DataError, match=r"`missing: \{lost: \[1970-01-01\]\}`"):
+        counts(tmp_path, files, cohort)
+    assert counts(tmp_path, files, cohort, missing={"lost": "1970-01-01"}) == RIGHT
+    assert counts(tmp_path, files, cohort | {"real_values": "lost"}) == [210, 60, 30]
+
+
 def test_the_day_of_birth_as_a_placeholder(tmp_path, frame):
     data = frame.assign(mi=frame["mi"].fillna(frame["birth"]))
     with pytest.raises(DataError, match="'mi' could move the risks"):

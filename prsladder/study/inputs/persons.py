@@ -19,7 +19,7 @@ from prsladder.study.inputs.follow_up import FollowUp, follow_up_from_ages
 from prsladder.study.inputs.joined import Joined
 from prsladder.study.inputs.ladder_columns import read_bands, read_ladder_columns
 from prsladder.study.inputs.selection import selected
-from prsladder.study.inputs.value_checks import check_values
+from prsladder.study.inputs.value_checks import check_ends, check_values
 from prsladder.study.inputs.variables import BIRTH_YEAR, Variables
 from prsladder.study.plan import limits
 from prsladder.study.plan.mapping import DataFile
@@ -50,7 +50,9 @@ class Persons:
 
 def read_persons(variables: Variables, biobank: Biobank | None = None) -> Persons:
     parameters, keys = variables.parameters, variables.parameters.cohort
-    joined, steps = selected(variables, (biobank or Biobank([variables])).joined(variables))
+    everyone = (biobank or Biobank([variables])).joined(variables)
+    check_ends(variables, everyone)
+    joined, steps = selected(variables, everyone)
     for name in [*keys.scores.values(), *variables.covariates.values()]:
         if name in joined and joined.values(name, _is_blank).all():
             raise DataError(f"{joined.where(name)} has no value for any person. Choose another column.")

@@ -24,8 +24,7 @@ def check_values(
 ) -> None:
     """`numbers` are the scores, covariates and components, by column."""
     keys = variables.parameters.cohort
-    vouched = set(variables.by_column(dict.fromkeys(keys.real_values)))
-    vouched |= {column for column, codes in variables.missing.items() if not codes}
+    vouched = _vouched_for(variables)
     times = [name for key in (*AGES, "age_at_end", "time_to_exit") if (name := getattr(keys, key))]
     for name, values in ({name: joined.numbers(name) for name in times} | dict(numbers)).items():
         if name in vouched or name not in joined or isinstance(values, pd.Categorical):
@@ -48,6 +47,41 @@ def check_values(
             )
 
 
+def check_ends(variables: Variables, joined: Joined) -> None:
+    """An early placeholder for "never lost" would pass for follow-up that ended before any diagnosis."""
+    dates = variables.parameters.cohort.dates
+    if dates is None:
+        return
+    for name in dates.end:
+        if name not in joined.columns or name in _vouched_for(variables):
+            continue
+        diagnosis = np.fmin.reduce([joined.days(column) for column in dates.diagnosis])
+        end, diagnosis = joined.days(name)[np.isfinite(diagnosis)], diagnosis[np.isfinite(diagnosis)]
+        distinct, counts = np.unique(end[np.isfinite(end) & (end < diagnosis)], return_counts=True)
+        if counts.max(initial=0) >= max(PLACEHOLDER_EXCESS, PLACEHOLDER_SHARE["event"] * len(end)):
+            day = distinct[counts.argmax()]
+            if counts.max() > 0.9 * (end == day).sum():  # a real last day comes after most diagnoses
+                fault = "has one date that many persons share, before their diagnoses"
+                raise _placeholder_error(joined, name, fault, "no end", day, counts.max())
+
+
+def _vouched_for(variables: Variables) -> set[str]:
+    """The columns whose odd values the plan calls real."""
+    real = variables.by_column(dict.fromkeys(variables.parameters.cohort.real_values))
+    return {*real, *(column for column, codes in variables.missing.items() if not codes)}
+
+
+def _placeholder_error(joined: Joined, name: str, fault: str, meaning: str, day: float, n: int) -> DataError:
+    date = np.datetime64(int(day), "D")
+    return DataError(
+        *(
+            f"{joined.where(name)} {fault}. If it stands for {meaning}, list it in "
+            f"`missing: {{{name}: [{shown}]}}`. If it is real, name the column in `cohort.real_values`."
+            for shown in (date, date if n >= COMMON else "...")
+        )
+    )
+
+
 def _refuse_placeholders(dates: Dates, joined: Joined, vouched: set[str]) -> None:
     roles: dict[str, Sequence[str | None]] = {
         "birth": [dates.birth.date],
@@ -68,13 +102,6 @@ def _refuse_placeholders(dates: Dates, joined: Joined, vouched: set[str]) -> Non
                 continue
             second, most = np.sort(counts)[-2:]
             if most >= max(PLACEHOLDER_EXCESS * second, PLACEHOLDER_SHARE[role] * len(days)):
-                day = np.datetime64(int(distinct[counts.argmax()]), "D")
                 meaning = "an unknown date" if role == "birth" else f"no {role}"
-                raise DataError(
-                    *(
-                        f"{joined.where(name)} has one date far more often than any other. If it stands for "
-                        f"{meaning}, list it in `missing: {{{name}: [{shown}]}}`. If it is real, name the "
-                        "column in `cohort.real_values`."
-                        for shown in (day, day if most >= COMMON else "...")
-                    )
-                )
+                fault = "has one date far more often than any other"
+                raise _placeholder_error(joined, name, fault, meaning, distinct[counts.argmax()], most)
