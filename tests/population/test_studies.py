@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
 import prsladder
 from prsladder.report.findings import Findings
@@ -243,7 +244,7 @@ def test_two_sites_pool_their_endpoints_screens_and_onsets(tmp_path):
         )
         assert_allclose(pooled[f"pooled_{name}"]["fixed_estimate"], np.average(estimates, 0, weights**-2))
     screen = pooled["pooled_screen_scores"]
-    assert (
-        screen["fdr"].max() == screen["fixed_p_value"].max()
-        and (screen["fdr"] < 0.05).tolist() == [True] * 2 + [False] * 10
-    )
+    first = screen.iloc[0]
+    assert first.fixed_p_value / (2 * norm.sf(first.fixed_estimate / first.fixed_se)) == pytest.approx(1)
+    assert first.fdr / first.fixed_p_value == pytest.approx(12)
+    assert (screen["fdr"] < 1e-6).tolist() == [True] * 2 + [False] * 10
