@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from prsladder import tables
 from prsladder.display import cells
 from prsladder.display.table import plain
 from prsladder.display.wording import Wording
@@ -24,7 +25,6 @@ from prsladder.study.release.folder import REMEDY, Release
 
 T = TypeVar("T")
 _DEFAULT_EVENTS = {"event": "Second event", "competing": "Competing event"}
-_FIGURE_KEYS = ["model", "horizon", "evaluation", "group", "threshold"]
 
 
 class ResultRow:
@@ -165,8 +165,12 @@ class Findings:
         return frame.reset_index(drop=True)
 
     def figure_rows(self, name: str, **where: Any) -> pd.DataFrame:
-        """As `rows`, but an absent result keeps its key columns, so that a figure can be drawn without it."""
-        return self.rows(name, **where) if name in self.results else pd.DataFrame(columns=_FIGURE_KEYS)
+        """As `rows`, but an absent result keeps its columns, so that a figure can be drawn without it."""
+        return (
+            self.rows(name, **where)
+            if name in self.results
+            else pd.DataFrame(columns=tables.declared(name).column_names)
+        )
 
     def row(self, name: str, **where: Any) -> ResultRow:
         return next(iter(each_row(self.rows(name, **where))), ResultRow({}))

@@ -210,6 +210,7 @@ def test_availability_needs_a_place_for_the_weights(tiny):
         assert statuses(tiny, **text, scores={"onset": source})["22"][0] == "Supplied"
 
 
+@pytest.mark.slow
 def test_tripod_asks_of_each_kind_of_report_what_applies_to_it(sites):
     def skipped(name):
         return [
@@ -226,6 +227,7 @@ def test_tripod_asks_of_each_kind_of_report_what_applies_to_it(sites):
     assert "23b" not in skipped("pooled")
 
 
+@pytest.mark.slow
 def test_the_minimum_sample_size_stands_beside_the_actual_one(unprotected, tiny):
     total = unprotected.results["cohort_counts"].iloc[0]
     # Three columns of the spline of age, sex and the score. The rate matters only through the share of events.
@@ -239,6 +241,7 @@ def test_the_minimum_sample_size_stands_beside_the_actual_one(unprotected, tiny)
     assert "too small to develop" in prose(tiny)["summary"] and len(table_rows(tiny, "sample-size")) == 3
 
 
+@pytest.mark.slow
 def test_the_fitted_r_squared_is_that_of_the_likelihood(unprotected):
     data = pd.read_csv(unprotected.folder.parents[1] / "data.csv")
     cohort = prs_cohort(data, **COHORT, scores={"onset": "onset_score"})

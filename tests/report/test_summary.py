@@ -147,6 +147,7 @@ def test_a_score_that_worsens_a_validated_model_is_questioned():
     assert "**The a score worsens discrimination.**" in text and "flipped" in text
 
 
+@pytest.mark.slow
 def test_the_first_page_has_a_figure_of_the_released_risks(unprotected):
     figure = exhibits(unprotected)[0]
     rows = unprotected.results["cumulative_risk_risks"]

@@ -122,7 +122,7 @@ def curve_inputs(f: Findings, score: str) -> tuple[pd.DataFrame, pd.DataFrame, d
     settings = {"score": score, "sign": f.facts.signs[score], "delayed_entry": f.facts.delayed_entry}
     return (
         f.rows(tables.CUMULATIVE_RISK_RISKS, score=score),
-        f.rows(tables.CUMULATIVE_RISK_CURVES, score=score),
+        f.figure_rows(tables.CUMULATIVE_RISK_CURVES, score=score),
         settings,
     )
 
