@@ -8,6 +8,7 @@ import pickle
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -84,7 +85,7 @@ class ScreenFile:
         """Per batch of rows, each row's place among the persons (-1 for others), and the cells."""
         table, found = self.table, np.zeros(len(persons), bool)
         rules = {table.position(name, "filters"): rule for name, rule in table.spec.filters.items()}
-        for ids, *cells in table.source.read([table.id_position, *positions, *rules]):
+        for ids, *cells in _read_ahead(table.source.read([table.id_position, *positions, *rules])):
             places = positions_among(whole_numbers(trimmed(ids)), persons)
             for (position, rule), own in zip(rules.items(), cells[len(positions) :], strict=True):
                 places[~passes(table.column(position, trimmed(own), []).without(BLANKS), rule)] = -1
@@ -187,6 +188,15 @@ class ScreenFile:
 
 
 _SAME_IDS = "Check that its id column holds the same ids."
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The next batch is split into cells while the numbers of this one are parsed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 def _score_name(keys: ScreenKeys, column: str) -> str:
