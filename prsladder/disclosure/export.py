@@ -115,7 +115,8 @@ def _counted(ladder: Ladder | Recalibration, cause: int, protected: ProtectedTab
         CountedEvents(
             (stop - start if outcome.clock in CLOCKS_SINCE_ENTRY else stop) <= outcome.time + TOLERANCE,
             outcome.time,
-            (COHORT, outcome) not in disclosed.hidden,
+            (COHORT, outcome) in disclosed.shown
+            or (disclosed.approximate and (COHORT, outcome) not in disclosed.hidden),
         )
         for outcome in sorted(
             outcomes, key=lambda each: (each.clock not in CLOCKS_SINCE_ENTRY, each.clock == "curve", each)

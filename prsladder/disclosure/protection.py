@@ -88,7 +88,9 @@ class _Search:
         self.hidden = np.array([key in hidden for key in system.keys]) & system.published & ~system.known
         self.hidden_for = np.full(len(system.keys), -1)
         places: dict[Population, int] = {COHORT: 0}
-        self.family = np.array([places.setdefault(family_of(key[0]), len(places)) for key in system.keys])
+        self.family = np.array(
+            [places.setdefault(_searched_with(key[0]), len(places)) for key in system.keys]
+        )
         # Between counts of equal cost, the smaller one is hidden.
         self.cost = np.array(
             [
@@ -214,6 +216,14 @@ class _Search:
         self.hidden |= new
         if len(rows) == 1:
             self.hidden_for[new] = rows[0]
+
+
+def _searched_with(population: Population) -> Population:
+    """Its family. A model's rankings at all horizons count as one, since their groups are compared."""
+    match population:
+        case "risk", (model, *_), *_:
+            return "risk", model
+    return family_of(population)
 
 
 def _further_cost(count: CountId) -> float:

@@ -17,7 +17,7 @@ from prsladder.tables import Kind, ResultTable, UndeclaredError
 SIDE_MODEL, PRESPECIFIED_PAIR, LAST_TIME = 0.1, 10.0, 3.0
 CURVE_POINT = 0.02
 FOLLOW_UP = 15.0  # a score group's number at risk or censored outweighs its competing risk, but not its risk
-BY_TABLE = {tables.CALIBRATION_GROUPS: 8.0, tables.THRESHOLDS_PAIRS: 10.0, tables.NET_BENEFIT_MODELS: 5.0}
+BY_TABLE = {tables.CALIBRATION_GROUPS: 50.0, tables.THRESHOLDS_PAIRS: 3.0, tables.NET_BENEFIT_MODELS: 5.0}
 
 
 @dataclass(frozen=True)

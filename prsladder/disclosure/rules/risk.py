@@ -5,13 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from prsladder import tables
+from prsladder.disclosure.coarsen import spaced
 from prsladder.disclosure.context import DisclosureContext, ExactRow, RowRules
 from prsladder.disclosure.ledger import AT_RISK, COHORT, PERSONS, Outcome, Population
-from prsladder.disclosure.rule import KEY, Rule, Rules, jointly, quantile_decimals
+from prsladder.disclosure.rule import KEY, UNSUPPORTED, Rule, Rules, jointly, quantile_decimals
 from prsladder.disclosure.rules.populations import EXIT_COLUMNS, bands, level, score_ranking
 from prsladder.tables import Kind
 
+FEW_TIMES = 3
 RISK_OF_COUNT = {"n_events": Kind.RISK, "n_competing": Kind.COMPETING_RISK}
 
 
@@ -29,9 +33,35 @@ def _group(row: ExactRow, context: DisclosureContext) -> Population:
     return bands(context, COHORT, ranking, sizes, row["untied"])[row["group"] - groups[0]["group"]]
 
 
+def _is_crowded(row: ExactRow, context: DisclosureContext) -> bool:
+    """Of many times, a score's groups are shown only at those with `min_count` events between them in every group.
+
+    The counts at the others would nearly all be hidden, one by one, and take some of these with them.
+    """
+
+    def kept() -> set[float]:
+        rows = context.rows(row.table, **_grouping(row))
+        times = sorted({each["time"] for each in rows}, reverse=True)
+        events = [[each["n_events"] for each in rows if each["time"] == time] for time in times]
+        if len(times) <= FEW_TIMES or len(events[0]) == 1 or not context.policy.enabled:
+            return set(times)
+        before_the_last = np.array(events[0], float) - np.array(events)
+        return {
+            times[0],
+            *(
+                times[place]
+                for place in spaced(before_the_last, np.zeros(len(times), bool), context.policy.min_count)
+            ),
+        }
+
+    return row["time"] not in context.cached((row.table, *_grouping(row).values()), kept)
+
+
 def _risk(row: ExactRow, context: DisclosureContext, column: str) -> Rule:
     """Censoring blurs a risk too little to count on: times the group's size, it is close to the events."""
     population = _group(row, context)
+    if _is_crowded(row, context):
+        return UNSUPPORTED
     events = context.ledger.count(population, Outcome(EXIT_COLUMNS[column], "t1", row["time"]), row[column])
     return context.estimate(
         row[column],
@@ -53,7 +83,10 @@ def risks(row: ExactRow, context: DisclosureContext) -> Rules:
     for column, counted in {**EXIT_COLUMNS, "n_at_risk": AT_RISK}.items():
         if column in row:
             outcome = Outcome(counted, "t1", row["time"])
-            rules[row.table.column(column).kind] = context.count(population, outcome, row[column])
+            crowded = _is_crowded(row, context)
+            rules[row.table.column(column).kind] = (
+                UNSUPPORTED if crowded else context.count(population, outcome, row[column])
+            )
     if "n_competing" in row:
         rules[Kind.COMPETING_RISK] = _risk(row, context, "n_competing")
     return rules | {
