@@ -94,7 +94,7 @@ def _protected(
         for name, frame in analysis.tables.items()
         if declared(name).rules and len(frame)
     ]
-    cost = costs(ruled, analysis.main_models, analysis.pairs)
+    cost = costs(ruled, analysis.main_models, analysis.pairs, policy.min_count)
     own = _described(context.ledger, cost, persons, policy)
     writer = Writer(decide(own, context.ledger, cost, others if persons else [], policy, advance), policy)
     return ProtectedTables({str(each.table): writer.table(each) for each in ruled}, ruled, writer)

@@ -68,18 +68,20 @@ def ruled_table(table: ResultTable, frame: pd.DataFrame, context: DisclosureCont
 
 
 def costs(
-    ruled: Iterable[RuledTable], main_models: Collection[str], pairs: Collection[tuple[str, str]]
+    ruled: Iterable[RuledTable],
+    main_models: Collection[str],
+    pairs: Collection[tuple[str, str]],
+    min_count: int,
 ) -> dict[CountId, float]:
     """For each count that a cell shows or gives away, the worth of the cells that would be hidden with it."""
     cost: dict[CountId, float] = defaultdict(float)
     for each in ruled:
         worth = BY_TABLE.get(each.table, 1.0) * _worth_of_rows(each.frame, main_models, pairs)
         for group in each.groups:
-            of_follow_up = each.table == tables.CUMULATIVE_RISK_RISKS and group.columns[0] in (
-                "n_at_risk",
-                "n_censored",
-            )
-            weights = worth * group.present.sum(axis=1) * (FOLLOW_UP if of_follow_up else 1)
+            weights = worth * group.present.sum(axis=1)
+            if each.table == tables.CUMULATIVE_RISK_RISKS and group.columns[0] in ("n_at_risk", "n_censored"):
+                # Where a few are censored, the number at risk is the natural one to go with them.
+                weights *= np.where(each.frame["n_censored"] < min_count, 1, FOLLOW_UP)
             for rule, cells in zip(group.rules, weights.tolist(), strict=True):
                 if cells and rule is not KEY and rule.supported:
                     for count in rule.reveals:

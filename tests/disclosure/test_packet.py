@@ -28,7 +28,11 @@ def written(folder, **keys):
 
 @pytest.fixture(scope="module")
 def packed(tmp_path_factory):
-    keys = {"disclosure": {"max_rows": 40}, "sensitivity": {"again": {"cohort": {"covariates": []}}}, "horizons": [5]}
+    keys = {
+        "disclosure": {"max_rows": 40},
+        "sensitivity": {"again": {"cohort": {"covariates": []}}},
+        "horizons": [5],
+    }
     release = written(tmp_path_factory.mktemp("packet"), **keys)
     return release, write_packet(release.folder.parent).folder
 
