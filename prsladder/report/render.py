@@ -23,7 +23,7 @@ from prsladder.report.project import choose_template
 from prsladder.report.quarto import Quarto, find_quarto
 from prsladder.report.template import FORMATS
 from prsladder.report.workers import Task, running
-from prsladder.study.release.folder import extend_release, read_manifest, read_release
+from prsladder.study.release.folder import extend_release, locate_release, read_manifest, read_release
 
 if TYPE_CHECKING:
     from prsladder.study.plan.parameters_file import SitePlan
@@ -97,10 +97,10 @@ class Renderer:
         return [name for name in self.formats if suffixes is None or name in suffixes]
 
     def __call__(self, release_folder: str | Path, out: str | Path | None = None) -> list[Path]:
-        folder = read_release(release_folder).folder
+        folder = locate_release(release_folder)
         destination = extend_release(folder) if out is None else _new_folder(Path(out), folder)
         with destination as draft, tempfile.TemporaryDirectory(prefix="prsladder-") as scratch:
-            release = read_release(folder)  # again, now that no other run can replace it
+            release = read_release(folder)  # only now, when no other run can replace it
             suffixes = release.policy.file_types if out is None else None
             formats = self._allowed(suffixes)
             if barred := [name for name in self.formats if name not in formats]:

@@ -147,7 +147,7 @@ class _Manifest(dict[str, Any]):
 
 def read_release(folder: str | PathLike[str]) -> Release:
     """Read a release folder, or the output folder that holds one. Changed results are refused."""
-    folder = _release_folder(folder)
+    folder = locate_release(folder)
     manifest = read_manifest(folder)
     tables = {name: _files_of(name, manifest) for name in manifest["tables"]}
     for name in [*chain(*tables.values()), *([MODEL] if MODEL in manifest["files"] else [])]:
@@ -247,7 +247,7 @@ def extend_release(folder: str | PathLike[str]) -> Iterator[Path]:
 
     The manifest of an overview vouches for all that is added to it, inside its endpoints' folders too.
     """
-    inner = _release_folder(folder)
+    inner = locate_release(folder)
     read_manifest(inner)  # nothing is made beside a folder that holds no release
     folder = next((outer for outer in inner.parents if kind_of_release(outer) in OVERVIEW_KINDS), inner)
     with drafting(folder) as draft:
@@ -275,7 +275,7 @@ def copy_release(source: Path, folder: Path) -> None:
             shutil.copyfile(source / name, draft / name)
 
 
-def _release_folder(given: str | PathLike[str] | Release) -> Path:
+def locate_release(given: str | PathLike[str] | Release) -> Path:
     folder = (given.folder if isinstance(given, Release) else path("folder", given)).resolve()
     if (folder / "release").is_dir() and not (folder / MANIFEST).exists():
         folder = (folder / "release").resolve()
