@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from tqdm import tqdm
 
 import prsladder
-from prsladder.assess.optimism import OptimismBootstrap
+from prsladder.assess.optimism import OptimismBootstrap, mean_of_half
 from prsladder.survival.streams import bootstrap_indices
 from tests.cohorts import COMPETING, FULL, RECRUITED, biobank, biobank_ladder, cohort_of
 
@@ -205,6 +205,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(monkeypatch):
             for c in (client, None)
         ]
         assert_identical(standardized[:1], standardized[1:])
+
+
+def test_exactly_half_of_the_replicates_is_enough():
+    assert_allclose(mean_of_half(np.array([30.0, 30.0]), np.array([10.0, 9.0]), planned=20), [3, np.nan])
 
 
 def test_a_plan_checks_its_arguments_and_keeps_its_seed():

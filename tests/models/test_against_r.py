@@ -1,6 +1,7 @@
 """The library beside R's survival and riskRegression. tests/r/library.R made the data and the values."""
 
 import json
+import math
 from pathlib import Path
 
 import pandas as pd
@@ -44,6 +45,7 @@ def test_competing_model_net_risk_and_subgroups():
     by_sex = prsladder.compare_subgroups(ladder, data["sex"])
     same(by_sex.coefficients["estimate"], R["subgroups"]["estimate"])
     same(by_sex.tests["chisq"][0], R["subgroups"]["chisq_a"])
+    same(by_sex.tests["p_value"][0], math.erfc(math.sqrt(R["subgroups"]["chisq_a"] / 2)))  # 1 df
 
 
 def test_curves_match_survfit_at_every_event_time():
