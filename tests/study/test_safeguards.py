@@ -240,6 +240,7 @@ def test_nothing_competes_with_death_or_where_nobody_dies(tmp_path, frame):
     ("small", "levels"),
     [
         ({"x": [0, 2, 3]}, {"A": 400, "B": 200}),
+        ({"x": range(40)}, {"A": 400, "B": 200}),
         ({"x": [k for k in range(60) if k % 10 in (0, 1, 6)]}, {"A": 400, "B": 200}),
         ({"x": range(30), "y": range(30, 60)}, {"A": 340, "B": 200, "Other": 60}),
     ],
