@@ -54,7 +54,7 @@ def _merged(name: str, values: Any, rows: Integers, state: Integers) -> Any:
     if small.sum() > 1 and not _small(pooled)[-1]:
         target, into = OTHER, f"into the level '{OTHER}'"
     else:
-        target, into = levels[counts.sum(axis=1).argmax()], "into its largest level"
+        target, into = levels[counts.sum(axis=1).argmax()], "into the largest level"
     warn(f"Levels of '{name}' with too few events or competing events for a coefficient were merged {into}.")
     order = list(dict.fromkeys([*levels[~small], target]))
     positions = np.array([*(order.index(level) for level in np.where(small, target, levels)), -1])
