@@ -18,7 +18,7 @@ def summary(tmp_path, estimates, se, **replaced):
         results = {name: stored.results[name] for name in ("cohort_counts", "ladder_coefficients")}
         results["ladder_coefficients"] = results["ladder_coefficients"].assign(estimate=estimate, se=se)
         results |= {name: pd.DataFrame([rows[k]]) for name, rows in replaced.items()}
-        manifest = stored.manifest | {"site": f"site{k}"}
+        manifest = stored.manifest | {"site": f"site{k}", "tables": {}}
         if replaced:
             manifest |= {"kind": "external", "adaptations": {"model": {"site": "far", "sha256": "1" * 64}}}
         sites.append(write_release(tmp_path / f"site{k}", manifest, results))

@@ -7,10 +7,11 @@ from prsladder.report.findings import Findings
 from prsladder.report.overview.findings import OverviewFindings
 from prsladder.report.overview.merging import listed_numbers, merge
 from prsladder.report.prose import bullet, heading, plural, see, sentences, series
-from prsladder.report.sections import authors, pooled
+from prsladder.report.sections import authors
 from prsladder.report.sections import limitations as endpoint_limitations
 from prsladder.report.sections import methods as endpoint_methods
 from prsladder.report.sections import reproducibility as endpoint_reproducibility
+from prsladder.report.sections.pooled_methods import pooled_methods
 from prsladder.report.sources import cite
 
 _MOST_NAMED = 3
@@ -36,7 +37,7 @@ def methods(o: OverviewFindings) -> Iterator[Content]:
         "which holds however the endpoints overlap. An association is called clear if its adjusted p-value is below "
         "0.05.",
     )
-    yield from _merged(o, pooled.pooled_methods if o.is_pooled else endpoint_methods.methods)
+    yield from _merged(o, pooled_methods if o.is_pooled else endpoint_methods.methods)
 
 
 def limitations(o: OverviewFindings) -> Iterator[Content]:
