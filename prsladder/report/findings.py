@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from prsladder import tables
@@ -69,7 +70,9 @@ class ResultRow:
 
 
 def each_row(frame: pd.DataFrame) -> list[ResultRow]:
-    return [ResultRow(values) for values in frame.to_dict("records")]
+    return [
+        ResultRow(dict(zip(frame.columns, values, strict=True))) for values in frame.to_numpy(object).tolist()
+    ]
 
 
 @dataclass(frozen=True)
@@ -160,9 +163,10 @@ class Findings:
         frame = self.results.get(name)
         if frame is None:
             return pd.DataFrame()
+        chosen = np.ones(len(frame), bool)
         for column, wanted in where.items():
-            frame = frame[frame[column].isin(wanted if isinstance(wanted, list) else [wanted])]
-        return frame.reset_index(drop=True)
+            chosen &= frame[column].isin(wanted if isinstance(wanted, list) else [wanted]).to_numpy(bool)
+        return frame[chosen].reset_index(drop=True)
 
     def figure_rows(self, name: str, **where: Any) -> pd.DataFrame:
         """As `rows`, but an absent result keeps its columns, so that a figure can be drawn without it."""
@@ -173,7 +177,7 @@ class Findings:
         )
 
     def row(self, name: str, **where: Any) -> ResultRow:
-        return next(iter(each_row(self.rows(name, **where))), ResultRow({}))
+        return next(iter(each_row(self.rows(name, **where)[:1])), ResultRow({}))
 
     def shows(self, name: str, column: str, **where: Any) -> bool:
         """Whether a result has any value in a column: without one there is nothing to draw."""

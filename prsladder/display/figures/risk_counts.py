@@ -47,7 +47,6 @@ class RiskCounts:
         self, risks: pd.DataFrame, curves: pd.DataFrame, names: Sequence[str], times: Sequence[float]
     ) -> None:
         self.labels, self.times = score_groups.group_labels(risks), times
-        curves = curves.reindex(columns=["group", "time", "n_at_risk"]) if curves.empty else curves
         origins = selection.near(curves, "time", times[0]).drop_duplicates("group")
         at_origin = dict(zip(origins["group"], cells.count(origins, "n_at_risk"), strict=True))
         self.blocks: dict[str, dict[int, list[str]]] = {name: {} for name in names}

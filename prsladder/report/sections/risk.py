@@ -136,7 +136,7 @@ def _by_group(f: Findings, score: str) -> Iterator[Content]:
     groups, test = int(rows["group"].max()), f.row(tables.CUMULATIVE_RISK_TEST, score=score)
     ends = [
         [f.row(tables.CUMULATIVE_RISK_RISKS, score=score, time=t, group=g) for g in (1, groups)]
-        for t in rows["time"]
+        for t in rows["time"].unique()
     ]
     low, high = next((pair for pair in reversed(ends) if all(end.has("risk") for end in pair)), (None, None))
     drawn, graded = _has_curves(f, score), groups > _MOST_CURVES and low is not None
