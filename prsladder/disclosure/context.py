@@ -40,7 +40,8 @@ class DisclosureContext:
         self.ledger = Ledger()
         self.policy = policy
         self._rules, self._digests = rules, digests
-        self._rows = {name: _rows(declared(name), frame) for name, frame in tables.items()}
+        self.columns = {name: _columns(declared(name), frame) for name, frame in tables.items()}
+        self._rows = {name: _rows(declared(name), columns) for name, columns in self.columns.items()}
         self._cache: dict[Hashable, Any] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[ExactRow]]] = {}
 
@@ -92,8 +93,13 @@ class DisclosureContext:
         return barely_censored(n, n_censored, self.policy)
 
 
-def _rows(table: ResultTable, frame: pd.DataFrame) -> list[ExactRow]:
-    for column in frame:
-        table.column(column)  # raises unless it is declared
-    names, values = list(map(str, frame)), [frame[name].tolist() for name in frame]
-    return [ExactRow(table, zip(names, row, strict=True)) for row in zip(*values, strict=True)]
+def _columns(table: ResultTable, frame: pd.DataFrame) -> dict[str, list[Any]]:
+    """As lists, since on tables this small pandas would take most of the gate's time."""
+    names = list(map(str, frame))
+    for name in names:
+        table.column(name)  # raises unless it is declared
+    return dict(zip(names, frame.to_numpy(object).T.tolist(), strict=True))
+
+
+def _rows(table: ResultTable, columns: Mapping[str, list[Any]]) -> list[ExactRow]:
+    return [ExactRow(table, zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -4,8 +4,8 @@ Each analysis gives way to those before it, in one of two ways.
 
 - Their shown counts enter its ledger as known, and it hides whatever would give a small difference.
 - Where that would hide too much, it rounds all its counts, since rounding only those that differ by a few would
-  describe those few. So it is whenever its persons or its events are a few away from theirs. If it has other persons
-  than they have, it is *approximate*: its estimates are rounded too.
+  describe those few. So it is whenever its persons or its events are a few away from theirs. Then it is
+  *approximate*: all its estimates are rounded too, and not only those that give counts away.
 """
 
 from collections import defaultdict
@@ -73,12 +73,17 @@ def decide(
     hidden = joint.choose_hidden() if related and not nothing_new else alone
     lost = hidden.counts.keys() - alone.counts.keys()
     own = replace(own, hidden=hidden.counts, yielded_to=_origins(related) if lost else ())
-    if _too_costly(lost, cost):
-        hidden = choose_hidden(ledger, cost, policy, hidden=joint.hidden)
-        own = replace(own, hidden=hidden.counts, approximate=not joint.same_cohort)
-        return _rounded(own, cost, related, {}, policy, known=joint.known if joint.same_cohort else set())
     shown = frozenset(cost.keys() - hidden.counts.keys())
-    return replace(own, shown=shown, rounded=_hidden_totals(own, shown, policy))
+    sizes = [own.counts[count] for count in shown | joint.known if count in own.counts]
+    stand_ins = _stand_ins(own, [*sizes, *(size for _, size in joint.differences)], policy)
+    if _too_costly(lost, cost):
+        own = replace(own, hidden=choose_hidden(ledger, cost, policy, hidden=joint.hidden).counts)
+        return _rounded(
+            own, cost, related, stand_ins, policy, known=joint.known if joint.same_cohort else set()
+        )
+    return replace(
+        own, shown=shown, rounded={total: policy.approximate.rounded(n) for total, n in stand_ins.items()}
+    )
 
 
 def _too_costly(lost: Collection[CountId], cost: Mapping[CountId, float]) -> bool:
@@ -147,14 +152,12 @@ def _is_needed(count: CountId, own: Disclosed, policy: Policy) -> bool:
     return count in TOTALS and own.counts[count] >= policy.min_count
 
 
-def _hidden_totals(own: Disclosed, shown: Collection[CountId], policy: Policy) -> dict[CountId, int]:
-    """A hidden total is shown as the rounded count that it is too close to, and so says no more than that does."""
-    sizes = [own.counts[count] for count in shown if count[0] == COHORT]
+def _stand_ins(own: Disclosed, known_sizes: Sequence[int], policy: Policy) -> dict[CountId, int]:
+    """For a hidden total, the known count that it is too close to. Rounded, that says no more than it did before."""
     return {
-        total: policy.approximate.rounded(
-            max(
-                (n for n in sizes if abs(n - own.counts[total]) < policy.min_count), default=own.counts[total]
-            )
+        total: max(
+            (n for n in known_sizes if abs(n - own.counts[total]) < policy.min_count),
+            default=own.counts[total],
         )
         for total in own.hidden
         if _is_needed(total, own, policy)

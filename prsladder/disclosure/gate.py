@@ -90,7 +90,7 @@ def _protected(
     persons = analysis.persons if policy.enabled else None
     context = DisclosureContext(analysis.tables, policy, RULES, persons.digests if persons else {})
     ruled = [
-        ruled_table(declared(name), frame, context)
+        ruled_table(declared(name), context)
         for name, frame in analysis.tables.items()
         if declared(name).rules and len(frame)
     ]

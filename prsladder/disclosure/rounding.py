@@ -49,7 +49,7 @@ def approximated(row: ExactRow, name: str, rule: Rule, policy: Policy) -> float:
     return to_step(value, size * min(persons / max(rule.basis, 1), 0.5))
 
 
-def with_derived_ratios(table: pd.DataFrame) -> pd.DataFrame:
+def with_derived_ratios(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     """Hazard ratios, limits and p-values from the rounded estimates, whose lost digits they would else restore."""
     if not {"estimate", "se", "hr"} <= set(table):
         return table
@@ -64,5 +64,5 @@ def with_derived_ratios(table: pd.DataFrame) -> pd.DataFrame:
         name: [significant(value, 4) for value in values] for name, values in derived.items() if name in table
     }
     return table.assign(
-        **{name: table[name].mask(table[name].notna(), values) for name, values in shown.items()}
+        **{name: table[name].mask(table[name].notna() & rows, values) for name, values in shown.items()}
     )

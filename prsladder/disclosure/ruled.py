@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,26 +32,31 @@ class ColumnRules:
 
 @dataclass(frozen=True)
 class RuledTable:
-    """`frame` has the columns that may be released. Those that are in no group are keys."""
+    """`columns` are those that may be released. Those that are in no group are keys."""
 
     table: ResultTable
-    frame: pd.DataFrame
+    columns: dict[str, list[Any]]
     rows: list[ExactRow]
     groups: list[ColumnRules]
 
 
-def ruled_table(table: ResultTable, frame: pd.DataFrame, context: DisclosureContext) -> RuledTable:
+def ruled_table(table: ResultTable, context: DisclosureContext) -> RuledTable:
     """A missing estimate keeps its rule, since a blank without a flag would tell no events from a few.
 
     A column that is missing throughout tells nothing.
     """
     private = {Kind.PRIVATE, Kind.EXTREME} if context.policy.enabled else {Kind.PRIVATE}
-    frame = frame[[name for name in map(str, frame) if table.column(name).kind not in private]]
-    rows, present = context.rows(table), frame.notna()
+    released = {
+        name: values
+        for name, values in context.columns[table].items()
+        if table.column(name).kind not in private
+    }
+    rows = context.rows(table)
+    present = dict(zip(released, pd.notna(np.array(list(released.values()), object)), strict=True))
     by_row = [context.rules_of(row) for row in rows]
     singled_out = {kind for rules in by_row for kind in rules if isinstance(kind, tuple)}
     columns = defaultdict(list)
-    for name in map(str, present.columns[present.any().to_numpy()]):
+    for name in (name for name, filled in present.items() if filled.any()):
         column = table.column(name)
         with_suffix = (column.kind, name.removeprefix(column.name))
         if column.kind != Kind.KEY:
@@ -58,13 +64,15 @@ def ruled_table(table: ResultTable, frame: pd.DataFrame, context: DisclosureCont
     try:
         groups = [
             ColumnRules(
-                names, [rules.get(special) or rules[kind] for rules in by_row], present[names].to_numpy()
+                names,
+                [rules.get(special) or rules[kind] for rules in by_row],
+                np.column_stack([present[name] for name in names]),
             )
             for (kind, special), names in columns.items()
         ]
     except KeyError as kind:
         raise UndeclaredError(f"The rules '{table.rules}' of '{table}' have none for {kind}.") from None
-    return RuledTable(table, frame, rows, groups)
+    return RuledTable(table, released, rows, groups)
 
 
 def costs(
@@ -76,12 +84,12 @@ def costs(
     """For each count that a cell shows or gives away, the worth of the cells that would be hidden with it."""
     cost: dict[CountId, float] = defaultdict(float)
     for each in ruled:
-        worth = BY_TABLE.get(each.table, 1.0) * _worth_of_rows(each.frame, main_models, pairs)
+        worth = BY_TABLE.get(each.table, 1.0) * _worth_of_rows(each, main_models, pairs)
         for group in each.groups:
             weights = worth * group.present.sum(axis=1)
             if each.table == tables.CUMULATIVE_RISK_RISKS and group.columns[0] in ("n_at_risk", "n_censored"):
                 # Where a few are censored, the number at risk is the natural one to go with them.
-                weights *= np.where(each.frame["n_censored"] < min_count, 1, FOLLOW_UP)
+                weights *= np.where(np.array(each.columns["n_censored"]) < min_count, 1, FOLLOW_UP)
             for rule, cells in zip(group.rules, weights.tolist(), strict=True):
                 if cells and rule is not KEY and rule.supported:
                     for count in rule.reveals:
@@ -90,16 +98,15 @@ def costs(
 
 
 def _worth_of_rows(
-    frame: pd.DataFrame, main_models: Collection[str], pairs: Collection[tuple[str, str]]
+    ruled: RuledTable, main_models: Collection[str], pairs: Collection[tuple[str, str]]
 ) -> np.ndarray:
-    worth = np.ones(len(frame))
-    if main_models:
-        for column in {"model", "full", "reduced"}.intersection(frame):
-            worth[(frame[column].notna() & ~frame[column].isin(main_models)).to_numpy()] = SIDE_MODEL
-    if pairs and "full" in frame:
-        worth[[pair in pairs for pair in zip(frame["full"], frame["reduced"], strict=True)]] = (
+    worth, columns = np.ones(len(ruled.rows)), ruled.columns
+    for name in {"model", "full", "reduced"}.intersection(columns) if main_models else ():
+        worth[[isinstance(model, str) and model not in main_models for model in columns[name]]] = SIDE_MODEL
+    if "full" in columns:
+        worth[[pair in pairs for pair in zip(columns["full"], columns["reduced"], strict=True)]] = (
             PRESPECIFIED_PAIR
         )
-    if "time" in frame:
-        worth[(frame["time"] == frame["time"].max()).to_numpy()] *= LAST_TIME
+    if "time" in columns:
+        worth[np.array(columns["time"]) == max(columns["time"])] *= LAST_TIME
     return worth

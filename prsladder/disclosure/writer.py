@@ -55,33 +55,41 @@ class Writer:
             states.append((allowed, ~allowed & ~point))
         kept = np.flatnonzero((points_shown > 0) | (points_hidden == 0))
 
-        frame = ruled.frame.iloc[kept].reset_index(drop=True)
-        cells: dict[str, list[Any]] = {}
-        flags: dict[str, dict[str, np.ndarray]] = {"rounded": {}, "suppressed": {}}
+        places = kept.tolist()
+        cells = {name: [values[row] for row in places] for name, values in ruled.columns.items()}
+        flags: dict[str, dict[str, list[bool]]] = {"rounded": {}, "suppressed": {}}
         for group, (allowed, flagged) in zip(ruled.groups, states, strict=True):
-            rounded = np.array(
-                [bool(self.disclosed.rounded.get(group.rules[row].count)) for row in kept], bool
-            )  # type: ignore[arg-type]
+            rounded = [self._is_rounded(group.rules[row]) for row in places] if self.disclosed.rounded else []
             for name in group.columns:
                 cells[name] = self._column(ruled, group, name, kept, allowed)
-                flags["rounded"][name], flags["suppressed"][name] = rounded & allowed[kept], flagged[kept]
-        table = pd.DataFrame(
-            {name: cells[name] if name in cells else frame[name].tolist() for name in map(str, frame)}
-        )
-        if self.disclosed.approximate:
-            table = with_derived_ratios(table)
+                flags["rounded"][name], flags["suppressed"][name] = rounded, flagged[kept].tolist()
         for flag, by_column in flags.items():
-            names = [name for name in map(str, frame) if name in by_column and by_column[name].any()]
+            names = [name for name in ruled.columns if any(by_column.get(name, ()))]
             if names or flag == "suppressed":
-                table[flag] = [
+                cells[flag] = [
                     ";".join(name for name in names if by_column[name][row]) for row in range(len(kept))
                 ]
+        table = pd.DataFrame(cells)
+        for group in ruled.groups:
+            if "hr" in group.columns and (self.disclosed.approximate or self.disclosed.rounded):
+                table = with_derived_ratios(
+                    table, np.array([self._is_coarse(group.rules[row]) for row in places], bool)
+                )
         if any(rule.label for group in ruled.groups for rule in group.rules):
             # One row for all the rare levels of a variable, whose number would bound their sizes.
             table = table.drop_duplicates(ignore_index=True)
         return WrittenTable(
             table, n_cells, int((points_shown + points_hidden).sum()), int(points_hidden.sum())
         )
+
+    def _is_coarse(self, rule: Rule) -> bool:
+        rounded = self.disclosed.rounded
+        return self.disclosed.approximate or (
+            bool(rounded) and any(count in rounded for count in rule.reveals)
+        )
+
+    def _is_rounded(self, rule: Rule) -> bool:
+        return rule.count is not None and bool(self.disclosed.rounded.get(rule.count))
 
     def _column(
         self, ruled: RuledTable, group: ColumnRules, name: str, kept: np.ndarray, allowed: np.ndarray
@@ -104,10 +112,7 @@ class Writer:
             return self.shown_count(rule.count)
         if rule is KEY or not rule.is_estimate or not self.policy.enabled:
             return rule.label or value
-        rounded = self.disclosed.rounded
-        approximate = self.disclosed.approximate or (
-            rounded and any(count in rounded for count in rule.reveals)
-        )
+        approximate = self._is_coarse(rule)
         if rule.formula and (approximate or self.policy.round_to > 1):
             return significant(rule.formula(self.shown_count), digits)
         if approximate:

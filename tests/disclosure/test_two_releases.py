@@ -177,3 +177,11 @@ def test_another_biobank_with_the_same_ids_costs_nothing():
     elsewhere = replace(ours.gated.disclosed, origin=Origin.SITE, files=("theirs.csv",))
     assert totals(*protect([other], POLICY, [elsewhere]))["n"] == 1504
     assert totals(*protect([other], POLICY, [replace(ours.gated.disclosed, origin=Origin.SITE)]))["n"] == 1510
+
+
+def test_a_total_that_is_a_few_from_a_step_in_another_analysiss_flow_is_rounded():
+    """Both start from 1,507 persons. One loses 200 of them, and the other 3."""
+    lacking = [DATA.assign(PC1=DATA["PC1"].mask(DATA.index < n)) for n in (200, 3)]
+    many, few = protect([analysis(data, parts=["hazard_ratios"]) for data in lacking], POLICY)
+    assert many.tables["participants_flow"]["n"].iloc[0] == 1507
+    assert (totals(few)["n"], "n" in totals(few)["rounded"].split(";")) == (1510, True)
