@@ -4,11 +4,12 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from statistics import median_high
 from typing import IO
@@ -52,23 +53,34 @@ def open_delimited(spec: DataFile, wanted: Collection[str]) -> OpenedFile:
 
 
 def _header(lines: dict[int, str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
-    candidates = []
-    for delimiter in DELIMITERS:
-        rows = {number: _cells(line, delimiter) for number, line in lines.items()}
-        width = median_high(map(len, rows.values()))
-        for number, cells in rows.items():
+    widths = {mark: median_high(_n_cells(line, mark) for line in lines.values()) for mark in DELIMITERS}
+
+    def best(numbers: Iterable[int]) -> tuple[tuple[int, ...], int, str, list[str]]:
+        candidates = []
+        for delimiter, number in product(DELIMITERS, numbers):
+            cells, width = _cells(lines[number], delimiter), widths[delimiter]
             n_wanted, n_words = header_rank(cells, wanted)
             fits_the_rows = min(len(cells), width) > 1 and abs(len(cells) - width) <= 1  # see `_aligned`
             # Blanks split a file of tabs too, and would make two words of a name such as "birth year".
             rank = (n_wanted, fits_the_rows, fits_the_rows and delimiter == "\t", n_words, -number)
             candidates.append((rank, number, delimiter, cells))
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+        return max(candidates, key=lambda candidate: candidate[0])
+
+    # Ranking rows of thousands of cells is slow, and only a line with a word of a wanted name can hold one.
+    words = {max(name.split("_"), key=len) for name in wanted}
+    folded = {number: unicodedata.normalize("NFKC", line).casefold() for number, line in lines.items()}
+    likely = [number for number, line in folded.items() if any(word in line for word in words)]
+    found = best(likely or lines)
+    return (found if found[0][0] or not likely else best(lines))[1:]
+
+
+def _n_cells(line: str, delimiter: str) -> int:
+    return len(_cells(line, delimiter)) if '"' in line else len(line.split(delimiter.strip(" ") or None))
 
 
 def _aligned(header: list[str], lines: list[str], delimiter: str) -> list[str]:
     """The header, where it is one cell off every row because of a closing delimiter or of R's row names."""
-    rows = [_cells(line, delimiter) for line in lines]
-    surplus = {len(row) - len(header) for row in rows}
+    surplus = {_n_cells(line, delimiter) - len(header) for line in lines}
     if surplus == {-1} and not header[-1]:
         return header[:-1]
     if surplus == {1} and all(line.rstrip("\n").endswith(delimiter) and delimiter != " " for line in lines):
