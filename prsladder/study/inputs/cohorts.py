@@ -111,4 +111,4 @@ def _frame(
         if name in frame and not is_the_same_age:
             raise InputError(f"'{name}' names two things under `cohort`. Give one of them another name.")
         frame[name] = column
-    return pd.DataFrame(frame)
+    return pd.DataFrame(frame, copy=False)

@@ -26,7 +26,7 @@ class Joined:
     records: Mapping[str, PersonRecords]  # a name here stands wherever a date column can
     file_sizes: list[int]
     in_file: list[Mask]
-    rows: Rows
+    rows: Rows  # in increasing order
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -35,7 +35,7 @@ class Joined:
         return name in self.columns or name in self.records
 
     def select(self, kept: Mask) -> "Joined":
-        return replace(self, rows=self.rows[kept])
+        return replace(self, rows=self.rows.compress(kept))
 
     @property
     def ids(self) -> np.ndarray:
@@ -62,7 +62,7 @@ class Joined:
     def values(self, name: str, parser: Callable[..., np.ndarray], **options: Any) -> np.ndarray:
         """A value for each person. A faulty cell is an error only if it belongs to one of these persons."""
         whole = self.parsed_for_all(name, parser, **options)
-        return parser(self.column(name), **options) if whole is None else whole[self.rows]
+        return parser(self.column(name), **options) if whole is None else self._of_these(whole)
 
     def numbers(self, name: str) -> Floats:
         return self.values(name, as_numbers)
@@ -73,11 +73,16 @@ class Joined:
         """Each person's date; of dated records, the earliest. Dates up to a person's `after` are ignored."""
         if name in self.records:
             records = self.records[name].known() if skip_unknown else self.records[name]
-            return (records if after is None else records.after(self.rows, after)).earliest[self.rows]
+            return self._of_these((records if after is None else records.after(self.rows, after)).earliest)
         days = self.values(name, as_days, birth=birth)
+        if after is None and not skip_unknown:
+            return days
         unknown = days == UNKNOWN_DATE
         ignored = unknown if skip_unknown else np.zeros(len(days), bool)
         return np.where(ignored if after is None else ignored | ((days <= after) & ~unknown), np.nan, days)
+
+    def _of_these(self, whole: np.ndarray) -> np.ndarray:
+        return whole.copy() if len(whole) == len(self.rows) else whole[self.rows]
 
     def _whole(self, name: str) -> Column:
         if name in self.records:
