@@ -84,7 +84,6 @@ def completed(matrix: Floats, seed: tuple[int, int]) -> Floats:
         initial_strategy="constant",
         fill_value=0,
         skip_complete=True,
-        keep_empty_features=True,
         random_state=0,
     )
     return imputer.fit_transform(matrix)

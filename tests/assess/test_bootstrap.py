@@ -132,6 +132,7 @@ def test_fewer_than_half_of_the_replicates_give_no_estimate():
     )
 
 
+@pytest.mark.slow
 def test_a_large_ladder_that_keeps_fewer_arrays_gives_the_same_numbers(monkeypatch):
     kept = run()
     monkeypatch.setattr("prsladder.assess.predictions.MOST_CACHED", 0)
@@ -158,6 +159,7 @@ def test_an_interrupted_run_stops_and_resumes(tmp_path, started):
     assert_identical(resumed, run(plan))
 
 
+@pytest.mark.slow
 def test_the_cache_serves_only_the_same_data_plan_and_version(tmp_path, started, monkeypatch):
     plan = prsladder.bootstrap_plan(3, seed=3)
 

@@ -16,6 +16,7 @@ def persons(n, seed):
     return data[data["recruited"]].reset_index(drop=True)
 
 
+@pytest.mark.slow
 def test_the_export_is_left_out_with_a_reason_that_names_no_level():
     analysis = analysed(*awkward_study(0))
     assert analysis.export is None
@@ -23,6 +24,7 @@ def test_the_export_is_left_out_with_a_reason_that_names_no_level():
     assert RARE_TOWN not in analysis.audit_note + str(analysis.facts)
 
 
+@pytest.mark.slow
 def test_no_knot_of_the_export_is_one_persons_value():
     # With 1,001 persons, the 5th percentile is the 51st age.
     data = prs.simulate_prs_data(1001, 1, {"onset": 1.3})
@@ -38,6 +40,7 @@ def test_no_knot_of_the_export_is_one_persons_value():
     assert np.abs(risks[0] - risks[1]).max() < 0.002
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "events"), [(1, "10 events"), (2, "10 competing events")])
 @pytest.mark.parametrize("label", ["Aaton", RARE_TOWN])  # the reference, and another level
 def test_a_level_with_enough_persons_but_few_events_keeps_the_export_in(status, events, label):
@@ -91,6 +94,7 @@ def small_gaps(stored, cohort, tables):
     return gaps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "rules", "n"),
     [

@@ -17,6 +17,8 @@ from tests.disclosure.inference import (
 )
 from tests.disclosure.reconstruction import Reader, masked_naively
 
+pytestmark = pytest.mark.slow
+
 SEEDS = [*range(12), 71]  # the last has 4 censored persons under a minimum of 5
 
 

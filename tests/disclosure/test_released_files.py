@@ -14,6 +14,8 @@ import yaml
 
 from tests.disclosure.cohorts import EXTREME_AGE, ID_PREFIX, RARE_ANCESTRY, RARE_TOWN, awkward_study
 
+pytestmark = pytest.mark.slow
+
 FOLDER = "secretfolder"
 EXTREME_SCORE, LONGEST_TIME = 7.654321, 37.1937
 COMMAND = [sys.executable, "-c", "from prsladder.cli import main; main()"]

@@ -75,6 +75,7 @@ def test_safe_curves_lie_on_the_exact_ones(cohort):
     assert len(protect(result, "off")["curves"]) == (result.curves["time"] <= 10).sum()
 
 
+@pytest.mark.slow
 def test_groups_too_small_for_the_policy_show_nothing(cohort):
     protected = protect(prs.cumulative_risk(cohort, "onset", 5, groups=90, min_at_risk=1))
     assert protected["risks"][["n", "n_events", "n_at_risk", "risk"]].isna().all(axis=None)

@@ -173,6 +173,7 @@ def test_an_analysis_that_the_data_cannot_support_is_left_out(tmp_path):
         load_study(whole_study(tmp_path, filters={"PC1": {"min": 50}})).write()
 
 
+@pytest.mark.slow
 def test_a_rerun_computes_only_what_changed(tmp_path, computed):
     first = contents(load_study(whole_study(tmp_path)).write().folder)
     assert len(computed) == 6

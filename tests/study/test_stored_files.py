@@ -47,6 +47,7 @@ def test_a_stored_release_is_read_and_reported():
     assert re.search(r"1\.05\s\(.*0\.94\sto\s1\.18\)", text)
 
 
+@pytest.mark.slow
 def test_a_stored_release_is_pooled_with_one_of_today(study):
     releases = [read_release(STORED / "first"), load_study(study, "second", jobs=1).write()]
     rows = [onset(release.results["ladder_coefficients"]) for release in releases]
