@@ -121,7 +121,7 @@ def _fewest_apart(part: np.ndarray, mode: float, few_values: bool) -> float:
     """The fewest persons that a summary could single out; infinite when the values are spread out."""
     if few_values:
         return np.unique(part, return_counts=True)[1].min() if len(part) else np.inf
-    others = np.count_nonzero(part != mode)
+    others = int(np.count_nonzero(part != mode))
     return others if len(part) > FEW_VALUES and 0 < others < len(part) / 2 else np.inf
 
 

@@ -74,7 +74,7 @@ def audit_note(
             "results/ holds tables of aggregates, with no id, minimum or maximum. Any report, table or figure is "
             "drawn from them alone. manifest.json holds the analysis plan, warnings without counts, and the name "
             f"and SHA-256 hash of every file. {_export_sentences(exports, policy)} `prsladder packet` gives the "
-            "files without the reports, and for your eyes only, the exact counts and the reason for each hidden cell."
+            "files that a report needs, and for your eyes only, the exact counts and the reason for each hidden cell."
         ),
         "Hidden": _hidden_sentences(analyses, facts),
         "Audit": _audit_sentences(policy, facts["n_hidden_counts"]),

@@ -35,7 +35,10 @@ PENALTY, PENALTY_AMONG_TOTALS = 1e5, 1e7
 COST_OF_A_LEVEL = {PERSONS: 100.0, EVENTS: 200.0, COMPETING: 200.0}  # model.json may go with its events
 GAIN_OF_HIDING_A_ZERO = 300.0
 COST_IF_NOT_SHOWN = 1e-4
-ONE_AT_A_TIME_UP_TO = 20  # small counts of one family; of more, every 20th shares a program
+MANY = 20  # small counts of one family, from which it pays to try them all on what is hidden already
+# One program for each small count hides the least. Of more than CROWDED, every 4th shares one, since
+# neighbours would compete for the same persons.
+CROWDED, BATCHES = 80, 4
 MAX_REPAIRS = 20
 
 
@@ -134,18 +137,20 @@ class _Search:
         """
         system, short, several, unseen_may_do = self.system, [], True, True
 
+        crowded = len(rows) > CROWDED
+
         def reached(change: np.ndarray) -> np.ndarray:
             return system.values[rows] + system.matrix[rows] @ change + TOLERANCE >= system.min_count
 
         while len(rows):
-            many = len(rows) > ONE_AT_A_TIME_UP_TO
+            many = len(rows) > MANY
             if many and unseen_may_do:  # what is hidden already may protect many at once
                 unseen = np.flatnonzero(free & (self.hidden | ~system.published))
                 penalty = 1 / (system.min_count - system.values[rows])
                 done = reached(raise_rows(system, unseen, self._cost(), rows, penalty))
                 rows, unseen_may_do = rows[~done], done.sum() > 2
                 continue
-            batch = rows[::ONE_AT_A_TIME_UP_TO] if several else rows[:1]
+            batch = rows[::BATCHES] if several and crowded else rows[:1]
             change = raise_rows(system, np.flatnonzero(free), self._cost(), batch, self.penalty[batch])
             done = reached(change)
             if done[0] or (settle and len(batch) == 1):

@@ -139,3 +139,14 @@ def test_nothing_is_released_while_the_audit_pins_a_count(monkeypatch):
     monkeypatch.setattr("prsladder.disclosure.protection.pinned_rows", lambda system, hidden, rows: [rows[0]])
     with pytest.raises(ValueError, match="nothing was released"):
         hidden_values(by_level([50, 40, 3]))
+
+
+def test_a_crowd_of_small_counts_is_protected_in_batches_as_well_as_one_by_one():
+    ledger, sizes = Ledger(), [3, 14] * 90
+    ledger.count(COHORT, PERSONS, sum(sizes))
+    for place, size in enumerate(sizes):
+        ledger.count(("level", "x", place), PERSONS, size)
+        ledger.part(COHORT, "x", ("level", "x", place))
+    hidden = hidden_values(ledger)
+    assert hidden.count(3) == 90
+    assert hidden.count(14) < 30
