@@ -35,8 +35,8 @@ def explained(fault: Any) -> tuple[Location, str]:
         homes = [home for home, name in _known_keys(Parameters, "") if name == unknown]
         remedy = context["hint"] or f" The keys here are {context['known']}."
         if homes:
-            remedy = f" It belongs {' or '.join(f'under `{h}`' if h else 'at the top level' for h in homes)}."
-            remedy += context["hint"]
+            where = " or ".join(f"under `{home}`" if home else "at the top level" for home in homes)
+            remedy = f"{context['hint']} {'Otherwise it' if context['hint'] else 'It'} belongs {where}."
         return (*location, unknown), f"unknown key '{unknown}'{f' in {subject}' if key else ''}.{remedy}"
     if key == "format_version":
         return location, "this file is for a later prsladder. Upgrade prsladder to read it."
