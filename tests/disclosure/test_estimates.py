@@ -68,3 +68,17 @@ def test_the_inference_fails_only_because_the_estimate_is_protected(study, infer
     analysis = analysed(*study())
     assert list(infer(analysis.exact, with_only_counts_protected(analysis), 10))
     assert inference.inferred(analysis.exact, analysis.protected, 10) == []
+
+
+def test_the_smooth_decision_curve_starts_at_that_of_treating_all_with_or_without_validation():
+    data = simulate_prs_data(900, 2, {"onset": 1.3}, baseline_risk=0.15, end_year=2200)
+    plain, validated = (
+        analysed(data, plan_for(data, horizons=[5], parts=["performance"], validation=validation))
+        for validation in ("none", {"n_boot": 4})
+    )
+    curve = plain.exact["net_benefit_smooth"]
+    risk, first = plain.exact["calibration_models"]["observed_risk"][0], curve.iloc[0]
+    assert first["net_benefit"] == pytest.approx(
+        (risk - first["threshold"]) / (1 - first["threshold"]), rel=0.03
+    )
+    assert np.allclose(validated.exact["net_benefit_smooth"]["net_benefit"], curve["net_benefit"])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prsladder import tables
+from prsladder.assess.measure import CORRECTED
 from prsladder.disclosure.coarsen import barely_censored, round_grid
 from prsladder.disclosure.policy import Policy
 from prsladder.models.export import Export
@@ -22,6 +23,7 @@ def smooth_decision_curves(
 ) -> Iterator[PartResult]:
     """Of the base and the full model, from the tables that their assessment `found`."""
     curves, thresholds = found[tables.CALIBRATION_CURVE], round_grid(0, max(grid, default=0), POINTS)
+    curves = curves[curves["evaluation"] != CORRECTED]
     for counts in found[tables.ASSESSMENT_COUNTS].to_dict("records"):
         for name in (analysis.spec.base.name, analysis.spec.full.name):
             curve = curves[(curves["model"] == name) & (curves["horizon"] == counts["horizon"])].dropna()
