@@ -126,7 +126,7 @@ def one_study(setting, seed):
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    studies = int(sys.argv[1]) if len(sys.argv) > 1 else 130
     tasks = [(setting, seed + 1) for setting in sys.argv[2:] or SETTINGS for seed in range(studies)]
     with ProcessPoolExecutor() as pool:
         rows = [row for study in pool.map(one_study, *zip(*tasks, strict=True)) for row in study]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -141,14 +141,19 @@ class Evaluation:
             return apparent
         if self.plan.interval == "none":
             return missing
-        if quantity.of_pairs or not quantity.analytic:
-            # A corrected estimate misses the model's true value by as much as this study's optimism misses the mean.
-            return self._bootstrap_optimism(quantity)[1]
-        if self._is_cross_validated(quantity) and apparent.size:
-            # The optimism of p coefficients is a sum of p terms, whose variance the apparent error leaves out.
-            by_model = self.optimism(quantity)[0].swapaxes(1, -1)
-            return np.sqrt(apparent**2 + (by_model**2 / self.n_coefficients).swapaxes(1, -1))
-        return apparent
+        # A corrected estimate misses the model's true value by as much as this study's optimism misses the mean.
+        of_optimism = self._bootstrap_optimism(quantity)[1]
+        error = apparent if quantity.analytic and not quantity.of_pairs else of_optimism
+        if not (self._is_cross_validated(quantity) and error.size) or quantity.scale == "log":
+            return error  # a ratio of observed to expected has no optimism to speak of
+        # The optimism of p coefficients is a sum of p terms, whose variance those errors leave out.
+        of_models = replace(quantity, name=quantity.name.removeprefix("delta_"))
+        if quantity.of_pairs and of_models.name == quantity.name:
+            return error  # reclassification is no difference of two measures
+        variance = (self.optimism(of_models)[0].swapaxes(1, -1) ** 2 / self.n_coefficients).swapaxes(1, -1)
+        if quantity.of_pairs:
+            return np.sqrt(error**2 + variance[:, [full for full, _ in self.context.pair_indices]])
+        return np.sqrt(apparent**2 + variance)
 
     def _two_stage(self, quantity: Quantity, planned: int) -> tuple[Floats, Floats, Floats]:
         tabled = np.flatnonzero(self.index.tabled)

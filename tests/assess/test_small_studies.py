@@ -62,7 +62,10 @@ def test_cross_validation_equals_refits_without_each_fold(monkeypatch):
     found = prsladder.assess_discrimination(ladder_of(data), 5, validation=plan)
     assert_allclose(found.models["brier"][1], ((case - risks) ** 2).mean(), rtol=1e-7)
     apparent = prsladder.assess_discrimination(ladder_of(data), 5).models
-    assert found.models["auc_se"].gt(apparent["auc_se"]).all()
+    optimism = found.optimism.set_index("measure")
+    added = optimism.loc["auc", "optimism"].to_numpy() ** 2 / [5, 6]  # the models' coefficients
+    assert_allclose(found.models["auc_se"] ** 2, apparent["auc_se"] ** 2 + added)
+    assert found.pairs["delta_auc_se"][0] ** 2 > added[1]
 
 
 @pytest.mark.parametrize(

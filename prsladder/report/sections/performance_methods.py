@@ -134,4 +134,6 @@ def _intervals(f: Findings, plan: ValidationFacts) -> str:
         "the standard deviation of its optimism over the bootstrap samples."
         if f.shows(tables.DISCRIMINATION_PAIRS, "delta_auc_se")
         else "Differences between models and measures of calibration get no interval in this way.",
+        plan.correction == CROSS_VALIDATION
+        and "Those of differences and slopes were widened in the same way.",
     )
