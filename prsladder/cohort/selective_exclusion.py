@@ -9,6 +9,7 @@ from prsladder.cohort.exclusions import KEPT, Intervals
 from prsladder.survival.compiled import Flags, Floats
 
 MATERIAL_CHANGE = 0.05  # of the risk, relative to itself
+GROSS_CHANGE = 0.25  # more than covariates that are missing at random will explain
 FEWEST_EXCLUDED = 10
 CRITICAL_Z = 3.29  # two-sided p = 0.001
 
@@ -35,6 +36,7 @@ class ExclusionCheck:
     doubtful: Flags | bool = (
         False  # an event with a placeholder for its date, which may mean that there was none
     )
+    tolerated: float = MATERIAL_CHANGE
 
     def selective(self, missing: Mapping[str, Flags], accepted: Collection[str] = ()) -> list[str]:
         """The columns whose missing values could move the risk materially, alone or else together.
@@ -67,7 +69,7 @@ class ExclusionCheck:
         differs = abs(observed - expected) > CRITICAL_Z * np.sqrt(
             max(expected, 1) * (1 + expected / max(n_events, 1))
         )
-        return bool(differs and abs(observed - expected) > MATERIAL_CHANGE * (n_events + observed))
+        return bool(differs and abs(observed - expected) > self.tolerated * (n_events + observed))
 
     def _expected_events(self, kept: Flags, others: Flags) -> float:
         """By the Nelson-Aalen hazard of those who stay, or their share of events for a time that is unknown."""

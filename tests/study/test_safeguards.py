@@ -78,6 +78,18 @@ def test_a_file_of_scores_that_lacks_the_event_free(tmp_path, by_age):
         assert counts(tmp_path, files, CODED | {"if_missing": {"score": "exclude"}}) == [140, 120, 60]
 
 
+def test_a_file_of_covariates_that_lacks_the_event_free(tmp_path, by_age):
+    components = by_age[["id"]].assign(PC1=np.random.default_rng(2).normal(size=N))
+    cohort, first = CODED | {"covariates": "PC1"}, by_age.index < 200
+    files = {"a.csv": by_age, "c.csv": components[(by_age["status"] > 0) | first]}
+    with pytest.raises(DataError, match=r"value in 'PC1' .* `missing_covariates: impute`"):
+        counts(tmp_path, files, cohort)
+    for settled in ({"if_missing": {"PC1": "exclude"}}, {"missing_covariates": "impute"}):
+        with pytest.warns(PrsladderWarning, match="may not hold for all patients"):
+            assert counts(tmp_path, files, cohort | settled) == [140, 120, 60]
+    assert counts(tmp_path, files | {"c.csv": components[~first]}, cohort) == [280, 80, 40]
+
+
 def test_a_blank_end_excludes_persons_with_an_event_too(tmp_path, frame):
     data = frame.assign(last=pd.Series(END, frame.index).where(frame.index < 300))
     with pytest.raises(DataError, match=r"as in \[last, 2022-10-31\]"):
