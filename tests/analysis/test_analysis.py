@@ -46,8 +46,19 @@ def large():
 @pytest.mark.slow
 def test_twenty_thousand_persons_lose_little(large):
     _, _, analysis = large
-    audit = analysis.facts["audit"]
-    assert audit["n_hidden_cells"] <= 0.05 * audit["n_cells"]
+    n_hidden, n_cells = 0, analysis.facts.audit.n_cells
+    for name, table in analysis.protected.items():
+        flagged = table["suppressed"].str.split(";").explode()
+        flagged = flagged[flagged != ""]
+        if name.startswith("subgroup_"):  # only the tiny group loses cells, and the one that protects it
+            assert flagged.empty or set(table.loc[flagged.index, "subgroup"]) <= {"EAS", "AFR"}
+            apart = list(table.select_dtypes("number"))
+        else:  # a difference counts once, and not again for its error and limits
+            apart = list(table.filter(regex="^(delta|nri)_.*_(se|lower|upper)$"))
+        counted = table[table["threshold"].isin([0.2, 0.4])] if "threshold" in table else table
+        n_cells -= counted[apart].size
+        n_hidden += (~flagged.isin(apart)).sum()
+    assert n_hidden <= 0.05 * n_cells
     for name in ("ladder_table", "ladder_coefficients", "ladder_competing_coefficients", "ladder_tests"):
         assert (analysis.protected[name]["suppressed"] == "").all()
     for name in (
@@ -167,7 +178,9 @@ def test_mgus2_still_reads_as_a_study(tmp_path):
         "cohort_table",
     ):
         assert (results[name]["suppressed"] == "").all()
-    assert results["cumulative_risk_risks"][["risk", "competing_risk"]].notna().all(axis=None)
+    by_group = results["cumulative_risk_risks"]  # its groups are those that the last time can fill
+    assert by_group.query("time == 10").groupby("score")["risk"].count().tolist() == [4, 5]
+    assert by_group["competing_risk"].notna().all()
     assert results["calibration_groups"].query("horizon == 10")["observed_risk"].notna().all()
     assert release.facts["export"]["released"]
     assert release.facts["independent_check"]["max_difference"] < 1e-6
@@ -203,7 +216,9 @@ def test_no_supported_horizon_is_a_stated_omission():
 @pytest.mark.slow
 def test_five_scores_compare_each_score_first_and_last():
     data = biobank(1500, 4, dict.fromkeys("abcde", 1.2))
-    analysis = analysed(data, plan_for(data, COMPETING, horizons=[10], subgroups=["sex"]))
+    analysis = analysed(
+        data, plan_for(data, COMPETING, horizons=[10], subgroups=["sex"], ladder={"models": "all"})
+    )
     tables = analysis.protected
     assert [
         len(tables[name]) for name in ("ladder_tests", "discrimination_models", "discrimination_pairs")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from prsladder import simulate_prs_data
+from prsladder import bootstrap_plan, simulate_prs_data
+from prsladder.study.analysis import assessment
 from tests.disclosure import inference
 from tests.disclosure.cohorts import COMPETING, analysed, plan_for, with_only_counts_protected
 
@@ -64,7 +65,9 @@ def horizon_just_before_the_last_events():
         (horizon_just_before_the_last_events, inference.from_the_digits_of_an_auc),
     ],
 )
-def test_the_inference_fails_only_because_the_estimate_is_protected(study, infer):
+def test_the_inference_fails_only_because_the_estimate_is_protected(study, infer, monkeypatch):
+    # A study's own refits survive a level without events. Under R's rule they fail, which the gate must hide.
+    monkeypatch.setattr(assessment, "bootstrap_plan", lambda lenient, **plan: bootstrap_plan(**plan))
     analysis = analysed(*study())
     assert list(infer(analysis.exact, with_only_counts_protected(analysis), 10))
     assert inference.inferred(analysis.exact, analysis.protected, 10) == []
