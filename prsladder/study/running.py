@@ -5,7 +5,7 @@ import pickle
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -50,7 +50,7 @@ def run_analyses(analyses: Sequence[LoadedAnalysis], execution: ExecutionOptions
     for place, each in enumerate(analyses):
         if isinstance(each.inputs, DataError):
             outcomes[place] = each.inputs, []
-        elif saved := _load(paths[place]):
+        elif saved := _load(paths[place], each.inputs.as_counted(each.planned.only_in_overview)):
             outcomes[place] = saved
         else:
             to_do[place] = each.inputs, each.planned.only_in_overview
@@ -64,16 +64,10 @@ def run_analyses(analyses: Sequence[LoadedAnalysis], execution: ExecutionOptions
             bar.update()
     for stale in set(Path(folder).glob("analysis-*") if folder else []) - set(paths):
         stale.unlink()  # it may hold persons who have since withdrawn
-    return [_finished(each, *outcomes[place]) for place, each in enumerate(analyses)]
-
-
-def _finished(
-    loaded: LoadedAnalysis, result: AnalysisResult | DataError, raised: list[PrsladderWarning]
-) -> FinishedAnalysis:
-    if isinstance(result, AnalysisResult) and isinstance(loaded.inputs, StudyInputs):
-        # A saved result has the labels of its day.
-        result = replace(result, inputs=loaded.inputs.as_counted(loaded.planned.only_in_overview))
-    return FinishedAnalysis(loaded.planned, result, [*loaded.warnings, *raised])
+    return [
+        FinishedAnalysis(each.planned, outcomes[place][0], [*each.warnings, *outcomes[place][1]])
+        for place, each in enumerate(analyses)
+    ]
 
 
 def _computed(
@@ -137,18 +131,21 @@ class _ContentPickler(pickle.Pickler):
         return NotImplemented
 
 
-def _load(path: Path | None) -> Outcome | None:
+def _load(path: Path | None, inputs: StudyInputs) -> Outcome | None:
+    """None if there is no such file, or a damaged one."""
     with suppress(OSError):
         stored = path.read_bytes() if path else b""
-        if (
-            stored[:32] == hashlib.sha256(stored[32:]).digest()
-        ):  # else it is damaged, and the analysis runs again
-            return pickle.loads(stored[32:])
+        if stored[:32] == hashlib.sha256(stored[32:]).digest():
+            results, raised = pickle.loads(stored[32:])
+            return AnalysisResult(inputs, **results), raised
     return None
 
 
 def _save(path: Path | None, outcome: Outcome) -> None:
-    if path and isinstance(outcome[0], AnalysisResult):
-        stored = pickle.dumps(outcome, protocol=5)
+    """Without the inputs, which are large, and whose labels may have changed by the next run."""
+    result, raised = outcome
+    if path and isinstance(result, AnalysisResult):
+        results = {name: value for name, value in vars(result).items() if name != "inputs"}
+        stored = pickle.dumps((results, raised), protocol=5)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(hashlib.sha256(stored).digest() + stored)

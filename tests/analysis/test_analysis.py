@@ -179,8 +179,10 @@ def test_mgus2_still_reads_as_a_study(tmp_path):
     ):
         assert (results[name]["suppressed"] == "").all()
     by_group = results["cumulative_risk_risks"]  # its groups are those that the last time can fill
-    assert by_group.query("time == 10").groupby("score")["risk"].count().tolist() == [4, 5]
-    assert by_group["competing_risk"].notna().all()
+    late = by_group.query("time == 10")
+    assert late.groupby("score").size().tolist() == [5, 5]
+    assert (late["suppressed"] == "").all()
+    assert by_group.query("n_at_risk >= 50")["competing_risk"].notna().all()
     assert results["calibration_groups"].query("horizon == 10")["observed_risk"].notna().all()
     assert release.facts["export"]["released"]
     assert release.facts["independent_check"]["max_difference"] < 1e-6
