@@ -240,3 +240,11 @@ def test_the_gain_in_the_overview_is_that_of_the_scores_beyond_a_block(tmp_path)
     pooled = read_release(tmp_path / "all")
     gains = pooled.endpoints()["cad"].results["pooled_gains"].query(f"{pair} and measure == 'delta_auc'")
     assert pooled.results["pooled_overview"]["delta_auc"].item() == gains["value"].item()
+
+
+@pytest.mark.slow
+def test_a_horizon_beyond_the_follow_up_is_left_out_with_its_reason(tmp_path):
+    path = quick_study(tmp_path, DATA, horizons=[5, 80], parts=["performance"])
+    lines = prsladder("run", path, "--formats", "none").output.splitlines()
+    assert [line for line in lines if line.startswith("Left out:") and "80" in line]
+    assert read_release(tmp_path / "study").facts.horizons == [5]
