@@ -70,3 +70,11 @@ def test_a_release_stands_for_its_folder():
         pool_results([release, release.folder])
     with pytest.raises(InputError, match="must be a path"):
         read_release(3)
+
+
+def test_a_stored_overview_opens_with_its_endpoint():
+    release = read_release(STORED / "overview")
+    assert [each.analysis for each in release.analyses] == ["main", "women", "adjusted"]
+    own = onset(release.endpoints()["cad"].results["ladder_coefficients"])
+    assert release.results["overview"]["hr"][0] == own["hr"]
+    assert compose(release)["summary"]
