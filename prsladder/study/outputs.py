@@ -66,23 +66,18 @@ def plan_note(plan: SitePlan, protected: Protected, earlier: Sequence[Disclosed]
 
 
 def release_content(
-    plan: SitePlan,
-    finished: Sequence[FinishedAnalysis],
-    protected: Protected,
-    note: str,
-    warnings: Sequence[PrsladderWarning],
+    plan: SitePlan, finished: Sequence[FinishedAnalysis], protected: Protected, note: str
 ) -> ReleaseContent:
-    """`warnings` are those that concern every analysis."""
     done = supported(finished)
     contents = {
-        each.planned.key: _of_one_analysis(result, protected[each.planned.key], [*warnings, *each.warnings])
+        each.planned.key: _of_one_analysis(result, protected[each.planned.key], each.warnings)
         for each, result in done
     }
     if not plan.has_overview:
         (content,) = contents.values()
         return replace(content, files={**content.files, AUDIT_NOTE: note})
 
-    manifest = _manifest("overview", plan.first, warnings) | {
+    manifest = _manifest("overview", plan.first, warnings=[]) | {
         "title": plan.title,
         "analyses": [_listed(each, contents.get(each.planned.key)) for each in finished],
     }
@@ -164,9 +159,8 @@ def write_private(
     finished: Sequence[FinishedAnalysis],
     protected: Protected,
     release: Release,
-    warnings: Sequence[PrsladderWarning],
 ) -> None:
-    texts, log = {".gitignore": "*\n"}, [f"Warning: {warning}" for warning in warnings]
+    texts, log = {".gitignore": "*\n"}, list[str]()
     texts |= _checker_texts(plan, protected)
     if plan.has_overview:
         texts |= _result_texts(exact_tables(plan, finished))

@@ -16,7 +16,7 @@ from prsladder.errors import DataError, InputError, PrsladderWarning, warn
 from prsladder.memory import release_freed_memory
 from prsladder.study.history import History, named_folders, warn_of_costs
 from prsladder.study.inputs.site import StudyInputs
-from prsladder.study.loading import LoadedAnalysis, OnRead, load_analyses, recorded_warnings
+from prsladder.study.loading import LoadedAnalysis, OnRead, load_analyses
 from prsladder.study.plan.overrides import MAIN
 from prsladder.study.plan.parameters import Parameters
 from prsladder.study.plan.parameters_file import SitePlan, output_folder, read_plan, site_names
@@ -38,7 +38,6 @@ class Study:
     plan: SitePlan
     analyses: list[LoadedAnalysis]
     out: Path
-    file_warnings: list[PrsladderWarning]
     execution: "ExecutionOptions"
     history: History
     _finished: list["FinishedAnalysis"] = field(default_factory=list)
@@ -73,9 +72,7 @@ class Study:
         chosen = own[arguments.choice("name", name, own)]
         plan = SitePlan(chosen.planned.parameters.title, [chosen.planned], has_overview=False)
         finished = [each for each in self._finished if each.planned is chosen.planned]
-        return _OneAnalysis(
-            plan, [chosen], self.out, self.file_warnings, self.execution, self.history, finished
-        )
+        return _OneAnalysis(plan, [chosen], self.out, self.execution, self.history, finished)
 
     def __repr__(self) -> str:
         if self.plan.has_overview:
@@ -104,14 +101,12 @@ class Study:
                 history.add(disclosed, earlier)
             warn_of_costs(disclosed, resolve_policy(self.plan.first.disclosure))
             note = outputs.plan_note(self.plan, protected, earlier, forget_earlier)
-            content = outputs.release_content(self.plan, finished, protected, note, self.file_warnings)
+            content = outputs.release_content(self.plan, finished, protected, note)
             with publishing(self.out, render) as folder:
                 release = write_release(
                     folder, content.manifest, content.results, content.files, content.nested
                 )
-                outputs.write_private(
-                    private.resolve(), self.plan, finished, protected, release, self.file_warnings
-                )
+                outputs.write_private(private.resolve(), self.plan, finished, protected, release)
                 if forget_earlier:
                     history.keep_only(disclosed)
             return read_release(self.out / "release")
@@ -185,13 +180,10 @@ def read_study(
     )
     for planned in plan.analyses:
         planned.parameters.reporting.released()
-    with recorded_warnings() as of_files:
-        analyses = load_analyses(plan, path, out, with_models, on_read)
-    for warning in of_files:
-        warn(str(warning), warning.public)
+    analyses = load_analyses(plan, path, out, with_models, on_read)
     _pass_on(plan, [each.warnings for each in analyses])
     release_freed_memory()
-    return Study(plan, analyses, folder, of_files, execution, history)
+    return Study(plan, analyses, folder, execution, history)
 
 
 def _pass_on(plan: SitePlan, by_analysis: Sequence[Sequence[PrsladderWarning]]) -> None:
